@@ -46,11 +46,14 @@ class Usage:
     input_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_tokens: int = 0
-    # The share of `cache_write_tokens` that is kept for an hour, at a higher rate.
+    # The share of `cache_write_tokens` that is kept for an hour or more, at a higher rate.
     cache_write_1h_tokens: int = 0
     output_tokens: int = 0
     web_searches: int = 0
     service_tier: str = ""
+    inference_geo: str = ""
+    # The shares of the counts above that ran on a named model, such as an advisor or a fallback.
+    by_model: dict[str, "Usage"] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
