@@ -1,0 +1,1 @@
+"""Mail and webhooks that wait in a table until they are delivered."""
