@@ -214,6 +214,7 @@ class SqliteLive(Live):
             time.sleep(0.02)
 
     def durability_problem(self) -> str:
+        self._rows("SELECT 1 FROM journal LIMIT 1")
         return ""
 
     def close(self) -> None:

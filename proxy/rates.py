@@ -1,0 +1,203 @@
+"""What a model's tokens cost. Imports no Django, so that the gateway can price as it serves."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from time import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from proxy.protocols.messages import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice, Provider
+
+MILLION = 1_000_000
+# The library's name for the provider that defined each kind of upstream.
+_MAKERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google"}
+_USUAL_SEARCH_MICROS = 10_000
+_US_ONLY_PERCENT = 110
+_REFRESH_SECONDS = 900
+_COUNTS = (
+    "input_tokens",
+    "cached_input_tokens",
+    "cache_write_tokens",
+    "cache_write_1h_tokens",
+    "output_tokens",
+)
+
+
+class Rates(NamedTuple):
+    """Micro-dollars for a million tokens, for one search and for one request."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+    web_search: int = _USUAL_SEARCH_MICROS
+    request: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """Rates by prompt size: the last step whose threshold the input passes applies to it all."""
+
+    steps: tuple[tuple[int, Rates], ...]
+
+    def _rates(self, input_tokens: int) -> Rates:
+        for threshold, rates in reversed(self.steps):
+            if input_tokens > threshold:
+                return rates
+        return self.steps[0][1]
+
+    def cost_micros(self, usage: Usage) -> int:
+        rates = self._rates(usage.input_tokens)
+        for_an_hour = min(usage.cache_write_1h_tokens, usage.cache_write_tokens)
+        fresh = max(usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens, 0)
+        tokens = (
+            fresh * rates.input
+            + usage.cached_input_tokens * rates.cache_read
+            + (usage.cache_write_tokens - for_an_hour) * rates.cache_write
+            + for_an_hour * rates.cache_write_1h
+            + usage.output_tokens * rates.output
+        )
+        if usage.inference_geo == "us":
+            tokens = tokens * _US_ONLY_PERCENT // 100
+        return -(-tokens // MILLION) + usage.web_searches * rates.web_search + rates.request
+
+    def ceiling_micros(self, input_tokens: int, output_tokens: int, web_searches: int) -> int:
+        """The cost if every input token were charged at the dearest input rate."""
+        rates = self._rates(input_tokens)
+        dearest = max(rates.input, rates.cache_write, rates.cache_write_1h)
+        tokens = input_tokens * dearest + output_tokens * rates.output
+        return -(-tokens // MILLION) + web_searches * rates.web_search + rates.request
+
+
+# Charged under a dollar budget for a model that has no price: as dear as a top model.
+ASSUMED_PRICE = Price(((0, Rates(15_000_000, 75_000_000, 1_500_000, 18_750_000, 30_000_000)),))
+
+
+class Override(NamedTuple):
+    """An admin's rates for a model name or glob."""
+
+    model: str
+    rates: Rates
+
+
+@dataclass(frozen=True, slots=True)
+class PriceList:
+    """The prices at one upstream."""
+
+    kind: str
+    base_url: str = ""
+    overrides: Sequence[Override] = ()
+
+    def find(self, *names: str, tier: str = "") -> Price | None:
+        """The price of the first of a model's names that has one. Any override comes first."""
+        for name in names:
+            if matches := [o for o in self.overrides if fnmatchcase(name, o.model)]:
+                closest = max(matches, key=lambda o: (o.model == name, len(o.model)))
+                return Price(((0, closest.rates),))
+        period = int(time() // _REFRESH_SECONDS)
+        for name in names:
+            if name and (price := _listed_price(self.kind, self.base_url, name, tier[:40], period)):
+                return price
+        return None
+
+    def cost_micros(self, usage: Usage, *names: str, assume: Price | None = None) -> int | None:
+        """None if any model that took part has no price, and there is none to assume."""
+        total = 0
+        for share_names, share in _shares(usage, names):
+            price = self.find(*share_names, tier=usage.service_tier) or assume
+            if price is None:
+                return None
+            total += price.cost_micros(share)
+        return total
+
+
+def _shares(usage: Usage, names: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Usage]]:
+    for model, share in usage.by_model.items():
+        if model not in names:
+            yield (model,), share
+            usage = replace(usage)
+            for count in _COUNTS:
+                setattr(usage, count, max(getattr(usage, count) - getattr(share, count), 0))
+    yield names, usage
+
+
+def library() -> "list[Provider]":
+    # Imported here, because it takes a third of a second and most commands never price anything.
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot().providers
+
+
+@lru_cache(maxsize=256)
+def _provider_at(base_url: str) -> "Provider | None":
+    return next((p for p in library() if re.match(p.api_pattern, base_url)), None)
+
+
+def listed_models(base_url: str) -> list[str]:
+    """The current models of a well-known provider; none for any other address."""
+    provider = _provider_at(base_url)
+    return [model.id for model in provider.models if not model.deprecated] if provider else []
+
+
+@lru_cache(maxsize=4096)
+def serves(base_url: str, model: str) -> bool | None:
+    """Whether the provider at this address has the model; None if it is not a well-known one."""
+    provider = _provider_at(base_url)
+    return provider.find_model(model.lower()) is not None if provider else None
+
+
+def _listed_model(kind: str, base_url: str, name: str) -> "ModelInfo | None":
+    providers = library()
+    by_id = {provider.id: provider for provider in providers}
+    likely = [
+        _provider_at(base_url),
+        by_id.get(_MAKERS.get(kind, "")),
+        *(p for p in providers if p.model_match and p.model_match.is_match(name)),
+        by_id.get("openrouter") if "/" in name else None,
+    ]
+    found = (p.find_model(name, all_providers=providers) for p in likely if p)
+    return next(filter(None, found), None)
+
+
+@lru_cache(maxsize=4096)
+def _listed_price(kind: str, base_url: str, name: str, tier: str, period: int) -> Price | None:
+    """`period` only ages the cache: some prices change by date, and some by time of day."""
+    model = _listed_model(kind, base_url, name.lower().removeprefix("models/"))
+    if model is None:
+        return None
+    context = {"service_tier": tier, "speed": tier} if tier else None
+    prices = model.get_prices(datetime.now(UTC), context)
+    if prices.input_mtok is None and prices.output_mtok is None and not name.endswith(":free"):
+        return None
+    thresholds = {t.start for price in vars(prices).values() for t in getattr(price, "tiers", ())}
+    return Price(tuple((start, _rates_above(prices, start)) for start in sorted({0, *thresholds})))
+
+
+def _rates_above(prices: "ModelPrice", threshold: int) -> Rates:
+    def rate(name: str, otherwise: int, scale: int = MILLION) -> int:
+        price = getattr(prices, name)
+        if price is None:
+            return otherwise
+        if not isinstance(price, Decimal):
+            price = [price.base, *(t.price for t in price.tiers if t.start <= threshold)][-1]
+        return int(price * scale)
+
+    fresh = rate("input_mtok", 0)
+    write = rate("cache_write_mtok", fresh)
+    return Rates(
+        input=fresh,
+        output=rate("output_mtok", 0),
+        cache_read=rate("cache_read_mtok", fresh),
+        cache_write=write,
+        cache_write_1h=rate("cache_write_1h_mtok", write),
+        web_search=rate("web_searches_kcount", _USUAL_SEARCH_MICROS, scale=1000),
+        request=rate("requests_kcount", 0, scale=1000),
+    )
