@@ -1,0 +1,1 @@
+"""The candidate's pages, and the set-up of their coding tool."""

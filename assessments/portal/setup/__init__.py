@@ -1,0 +1,1 @@
+"""How each coding tool is pointed at the gateway. Nothing here needs Django."""

@@ -1,0 +1,20 @@
+"""The tools' set-ups in the form that `me/` sends and the script applies."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assessments.portal.setup.access import Access
+from assessments.portal.setup.shells import SCRIPT_NAME
+from assessments.portal.setup.tools import TOOLS
+
+SCRIPT_PATH = Path(__file__).with_name(SCRIPT_NAME)
+
+
+def tool_plans(access: Access) -> dict[str, dict[str, Any]]:
+    """Every tool that this assessment's providers can serve, by slug."""
+    return {
+        tool.slug: {"name": tool.name, "caveat": tool.caveat, **asdict(setup)}
+        for tool in TOOLS.values()
+        if (setup := tool.setup(access))
+    }
