@@ -1,0 +1,1 @@
+"""Hermes's own model calls: by role, checked, capped and logged."""

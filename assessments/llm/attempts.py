@@ -1,0 +1,164 @@
+"""Gets one usable reply: from the log if the input is unchanged, else in a few paid attempts."""
+
+import hashlib
+import json
+from collections.abc import Generator, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from pydantic import BaseModel
+
+from assessments.llm import ledger, schemas, transport
+from assessments.llm.context import clean
+from assessments.llm.dialects import DIALECTS
+from assessments.llm.errors import CallFailed
+from assessments.llm.prompts import Wording
+from assessments.llm.roles import CHARS_PER_TOKEN, Target
+from assessments.llm.transport import AttemptFailed
+from assessments.llm.wire import Incoming, Outgoing, Said, ToolRound, ToolUse
+from assessments.models.enrollment import Enrollment
+from assessments.models.llm import ModelCall
+from proxy.protocols.messages import Usage
+from proxy.protocols.reading import read_reply
+
+MAX_ATTEMPTS = 3
+LIKELY_OUTPUT_TOKENS = 1000
+
+
+@dataclass
+class Asking:
+    role: str
+    target: Target
+    wording: Wording
+    budget: ledger.Budget
+    enrollments: Sequence[Enrollment]
+    shape: type[BaseModel] | None
+    keep: bool
+    cost_micros: int = 0
+    attempts_made: int = 0
+    _text_shown: bool = False
+
+    def ask(self, outgoing: Outgoing) -> Generator[str, None, Incoming]:
+        fingerprint = self._fingerprint(outgoing)
+        self._text_shown = False
+        reply = self._recall(fingerprint, outgoing)
+        if reply is None:
+            entry, reply = yield from self._persist(outgoing)
+            if self.keep:
+                ledger.remember(entry, fingerprint, asdict(reply))
+        if outgoing.streamed and reply.text and not self._text_shown:
+            yield reply.text
+        return reply
+
+    def _fingerprint(self, outgoing: Outgoing) -> str:
+        # The candidates are part of it, so that nobody's reply outlives them in another's name.
+        people = sorted(str(enrollment.pk) for enrollment in self.enrollments)
+        content = [self.target.upstream.base_url, people, asdict(replace(outgoing, streamed=False))]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    def _recall(self, fingerprint: str, outgoing: Outgoing) -> Incoming | None:
+        stored = ledger.recall(fingerprint) if self.keep else None
+        if stored is None:
+            return None
+        reply = Incoming(stored["text"], [ToolUse(**use) for use in stored["uses"]])
+        try:
+            self._check(reply, outgoing)
+        except schemas.Malformed:
+            return None
+        return reply
+
+    def _persist(self, outgoing: Outgoing) -> Generator[str, None, tuple[ModelCall, Incoming]]:
+        failures = 0
+        while True:
+            try:
+                return (yield from self._attempt(outgoing))
+            except schemas.Malformed as problem:
+                reason, wait = f"the reply was unusable ({problem})", None
+                advice = f"Your reply could not be used: {problem}. Reply again, as instructed."
+                history = (*outgoing.history, Said("user", advice))
+                outgoing = replace(outgoing, history=history, may_use_tools=False)
+            except AttemptFailed as failure:
+                reason, wait = str(failure), failure.retry_after
+                if failure.status in (400, 422) and not outgoing.plain:
+                    outgoing = _simpler(outgoing)
+                    continue
+                if not failure.is_transient:
+                    raise CallFailed(f"The model call failed: {reason}.") from None
+            failures += 1
+            if self._text_shown:
+                raise CallFailed(f"The model's reply broke off: {reason}.")
+            if failures == MAX_ATTEMPTS:
+                raise CallFailed(f"The model call failed {failures} times: {reason}.")
+            if wait is not None:
+                transport.pause(failures, wait)
+
+    def _attempt(self, outgoing: Outgoing) -> Generator[str, None, tuple[ModelCall, Incoming]]:
+        dialect = DIALECTS[self.target.upstream.kind]
+        post = dialect.post(outgoing)
+        size = len(json.dumps(post.body, ensure_ascii=False))
+        usage = ledger.estimate_usage(size, min(LIKELY_OUTPUT_TOKENS, outgoing.max_output_tokens))
+        entry = ledger.reserve(
+            self.role, self.target, self.wording, self.budget, self.enrollments, usage
+        )
+        self.attempts_made += 1
+        error = "the call was interrupted"
+        try:
+            received = yield from self._relay(transport.send(self.target.upstream, post), outgoing)
+            reply = read_reply(dialect.PROTOCOL, received.body, received.content_type)
+            usage = reply.usage or ledger.estimate_usage(size, len(reply.text) // CHARS_PER_TOKEN)
+            if reply.error or ("event-stream" in received.content_type and not reply.finished):
+                raise AttemptFailed("the provider ended its reply early", maybe_billed=True)
+            uses = [
+                ToolUse(part.call_id or f"call_{n}", clean(part.name), part.arguments)
+                for n, part in enumerate(reply.tool_calls)
+            ]
+            incoming = Incoming(clean(reply.text), uses)
+            dialect.adjust(incoming, received.events)
+            self._check(incoming, outgoing)
+            error = ""
+        except (AttemptFailed, schemas.Malformed) as problem:
+            error = str(problem)
+            if isinstance(problem, AttemptFailed) and not problem.maybe_billed:
+                usage = Usage()
+            raise
+        finally:
+            self.cost_micros += ledger.settle(entry, self.target, usage, error=error)
+        return entry, incoming
+
+    def _relay(
+        self, sending: Generator[str, None, transport.Received], outgoing: Outgoing
+    ) -> Generator[str, None, transport.Received]:
+        try:
+            while True:
+                text = next(sending)
+                if outgoing.streamed:
+                    self._text_shown = True
+                    yield text
+        except StopIteration as end:
+            received: transport.Received = end.value
+            return received
+        finally:
+            sending.close()
+
+    def _check(self, reply: Incoming, outgoing: Outgoing) -> None:
+        if reply.uses and outgoing.tools and outgoing.may_use_tools:
+            return
+        reply.uses = []
+        if not reply.text.strip():
+            raise schemas.Malformed("it was empty or a refusal")
+        if self.shape:
+            schemas.parse(reply.text, self.shape)
+
+
+def _simpler(outgoing: Outgoing) -> Outgoing:
+    """What to try on a server that refused the request: first no tools, then no options."""
+    if outgoing.tools:
+        history = [
+            Said("user", "\n".join(entry.results)) if isinstance(entry, ToolRound) else entry
+            for entry in outgoing.history
+        ]
+        return replace(outgoing, tools=(), history=history)
+    system = outgoing.system
+    if outgoing.schema:
+        system += f"\n\nReply with only JSON in this schema: {json.dumps(outgoing.schema)}"
+    limit = min(outgoing.max_output_tokens, 4096)
+    return replace(outgoing, system=system, schema=None, plain=True, max_output_tokens=limit)

@@ -1,0 +1,38 @@
+"""Which model does which job. A role is off until an admin assigns it."""
+
+from dataclasses import dataclass
+
+from assessments.llm.errors import NoModel
+from assessments.models.llm import ModelRole
+from proxy.models import Upstream
+
+# Code and logs run to about three characters a token; prose has more.
+CHARS_PER_TOKEN = 3
+INSTRUCTION_TOKENS = 800
+
+
+@dataclass(frozen=True)
+class Target:
+    upstream: Upstream
+    model: str
+    context_tokens: int = ModelRole.DEFAULT_CONTEXT_TOKENS
+
+    @property
+    def max_output_tokens(self) -> int:
+        return min(self.context_tokens // 4, 8000)
+
+    @property
+    def input_chars(self) -> int:
+        """The room left for a caller's text, after the instructions and the reply."""
+        return (self.context_tokens - self.max_output_tokens - INSTRUCTION_TOKENS) * CHARS_PER_TOKEN
+
+
+def is_assigned(role: str) -> bool:
+    return ModelRole.objects.filter(role=role).exists()
+
+
+def target_for(role: str) -> Target:
+    assigned = ModelRole.objects.select_related("upstream").filter(role=role).first()
+    if assigned is None:
+        raise NoModel(f"No model is assigned to the {role} role. An admin can assign one.")
+    return Target(assigned.upstream, assigned.model, assigned.context_tokens)
