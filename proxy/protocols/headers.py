@@ -1,0 +1,87 @@
+"""Which headers cross the gateway. Both directions are allowlists."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import parse_qsl
+
+RawHeaders = Iterable[tuple[bytes, bytes]]
+
+KEY_PREFIX = "hk-"
+KEY_HEADERS = (b"authorization", b"x-api-key", b"x-goog-api-key", b"api-key")
+
+_CONVERSATION = rb"(x-[a-z-]*)?(session|thread|conversation|agent)[-_](id|affinity)"
+_FORWARDED = re.compile(
+    rb"accept|user-agent|openai-beta|originator|x-app|x-title|http-referer|x-goog-api-client"
+    rb"|x-client-request-id|x-openai-subagent|x-openai-internal-codex-.*"
+    rb"|(anthropic|x-stainless|x-claude-code|x-codex|x-opencode)-.*|" + _CONVERSATION
+)
+_RECORDED = re.compile(
+    rb"user-agent|originator|x-title|http-referer|x-openai-subagent|x-codex-turn-metadata|"
+    + _CONVERSATION
+)
+_RETURNED = re.compile(
+    rb"content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|x-codex-turn-state"
+    rb"|openai-(model|version|processing-ms)|x-reasoning-included|anthropic-.*"
+)
+# Within the families above, names that choose or describe an account, or may hold a credential.
+_ACCOUNT = re.compile(
+    rb"organi[sz]ation|workspace|project|profile|account|billing|ratelimit|(^|-)(key|token)($|-)"
+    rb"|auth|secret|cookie|(fast|priority)-(input|output)"
+)
+_PRINTABLE = re.compile(rb"[\t\x20-\x7e]*")
+MAX_RECORDED_LENGTH = 8000
+
+
+def find_key(headers: RawHeaders, query: bytes = b"") -> str | None:
+    """The gateway's key, wherever it was sent. A personal key beside it is passed over."""
+    for name, value in headers:
+        if name.lower() in KEY_HEADERS:
+            words = value.decode("latin-1").split()
+            if words and words[-1].startswith(KEY_PREFIX):
+                return words[-1]
+    for parameter, key in parse_qsl(query.decode("latin-1")):
+        if parameter == "key" and key.startswith(KEY_PREFIX):
+            return key
+    return None
+
+
+def _allowed(headers: RawHeaders, names: re.Pattern[bytes]) -> list[tuple[bytes, bytes]]:
+    return [
+        (lowered, value)
+        for name, value in headers
+        if names.fullmatch(lowered := name.lower())
+        and not _ACCOUNT.search(lowered)
+        and _PRINTABLE.fullmatch(value)
+    ]
+
+
+def for_upstream(kind: str, headers: RawHeaders, api_key: str) -> list[tuple[str, str]]:
+    # The body was checked as UTF-8 JSON, so the provider must not read it as anything else.
+    sent = [("content-type", "application/json")]
+    sent += [
+        (name.decode("latin-1"), value.decode()) for name, value in _allowed(headers, _FORWARDED)
+    ]
+    if api_key:
+        sent.append(credential(kind, api_key))
+    return sent
+
+
+def credential(kind: str, api_key: str) -> tuple[str, str]:
+    if kind == "anthropic":
+        return "x-api-key", api_key
+    if kind == "gemini":
+        return "x-goog-api-key", api_key
+    return "authorization", f"Bearer {api_key}"
+
+
+def for_client(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    raw = ((n.encode(errors="replace"), v.encode(errors="replace")) for n, v in headers)
+    return _allowed(raw, _RETURNED)
+
+
+def for_record(headers: RawHeaders) -> dict[str, str]:
+    """The headers that tell tools and conversations apart."""
+    return {
+        name.decode("latin-1"): value[:MAX_RECORDED_LENGTH].decode()
+        for name, value in _allowed(headers, _RECORDED)[:16]
+    }

@@ -1,0 +1,93 @@
+"""Decodes a request so that the gateway and the provider cannot read it differently."""
+
+import gc
+import json
+from typing import Any, NoReturn
+
+import msgspec
+
+from proxy.protocols.errors import Rejected, quoted
+from proxy.protocols.values import Json
+
+MAX_DEPTH = 200
+# Decoded, a value can take forty times its bytes. This keeps that under about 100 MB.
+MAX_VALUES = 1_000_000
+
+
+def decode_request(body: bytes) -> Json:
+    if len(body) > MAX_VALUES and _has_too_many_values(body):
+        message = f"The request holds more than {MAX_VALUES:,} JSON values. Send less at once."
+        raise Rejected(413, "too_large", message)
+    try:
+        request = _decode(body)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Rejected(400, "invalid_json", f"The body is not valid JSON: {error}") from None
+    if not isinstance(request, dict):
+        raise Rejected(400, "invalid_json", "The body must be a JSON object.")
+    _check_depth(request)
+    return request
+
+
+def _decode(body: bytes) -> Any:
+    try:
+        request = msgspec.json.decode(body)
+    except ValueError:
+        pass  # Perhaps only half an emoji, which is the provider's to judge.
+    else:
+        # A repeated key is dropped in decoding, and its colon with it. Only a colon written as
+        # an escape could make up the count.
+        same_colons = msgspec.json.encode(request).count(b":") == body.count(b":")
+        if same_colons and not _escapes_a_colon(body):
+            return request
+    return json.loads(
+        body.decode("utf-8", "surrogatepass"),
+        object_pairs_hook=_without_repeats,
+        parse_constant=_refuse_constant,
+    )
+
+
+def _escapes_a_colon(body: bytes) -> bool:
+    return b"\\u003" in body and (b"\\u003a" in body or b"\\u003A" in body)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    members: Json = {}
+    for key, value in pairs:
+        if key in members:
+            message = f"The key {quoted(key)} appears twice in one JSON object. Send it once."
+            raise Rejected(400, "ambiguous_request", message)
+        members[key] = value
+    return members
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _check_depth(request: Json) -> None:
+    level: list[Any] = [request]
+    for _ in range(MAX_DEPTH + 1):
+        # The members of every list and object on this level, without a Python loop.
+        if not (level := gc.get_referents(*level)):
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> Rejected:
+    return Rejected(400, "too_deep", f"The body is nested more than {MAX_DEPTH} levels deep.")
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    if _separators(body) <= MAX_VALUES:
+        return False
+    # Punctuation inside strings costs nothing, so count again without it.
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 2 * MAX_VALUES:
+        return True
+    return _separators(b"".join(unescaped.split(b'"')[::2])) > MAX_VALUES
+
+
+def _separators(text: bytes) -> int:
+    return text.count(b",") + text.count(b"[") + text.count(b"{")

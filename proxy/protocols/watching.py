@@ -1,0 +1,149 @@
+"""Follows a reply as it passes through, decoding only what the meter and the ending need."""
+
+import re
+
+from proxy.protocols.bridge import ChatChunks, chat_completion
+from proxy.protocols.errors import error_event
+from proxy.protocols.events import EventBuffer, is_event_stream, split_events
+from proxy.protocols.inspection import Inspection
+from proxy.protocols.messages import Usage
+from proxy.protocols.reading import REPLY_READERS, holds_events
+from proxy.protocols.values import Json, dicts, load, storable
+
+# An event that matches none of these is only passed on. Quotes inside text are escaped, so
+# what a model writes cannot match a key.
+WORTH_DECODING = {
+    "chat": re.compile(rb'"(?:usage" *: *\{|finish_reason" *: *"|error" *:)'),
+    "responses": re.compile(rb'"(?:response|item|error)"'),
+    "messages": re.compile(rb'"(?:message_(?:start|delta|stop)|error)"'),
+    "gemini": re.compile(rb"\{"),
+}
+
+
+class Watcher:
+    """A reply that is one JSON value, which says nothing until it is whole."""
+
+    def __init__(self, inspection: Inspection, content_type: str) -> None:
+        self.protocol = inspection.route.protocol
+        self.content_type = content_type
+        self._inspection = inspection
+        self._reader = REPLY_READERS[self.protocol]()
+        self._reply = self._reader.reply
+        self._chunks: list[bytes] = []
+        self._taken: set[str] = set()
+        self._finished = False
+
+    @property
+    def ended(self) -> bool:
+        """The terminal event has arrived: the client would take the reply as whole."""
+        return self._reader.ended
+
+    @property
+    def finished(self) -> bool:
+        """The reply reached its end, without an error."""
+        return (self._finished or self._reply.finished) and not self._reply.error
+
+    @property
+    def error(self) -> str:
+        """An error that the provider sent within a successful status."""
+        return storable(self._reply.error)
+
+    @property
+    def model(self) -> str:
+        return storable(self._reply.model[:200])
+
+    @property
+    def usage(self) -> Usage | None:
+        return self._reply.usage
+
+    def take_ids(self) -> list[str]:
+        """Ids issued since the last call, which later requests by this holder may refer to."""
+        issued = self._reader.issued
+        if not issued:
+            return []
+        fresh = [one for one in dict.fromkeys(issued) if one not in self._taken]
+        self._taken.update(fresh)
+        issued.clear()
+        return [one for one in fresh if one.isprintable()]
+
+    def feed(self, chunk: bytes) -> bytes:
+        """What to send to the client now."""
+        self._chunks.append(chunk)
+        return b"" if self._inspection.bridged else chunk
+
+    def close(self) -> bytes:
+        """What is left to send, once the provider has ended its body."""
+        body, self._chunks = b"".join(self._chunks), []
+        if holds_events(body, ""):  # A stream under the wrong content type.
+            for event in split_events(body):
+                self._reader.take_raw_event(event)
+        elif isinstance(document := load(body), dict):
+            self._reader.take_whole(document)
+            self._finished = True
+            if self._inspection.bridged and not self.error:
+                return chat_completion(document, self._reader.result())
+        else:
+            for element in dicts(document):
+                self._reader.take_event(element)
+        return body if self._inspection.bridged else b""
+
+    def fail(self, message: str) -> bytes:
+        """What tells the client that the reply broke off. If empty, abort the connection."""
+        return b""
+
+
+class StreamWatcher(Watcher):
+    """Passes on whole events only, so that an error can follow whatever was sent."""
+
+    def __init__(self, inspection: Inspection, content_type: str) -> None:
+        super().__init__(inspection, content_type)
+        self._buffer = EventBuffer()
+        self._worth_decoding = WORTH_DECODING[self.protocol].search
+
+    def feed(self, chunk: bytes) -> bytes:
+        events = self._buffer.feed(chunk)
+        if self._reply.model and not self._worth_decoding(events) and b"[DONE]" not in events:
+            return events
+        return b"".join([self._pass(event) for event in split_events(events)])
+
+    def _pass(self, event: bytes) -> bytes:
+        if not self._reply.model or self._worth_decoding(event) or b"[DONE]" in event:
+            data = self._reader.take_raw_event(event)
+            if self._inspection.needs_usage and _is_usage_alone(data):
+                return b""
+        return event
+
+    def close(self) -> bytes:
+        rest = self._buffer.rest()
+        last = self._pass(rest) if rest else b""
+        # Half an event would spoil the error that follows it.
+        return last if self.finished or self.error else b""
+
+    def fail(self, message: str) -> bytes:
+        return error_event("chat" if self._inspection.bridged else self.protocol, message)
+
+
+class BridgeWatcher(StreamWatcher):
+    def __init__(self, inspection: Inspection, content_type: str) -> None:
+        super().__init__(inspection, content_type)
+        self._translator = ChatChunks(self._reply)
+
+    def feed(self, chunk: bytes) -> bytes:
+        return b"".join([self._pass(event) for event in split_events(self._buffer.feed(chunk))])
+
+    def _pass(self, event: bytes) -> bytes:
+        if event.startswith(b":") and b"data:" not in event:
+            return event  # The provider's keep-alive.
+        return self._translator.translate(self._reader.take_raw_event(event))
+
+
+def _is_usage_alone(chunk: Json) -> bool:
+    """The chunk that `include_usage` adds. One that has a choice is the client's own."""
+    return bool(chunk.get("usage")) and not chunk.get("choices") and not chunk.get("error")
+
+
+def watch(inspection: Inspection, content_type: str) -> Watcher:
+    """A watcher for a reply with a successful status."""
+    if not is_event_stream(content_type):
+        return Watcher(inspection, content_type)
+    return (BridgeWatcher if inspection.bridged else StreamWatcher)(inspection, content_type)
