@@ -1,0 +1,88 @@
+import uuid
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from assessments.models.organisation import PERIOD_VALIDATORS
+from assessments.models.rubric import default_rubric
+from assessments.models.staff import User
+from proxy.models import Upstream
+
+LONGEST_MINUTES = 60 * 24 * 365
+COUNT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(1_000_000_000)]
+AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(10**15)]
+
+
+def any_model() -> list[str]:
+    return ["*"]
+
+
+class Assessment(models.Model):
+    """A take-home task and its terms. A null limit means no limit."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    slug = models.SlugField(max_length=100, unique=True)
+    title = models.CharField(max_length=200)
+    brief = models.TextField(blank=True, max_length=200_000)
+    starter_url = models.URLField("starter repository", max_length=500, blank=True)
+    rubric = models.JSONField(default=default_rubric)
+    reviewers = models.ManyToManyField(User, blank=True, related_name="assessments")
+    blind_review = models.BooleanField(default=False)
+
+    invitation_days = models.PositiveIntegerField(
+        default=14, validators=[MinValueValidator(1), MaxValueValidator(3650)]
+    )
+    duration_minutes = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(LONGEST_MINUTES)]
+    )
+    allow_unrecorded = models.BooleanField(default=True)
+
+    upstreams = models.ManyToManyField(Upstream, related_name="assessments")
+    allowed_models = models.JSONField(default=any_model)
+    model_aliases = models.JSONField(default=dict, blank=True)
+    allow_web_search = models.BooleanField(default=True)
+    budget_micros = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
+    budget_tokens = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
+    # Agents fire sub-agents, side calls and token counts in bursts.
+    requests_per_minute = models.PositiveIntegerField(
+        null=True, blank=True, default=600, validators=COUNT_VALIDATORS
+    )
+    max_concurrent = models.PositiveIntegerField(
+        null=True, blank=True, default=32, validators=COUNT_VALIDATORS
+    )
+
+    model_analysis = models.BooleanField(default=False)
+    # What Hermes's own model calls may cost for each candidate.
+    analysis_budget_micros = models.BigIntegerField(
+        null=True, blank=True, default=2_000_000, validators=AMOUNT_VALIDATORS
+    )
+    # Null periods take the organisation's.
+    retention_days = models.PositiveIntegerField(
+        null=True, blank=True, validators=PERIOD_VALIDATORS
+    )
+    record_retention_days = models.PositiveIntegerField(
+        null=True, blank=True, validators=PERIOD_VALIDATORS
+    )
+    minimum_retention_days = models.PositiveIntegerField(default=0, validators=PERIOD_VALIDATORS)
+
+    is_sample = models.BooleanField(default=False, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class StarterArchive(models.Model):
+    """A row rather than a file, so that every host has it and one backup covers it."""
+
+    assessment = models.OneToOneField(
+        Assessment, models.CASCADE, primary_key=True, related_name="starter_archive"
+    )
+    file_name = models.CharField(max_length=200)
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.file_name

@@ -1,0 +1,31 @@
+from django.db import models
+from django.utils import timezone
+
+from assessments.models.enrollment import Enrollment
+from assessments.models.staff import User
+
+
+class AuditEntry(models.Model):
+    """Who did what to whose data. Holds ids and field names, so it can outlive an erasure."""
+
+    class Channel(models.TextChoices):
+        PAGE = "page"
+        API = "api", "API"
+        CANDIDATE = "candidate"
+        SYSTEM = "system"
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    channel = models.CharField(max_length=20, choices=Channel)
+    action = models.CharField(max_length=50, db_index=True)
+    enrollment = models.ForeignKey(
+        Enrollment, models.PROTECT, null=True, related_name="audit_entries"
+    )
+    detail = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"Audit entry {self.pk}"

@@ -1,0 +1,6 @@
+from proxy.models.account import Account
+from proxy.models.exchange import Body, Exchange
+from proxy.models.price import PriceOverride
+from proxy.models.upstream import Upstream
+
+__all__ = ["Account", "Body", "Exchange", "PriceOverride", "Upstream"]

@@ -1,0 +1,74 @@
+from django.db import models
+
+from proxy.models.account import Account
+
+
+class Exchange(models.Model):
+    """One request through the gateway and its reply."""
+
+    class Outcome(models.TextChoices):
+        PENDING = "pending"
+        COMPLETED = "completed"
+        PROVIDER_ERROR = "provider_error"
+        UPSTREAM_FAILED = "upstream_failed"
+        CLIENT_CLOSED = "client_closed"
+        INTERRUPTED = "interrupted"
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="exchanges")
+    upstream_name = models.CharField(max_length=100, blank=True)
+    protocol = models.CharField(max_length=20)
+    # "generate", "count_tokens" or "compact".
+    operation = models.CharField(max_length=20, default="generate")
+    path = models.TextField()
+    # Only the headers that tell tools and conversations apart, with lower-case names.
+    request_headers = models.JSONField(default=dict)
+    tool = models.CharField(max_length=100, blank=True)
+    streamed = models.BooleanField(default=False)
+
+    started_at = models.DateTimeField()
+    first_byte_ms = models.PositiveIntegerField(null=True)
+    response_time_ms = models.PositiveIntegerField(null=True)
+    outcome = models.CharField(max_length=20, choices=Outcome, default=Outcome.PENDING)
+    status = models.PositiveSmallIntegerField(null=True)
+    response_content_type = models.CharField(max_length=200, blank=True)
+    error = models.TextField(blank=True)
+
+    model_requested = models.CharField(max_length=200, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    preview = models.TextField(blank=True)
+    # The length of the text that `preview` starts.
+    prompt_length = models.PositiveIntegerField(default=0)
+    text = models.TextField(blank=True)
+    tool_calls = models.JSONField(default=list)
+
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    cached_input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    usage_estimated = models.BooleanField(default=False)
+    # Null when the model has no known price.
+    cost_micros = models.PositiveBigIntegerField(null=True)
+
+    # The version of the parser that last derived turns from this exchange; 0 for none.
+    derived_version = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        ordering = ["started_at", "id"]
+        indexes = [
+            models.Index(fields=["account", "started_at"]),
+            models.Index(fields=["derived_version", "account"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"Exchange {self.id}"
+
+
+class Body(models.Model):
+    exchange = models.ForeignKey(Exchange, models.CASCADE, related_name="bodies")
+    direction = models.CharField(max_length=8)
+    format_version = models.PositiveSmallIntegerField()
+    data = models.BinaryField()
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return f"The {self.direction} of exchange {self.exchange_id}"
