@@ -104,3 +104,7 @@ def nests_within(value: Any, limit: int) -> bool:
 def storable(text: str) -> str:
     """Text without NUL and lone surrogates, which databases and encoders refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_storable(text: str) -> bool:
+    return not _UNSTORABLE.search(text)

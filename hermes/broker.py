@@ -1,0 +1,23 @@
+"""Celery's filesystem broker, made safe to read while it is written."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):  # type: ignore[misc]
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+        # The stock transport creates the file and then fills it, so a worker can read it empty.
+        folder = Path(self.data_folder_out)
+        name = f"{time.time_ns()}_{uuid.uuid4()}"
+        draft = folder / f"{name}.draft"
+        draft.write_text(dumps(payload))
+        draft.rename(folder / f"{name}.{queue}.msg")
+
+
+class Transport(filesystem.Transport):  # type: ignore[misc]
+    Channel = Channel

@@ -1,0 +1,58 @@
+"""The `hermes` command: Django's commands, with errors that read as sentences."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+
+from hermes import __version__
+from hermes.folders import default_data_dir
+
+HELP = """\
+Usage: hermes COMMAND [OPTIONS]
+
+  serve               Migrate and serve; add --demo to look around with sample data
+  worker              Run the background work of a scaled install
+  schedule            Run only the timer that wakes the workers
+  doctor              Check the database, Redis, worker, mail, public URL and providers
+  invite EMAIL        Print a one-time sign-in link for a staff member
+  token EMAIL         Print a new API token for a staff member
+  import_candidates   Enrol the people in a CSV or XLSX file
+  purge               Apply the retention rules now
+  verify              Check every stored body against its hash
+  rebuild_turns       Derive transcripts again from the recorded exchanges
+  backup, restore     Copy an embedded install to a file, and back
+
+`hermes COMMAND --help` describes one command; `hermes help` lists them all."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in (["--version"], ["version"]):
+        print(f"hermes {__version__}")
+        return
+    if arguments in ([], ["--help"], ["-h"]):
+        print(HELP)
+        return
+    # Settings load before options are parsed, and they need the folder.
+    if arguments[0] == "serve" and "--demo" in arguments and not os.getenv("HERMES_DATA_DIR"):
+        os.environ["HERMES_DATA_DIR"] = str(default_data_dir("hermes-demo"))
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
+    _run(arguments)
+
+
+def _run(arguments: list[str]) -> None:
+    from django.conf import settings
+    from django.core.management import execute_from_command_line
+    from django.db import OperationalError
+
+    try:
+        # Django would swallow a bad setting here, and then call the command unknown.
+        _ = settings.INSTALLED_APPS
+        execute_from_command_line(["hermes", *arguments])
+    except ImproperlyConfigured as error:
+        sys.exit(f"hermes: {error}")
+    except OperationalError as error:
+        if "no such table" in str(error):
+            sys.exit(f"hermes: {settings.DATA_DIR} holds no install yet. Run `hermes serve` first.")
+        sys.exit(f"hermes: the database cannot be used: {error}")

@@ -1,0 +1,56 @@
+import os
+import threading
+import warnings
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+
+from assessments.management.base import HermesCommand
+from hermes.celery import app
+from hermes.processes import exit_with_parent, supervised
+from hermes.schedule import run_schedule
+
+QUEUES = ("records", "background")
+THREADS = 8
+
+
+class Command(HermesCommand):
+    help = "Run the background work: storing exchanges, transcripts, mail, analysis and retention."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--queue", choices=QUEUES, help="serve one queue; the default is a process for each"
+        )
+        parser.add_argument(
+            "--no-schedule", action="store_true", help="leave the timer to `hermes schedule`"
+        )
+        parser.add_argument("--child", action="store_true", help=SUPPRESS)
+
+    def handle(
+        self, *args: Any, queue: str | None, no_schedule: bool, child: bool, **options: Any
+    ) -> None:
+        if child:
+            exit_with_parent()
+        app.loader.import_default_modules()
+        if not no_schedule:
+            threading.Thread(target=run_schedule, daemon=True).start()
+        others = [] if queue else [["worker", "--queue", "background", "--no-schedule"]]
+        with supervised(others):
+            _work(queue or "records")
+
+
+def _work(queue: str) -> None:
+    # Tasks are JSON, so Celery's warning about running as root does not apply.
+    warnings.simplefilter("ignore", SecurityWarning)
+    app.Worker(
+        queues=[queue],
+        hostname=f"{queue}-{os.getpid()}@%h",
+        pool_cls="threads",
+        concurrency=THREADS,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

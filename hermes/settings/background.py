@@ -1,0 +1,35 @@
+"""Celery. The broker holds no truth: a task is a wake-up, and sweeps find what was lost."""
+
+from typing import Any
+
+from hermes.settings.environment import DATA_DIR, REDIS_URL, SCALED
+
+BROKER_DIR = DATA_DIR / "broker"
+
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if SCALED:
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 15}
+else:
+    BROKER_DIR.mkdir(exist_ok=True)
+    CELERY_BROKER_URL = "filesystem://localhost"
+    CELERY_BROKER_TRANSPORT = "hermes.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(BROKER_DIR),
+        "data_folder_out": str(BROKER_DIR),
+        "control_folder": str(DATA_DIR / "broker-control"),
+        "polling_interval": 0.1,
+    }
+    # A polling worker that reaches its prefetch limit pauses for two seconds.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+
+# Anything that waits on another server stays off the queue that persists exchanges.
+CELERY_TASK_DEFAULT_QUEUE = "background"
+CELERY_TASK_ROUTES = {"hermes.records.*": {"queue": "records"}}

@@ -1,0 +1,21 @@
+from django.contrib import admin
+from django.templatetags.static import static
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from assessments.discovery import collect
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("favicon.ico", RedirectView.as_view(url=static("hermes/icon.svg"))),
+    path("", include("assessments.staff.urls")),
+    path("c/", include(collect("assessments.portal"))),
+    path("api/v1/", include(collect("assessments.api"))),
+    path("admin/", include(collect("assessments.admin") + collect("assessments.review"))),
+    path("admin/", admin.site.urls),
+]
+
+handler400 = "hermes.error_pages.bad_request"
+handler403 = "hermes.error_pages.forbidden"
+handler404 = "hermes.error_pages.not_found"
+handler500 = "hermes.error_pages.server_error"
