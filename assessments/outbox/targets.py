@@ -88,6 +88,6 @@ def _addresses(target: httpx.URL, *, allow_private: bool) -> list[str]:
     if not allow_private and not all(map(is_public, addresses)):
         raise Refused(
             f"{target.host} is a private address. "
-            "Set HERMES_WEBHOOKS_ALLOW_PRIVATE=true to send webhooks inside your network."
+            "Set HERMES_ALLOW_PRIVATE_WEBHOOKS=true to send webhooks inside your network."
         )
     return addresses

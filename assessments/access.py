@@ -1,0 +1,104 @@
+"""Who may see whom. Every page and route reads candidates through these functions."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.views.decorators.cache import never_cache
+
+from assessments import audit
+from assessments.models.assessment import Assessment
+from assessments.models.audit import AuditEntry
+from assessments.models.enrollment import Enrollment, State
+from assessments.models.staff import User
+
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+# The content is still held, and the candidate has not taken it back.
+CONTENT_IS_OPEN = ~Q(state__in=[State.WITHDRAWN, State.ERASED]) & Q(
+    restricted_at=None, content_erased_at=None
+)
+
+
+def staff_page(view: View) -> View:
+    return never_cache(login_required(view))
+
+
+def admin_page(view: View) -> View:
+    @functools.wraps(view)
+    def for_admins(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not staff_user(request).is_admin:
+            raise PermissionDenied("Only admins can open this page.")
+        return view(request, *args, **kwargs)
+
+    return staff_page(cast(View, for_admins))
+
+
+def staff_user(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied("Sign in first.")
+    return request.user
+
+
+def actor_of(request: HttpRequest) -> audit.Actor:
+    by_api = request.path.startswith("/api/")
+    channel = AuditEntry.Channel.API if by_api else AuditEntry.Channel.PAGE
+    return audit.Actor(channel, staff_user(request))
+
+
+def visible_assessments(user: User) -> QuerySet[Assessment]:
+    if user.is_admin:
+        return Assessment.objects.all()
+    return Assessment.objects.filter(
+        Q(pk__in=user.assessments.values("pk"))
+        | Q(pk__in=user.assigned_enrollments.values("assessment"))
+    )
+
+
+def visible_enrollments(user: User) -> QuerySet[Enrollment]:
+    """Whose hiring record the user may see. Admins still manage those who withdrew."""
+    if user.is_admin:
+        return Enrollment.objects.all()
+    return Enrollment.objects.filter(_assigned_to(user), restricted_at=None).exclude(
+        state__in=[State.WITHDRAWN, State.ERASED]
+    )
+
+
+def readable_enrollments(user: User) -> QuerySet[Enrollment]:
+    """Whose session and submission the user may read."""
+    return visible_enrollments(user).filter(CONTENT_IS_OPEN)
+
+
+def open_session(request: HttpRequest, enrollment_id: UUID | str) -> Enrollment:
+    """Fetch a candidate in order to read their content, and log the visit; else 404."""
+    readable = readable_enrollments(staff_user(request)).select_related("assessment")
+    enrollment = get_object_or_404(readable, pk=enrollment_id)
+    audit.record_view(actor_of(request), enrollment)
+    return enrollment
+
+
+def is_reviewing(user: User, enrollment: Enrollment) -> bool:
+    """An admin reviews once assigned, or once they have begun a scorecard."""
+    return (
+        not user.is_admin
+        or Enrollment.objects.filter(_assigned_to(user), pk=enrollment.pk).exists()
+        or enrollment.scorecards.filter(reviewer=user).exists()
+    )
+
+
+def may_see_opinions(user: User, enrollment: Enrollment) -> bool:
+    """Colleagues' scores and model opinion wait for the reviewer's own scorecard."""
+    scored = enrollment.scorecards.filter(reviewer=user, submitted_at__isnull=False)
+    return scored.exists() or not is_reviewing(user, enrollment)
+
+
+def _assigned_to(user: User) -> Q:
+    return Q(assessment__in=user.assessments.values("pk")) | Q(
+        pk__in=user.assigned_enrollments.values("pk")
+    )

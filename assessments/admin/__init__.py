@@ -1,0 +1,3 @@
+from assessments.discovery import import_modules
+
+import_modules(__name__)

@@ -1,0 +1,39 @@
+"""Trouble that an admin sees on every page until it is put right."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from assessments.wording import duration
+from proxy import health
+
+WORKER_IS_BEHIND_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Alert:
+    tone: str
+    text: str
+    url: str = ""
+    action: str = ""
+
+
+def current_alerts() -> list[Alert]:
+    alerts = []
+    if problem := health.live_problem():
+        alerts.append(Alert("bad", problem))
+    entries, waited = health.journal_backlog()
+    if waited > WORKER_IS_BEHIND_SECONDS:
+        text = (
+            f"The worker is behind: {entries:,} recorded entries are waiting, the oldest for "
+            f"{duration(waited)}. Nothing is lost and candidates can work, but sessions shown "
+            "here are incomplete. Check that the worker is running."
+        )
+        alerts.append(Alert("warn", text))
+    for failing in health.failing_upstreams():
+        url = reverse("admin:proxy_upstream_change", args=[failing.upstream.pk])
+        alerts.append(Alert("bad", failing.message, url, "Open the provider"))
+    if models := health.unpriced_models():
+        text = f"No price is known for {', '.join(models[:5])}, so budgets assume a high one."
+        alerts.append(Alert("warn", text, reverse("admin:proxy_priceoverride_add"), "Set a price"))
+    return alerts

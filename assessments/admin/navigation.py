@@ -1,0 +1,65 @@
+"""The top bar: the admin arranged by task rather than by table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+from assessments.admin.alerts import current_alerts
+from assessments.models.assessment import Assessment
+from assessments.models.staff import User
+
+# Label, URL name, and the starts of the paths that belong to it.
+_ADMIN_SECTIONS = [
+    ("Overview", "admin:index", ()),
+    ("To review", "review-queue", ("review/",)),
+    (
+        "Assessments",
+        "admin:assessments_assessment_changelist",
+        ("assessments/assessment/", "cohorts/", "judge/"),
+    ),
+    (
+        "Candidates",
+        "admin:assessments_enrollment_changelist",
+        ("assessments/enrollment/", "candidates/", "proxy/exchange/"),
+    ),
+    ("Privacy", "privacy", ("privacy/",)),
+    ("Settings", "settings", ("settings/", "assessments/", "proxy/")),
+]
+_REVIEWER_SECTIONS = [
+    ("To review", "review-queue", ("review/",)),
+    ("Assessments", "review-cohorts", ("cohorts/", "judge/")),
+]
+
+
+@dataclass
+class Section:
+    label: str
+    url: str
+    current: bool = False
+    count: int = 0
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. The values are callables, so pages without the bar pay nothing."""
+    return {
+        "sections": lambda: _sections(request),
+        "alerts": lambda: current_alerts() if getattr(request.user, "is_admin", False) else [],
+        "has_sample_data": lambda: Assessment.objects.filter(is_sample=True).exists(),
+    }
+
+
+def _sections(request: HttpRequest) -> list[Section]:
+    if not isinstance(request.user, User):
+        return []
+    place = request.path.removeprefix("/admin/")
+    sections: list[Section] = []
+    for label, name, prefixes in _ADMIN_SECTIONS if request.user.is_admin else _REVIEWER_SECTIONS:
+        try:
+            url = reverse(name)
+        except NoReverseMatch:
+            continue
+        matches = request.path == url or place.startswith(prefixes)
+        sections.append(Section(label, url, matches and not any(s.current for s in sections)))
+    return sections

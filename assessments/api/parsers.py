@@ -1,0 +1,58 @@
+import json
+from collections.abc import Mapping
+from typing import IO, Any, NoReturn
+
+from django.conf import settings
+from rest_framework.exceptions import APIException, ParseError
+from rest_framework.parsers import JSONParser
+
+from proxy.protocols.values import is_storable
+
+DEEPEST_NESTING = 32
+
+
+class TooLarge(APIException):
+    status_code = 413
+
+
+class StorableJSONParser(JSONParser):
+    """A JSON object of bounded size and depth, whose every string a database can store."""
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise TooLarge(f"The request is over the limit of {limit // 2**20} MB.")
+        try:
+            data = json.loads(body, parse_constant=_refuse_constant)
+        except RecursionError:
+            raise ParseError("The JSON is nested too deeply.") from None
+        except ValueError as error:
+            raise ParseError(f"The request is not valid JSON: {error}") from None
+        if not isinstance(data, dict):
+            raise ParseError("The request must be a JSON object.")
+        _check(data, "the request", DEEPEST_NESTING)
+        return data
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _check(value: object, place: str, depth_left: int) -> None:
+    if not depth_left:
+        raise ParseError("The JSON is nested too deeply.")
+    if isinstance(value, str) and not is_storable(value):
+        raise ParseError(f"There is a NUL or half a surrogate pair in {place}.")
+    if isinstance(value, list):
+        for item in value:
+            _check(item, place, depth_left - 1)
+    if isinstance(value, dict):
+        for name, item in value.items():
+            _check(name, "a field's name", depth_left)
+            _check(item, f"`{name[:80]}`", depth_left - 1)

@@ -1,0 +1,53 @@
+"""Who did what to whose data."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from assessments.models.audit import AuditEntry
+from assessments.models.enrollment import Enrollment
+from assessments.models.staff import User
+
+VIEWED = "viewed"
+# A page that polls, or a reviewer moving between tabs, is one visit.
+VISIT_LENGTH = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Actor:
+    channel: AuditEntry.Channel
+    user: User | None = None
+
+
+SYSTEM = Actor(AuditEntry.Channel.SYSTEM)
+CANDIDATE = Actor(AuditEntry.Channel.CANDIDATE)
+
+
+def record(
+    actor: Actor, action: str, enrollment: Enrollment | None = None, detail: str = ""
+) -> None:
+    """`detail` outlives erasure: it may hold field names and numbers, never a candidate's words."""
+    AuditEntry.objects.create(
+        user=actor.user,
+        channel=actor.channel,
+        action=action,
+        enrollment=enrollment,
+        detail=detail[:300],
+    )
+
+
+def record_view(actor: Actor, enrollment: Enrollment, detail: str = "session") -> None:
+    same_visit = enrollment.audit_entries.filter(
+        action=VIEWED,
+        detail=detail,
+        user=actor.user,
+        channel=actor.channel,
+        at__gte=timezone.now() - VISIT_LENGTH,
+    )
+    if not same_visit.exists():
+        record(actor, VIEWED, enrollment, detail)
+
+
+def times_opened(enrollment: Enrollment) -> int:
+    return enrollment.audit_entries.filter(action=VIEWED, detail="session").count()

@@ -1,0 +1,83 @@
+"""Telling the gateway what each candidate's key may do."""
+
+from typing import Any
+
+from django.db import transaction
+
+from assessments.enrollment.terms import agreed_upstreams
+from assessments.models.assessment import Assessment
+from assessments.models.enrollment import Enrollment, State
+from proxy.accounts import publish
+from proxy.models import Account
+
+OVERRIDABLE_LIMITS = (
+    "budget_micros",
+    "budget_tokens",
+    "requests_per_minute",
+    "max_concurrent",
+    "allowed_models",
+)
+
+_SUBMITTED = "You have submitted your solution, so model access has ended. Thank you."
+_CLOSED_BECAUSE: dict[str, str] = {
+    State.INVITED: "Open your assessment page and accept the notice first.",
+    State.SUBMITTED: _SUBMITTED,
+    State.REVIEWED: _SUBMITTED,
+    State.DECLINED: "You declined this assessment, so this key does not work.",
+    State.WITHDRAWN: "You withdrew from this assessment, so this key has stopped. "
+    "You can undo that on your assessment page for a few days.",
+    State.EXPIRED: "The deadline has passed, so model access has ended. "
+    "Open your assessment page to submit, or to see whom to ask for more time.",
+    State.ERASED: "This assessment's data has been erased, so this key does not work.",
+}
+
+
+def limit_of(enrollment: Enrollment, name: str) -> Any:
+    """The candidate's own limit, or else the assessment's."""
+    own = getattr(enrollment, name)
+    return getattr(enrollment.assessment, name) if own is None else own
+
+
+def closed_reason(enrollment: Enrollment) -> str:
+    """Why the key may not call models, worded for the candidate; empty if it may."""
+    if enrollment.state in _CLOSED_BECAUSE:
+        return _CLOSED_BECAUSE[enrollment.state]
+    if enrollment.revoked_at:
+        return "The hiring team has revoked this key. Your assessment page says whom to ask."
+    if enrollment.restricted_at or enrollment.content_erased_at:
+        return "Your data is being erased, so this key has stopped."
+    if not enrollment.recorded:
+        return (
+            "You chose to take this assessment unrecorded, so this key cannot call models. "
+            "Use your own AI account; the key still submits your solution."
+        )
+    return ""
+
+
+@transaction.atomic
+def sync_account(enrollment: Enrollment) -> None:
+    """Call after saving anything that bears on the key: state, limits, deadline, providers."""
+    # Locked and read again, so that a stale copy cannot reopen a key that was just withdrawn.
+    fresh = Enrollment.objects.select_for_update().get(pk=enrollment.pk)
+    account = Account.objects.get(pk=fresh.account_id)
+    for name in OVERRIDABLE_LIMITS:
+        setattr(account, name, limit_of(fresh, name))
+    account.model_aliases = fresh.assessment.model_aliases
+    account.allow_web_search = fresh.assessment.allow_web_search
+    account.deadline = fresh.deadline if fresh.started_at else fresh.invitation_expires_at
+    account.closed_reason = closed_reason(fresh)
+    account.save(
+        update_fields=[
+            *OVERRIDABLE_LIMITS,
+            *("model_aliases", "allow_web_search", "deadline", "closed_reason"),
+        ]
+    )
+    account.upstreams.set(agreed_upstreams(fresh))
+    if account.key_hash:
+        publish(account)
+
+
+def sync_assessment(assessment: Assessment) -> None:
+    """Call after saving an assessment's settings, or the address of one of its providers."""
+    for enrollment in assessment.enrollments.filter(state__in=[State.CONSENTED, State.STARTED]):
+        sync_account(enrollment)

@@ -1,0 +1,73 @@
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from assessments import audit
+from assessments.enrollment.links import set_new_link
+from assessments.errors import Conflict, Refused
+from assessments.models.assessment import Assessment
+from assessments.models.audit import AuditEntry
+from assessments.models.enrollment import Enrollment
+from assessments.outbox import webhooks
+from proxy.models import Account
+from proxy.protocols.values import is_storable
+
+
+def enrol(assessment: Assessment, *, name: str, email: str, actor: audit.Actor) -> Enrollment:
+    added = enrol_many(assessment, [(name, email)], actor=actor)
+    if not added:
+        raise Conflict(f"{email} is already enrolled in this assessment.")
+    return added[0]
+
+
+def enrol_many(
+    assessment: Assessment, people: Iterable[tuple[str, str]], *, actor: audit.Actor
+) -> list[Enrollment]:
+    """Enrol (name, address) pairs, all or nothing. Those already enrolled are passed over."""
+    drafts = [_draft(assessment, name, email) for name, email in people]
+    try:
+        with transaction.atomic():
+            known = {
+                email.lower() for email in assessment.enrollments.values_list("email", flat=True)
+            }
+            added = []
+            for draft in drafts:
+                if draft.email.lower() not in known:
+                    known.add(draft.email.lower())
+                    added.append(draft)
+            Account.objects.bulk_create(Account(id=draft.id) for draft in added)
+            Enrollment.objects.bulk_create(added)
+            AuditEntry.objects.bulk_create(
+                AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=new)
+                for new in added
+            )
+            webhooks.announce(added)
+    except IntegrityError:
+        raise Conflict("Someone enrolled the same address just now. Nobody was added.") from None
+    return added
+
+
+def _draft(assessment: Assessment, name: str, email: str) -> Enrollment:
+    shared_id = uuid.uuid4()
+    draft = Enrollment(
+        id=shared_id,
+        account_id=shared_id,
+        assessment=assessment,
+        name=" ".join(name.split()),
+        email=email.strip(),
+        invitation_expires_at=timezone.now() + timedelta(days=assessment.invitation_days),
+    )
+    for field in ("name", "email"):
+        value = getattr(draft, field)
+        if not is_storable(value):
+            raise Refused(f"The {field} holds a character that cannot be stored.")
+        try:
+            Enrollment._meta.get_field(field).clean(value, draft)  # type: ignore[union-attr]
+        except ValidationError as error:
+            raise Refused(f"The {field} {value[:80]!r} is refused: {error.messages[0]}") from None
+    set_new_link(draft)
+    return draft

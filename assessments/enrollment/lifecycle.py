@@ -1,0 +1,242 @@
+"""Every change of a candidate's state. Each is a conditional update, so only one of two wins.
+
+invited -> consented -> started -> submitted -> reviewed
+   '-> declined      before submitting -> expired      any -> withdrawn, erased
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from assessments import audit
+from assessments.enrollment.accounts import sync_account
+from assessments.enrollment.keys import issue_key
+from assessments.enrollment.notice import notice_for
+from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
+from assessments.errors import Conflict, Refused
+from assessments.models.assessment import LONGEST_MINUTES
+from assessments.models.enrollment import Decision, Enrollment, State
+from assessments.outbox import events
+
+
+@transaction.atomic
+def accept(enrollment: Enrollment, *, shown_sha256: str, recorded: bool = True) -> str:
+    """Record consent, or the choice of the unrecorded route. Returns the key."""
+    _refuse_if_lapsed(enrollment)
+    if not recorded and not enrollment.assessment.allow_unrecorded:
+        raise Refused("This assessment cannot be taken unrecorded.")
+    changes = {"recorded": recorded, "consented_at": timezone.now()}
+    _move(enrollment, [State.INVITED], State.CONSENTED, audit.CANDIDATE, **changes)
+    _freeze_notice(enrollment, shown_sha256)
+    return issue_key(enrollment)
+
+
+@transaction.atomic
+def accept_new_terms(enrollment: Enrollment, *, shown_sha256: str) -> None:
+    if not needs_new_consent(enrollment):
+        raise Conflict("There are no new terms to accept.")
+    _freeze_notice(enrollment, shown_sha256)
+    audit.record(audit.CANDIDATE, "new_terms_accepted", enrollment)
+    sync_account(enrollment)
+
+
+def decline(enrollment: Enrollment) -> None:
+    _move(enrollment, [State.INVITED], State.DECLINED, audit.CANDIDATE, declined_at=timezone.now())
+
+
+@transaction.atomic
+def start(enrollment: Enrollment) -> None:
+    _refuse_if_lapsed(enrollment)
+    now, minutes = timezone.now(), enrollment.assessment.duration_minutes
+    deadline = now + timedelta(minutes=minutes + enrollment.extra_minutes) if minutes else None
+    changes = {"started_at": now, "deadline": deadline}
+    _move(enrollment, [State.CONSENTED], State.STARTED, audit.CANDIDATE, **changes)
+
+
+def mark_submitted(enrollment: Enrollment) -> None:
+    """Late work is taken too, from anyone who started."""
+    if not enrollment.started_at:
+        raise Conflict("Press Start on your assessment page before you submit.")
+    sources = [State.STARTED, State.EXPIRED]
+    _move(enrollment, sources, State.SUBMITTED, audit.CANDIDATE, submitted_at=timezone.now())
+
+
+def decide(
+    enrollment: Enrollment,
+    actor: audit.Actor,
+    *,
+    decision: str,
+    decided_on: date | None = None,
+    note: str = "",
+) -> None:
+    """Record a person's decision. A later one replaces it."""
+    today = timezone.localdate()
+    if actor.user is None:
+        raise Refused("A decision needs a named person.")
+    if decision not in Decision.values:
+        raise Refused(f"The decision must be one of: {', '.join(Decision.values)}.")
+    if not enrollment.started_at:
+        raise Conflict("This candidate never started, so there is nothing to decide on.")
+    # A day either way allows for the decider's time zone.
+    earliest = enrollment.started_at.date() - timedelta(days=1)
+    if decided_on and not earliest <= decided_on <= today + timedelta(days=1):
+        raise Refused("The decision's date must lie between the candidate's start and today.")
+    _move(
+        enrollment,
+        [State.SUBMITTED, State.EXPIRED, State.REVIEWED],
+        State.REVIEWED,
+        actor,
+        reviewed_at=timezone.now(),
+        decision=decision,
+        decision_note=note,
+        decided_by=actor.user,
+        decided_on=decided_on or today,
+    )
+
+
+@transaction.atomic
+def withdraw(enrollment: Enrollment, actor: audit.Actor = audit.CANDIDATE) -> None:
+    _reload(enrollment)
+    sources = set(State) - {State.WITHDRAWN, State.ERASED}
+    changes = {"withdrawn_at": timezone.now(), "state_before_withdrawal": enrollment.state}
+    _move(enrollment, sources, State.WITHDRAWN, actor, **changes)
+
+
+def withdrawal_ends_at(enrollment: Enrollment) -> datetime | None:
+    return enrollment.withdrawn_at and enrollment.withdrawn_at + timedelta(days=WITHDRAWAL_DAYS)
+
+
+def may_undo_withdrawal(enrollment: Enrollment) -> bool:
+    ends_at = withdrawal_ends_at(enrollment)
+    return bool(
+        enrollment.state == State.WITHDRAWN
+        and ends_at
+        and timezone.now() < ends_at
+        and not (enrollment.content_erased_at or enrollment.restricted_at)
+    )
+
+
+@transaction.atomic
+def undo_withdrawal(enrollment: Enrollment) -> None:
+    """The same key works again. The clock did not stop."""
+    _reload(enrollment)
+    if not may_undo_withdrawal(enrollment):
+        raise Conflict(f"A withdrawal can be undone only within {WITHDRAWAL_DAYS} days.")
+    previous = State(enrollment.state_before_withdrawal)
+    changes = {"withdrawn_at": None, "state_before_withdrawal": ""}
+    _move(enrollment, [State.WITHDRAWN], previous, audit.CANDIDATE, **changes)
+
+
+def mark_erased(enrollment: Enrollment, actor: audit.Actor) -> None:
+    _move(enrollment, set(State) - {State.ERASED}, State.ERASED, actor, erased_at=timezone.now())
+
+
+def expire_overdue() -> None:
+    now = timezone.now()
+    overdue = Enrollment.objects.filter(
+        Q(state__in=[State.INVITED, State.CONSENTED], invitation_expires_at__lte=now)
+        | Q(state=State.STARTED, deadline__lte=now)
+    )
+    for enrollment in overdue[:500]:
+        with suppress(Conflict), transaction.atomic():
+            # More time may have been granted since the list was read.
+            if overdue.select_for_update().filter(pk=enrollment.pk).first():
+                sources = [State.INVITED, State.CONSENTED, State.STARTED]
+                _move(enrollment, sources, State.EXPIRED, audit.SYSTEM, expired_at=now)
+
+
+@transaction.atomic
+def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> None:
+    """Add to the time limit. After the deadline, the minutes run from now."""
+    _reload(enrollment)
+    if not 0 < minutes <= LONGEST_MINUTES - enrollment.extra_minutes:
+        raise Refused(f"Extra time must be from 1 to {LONGEST_MINUTES:,} minutes in all.")
+    if enrollment.state not in (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED):
+        raise Conflict(f"Time cannot be added once a candidate is {enrollment.state}.")
+    enrollment.extra_minutes += minutes
+    if enrollment.deadline:
+        enrollment.deadline = max(enrollment.deadline, timezone.now()) + timedelta(minutes=minutes)
+    enrollment.save(update_fields=["extra_minutes", "deadline"])
+    audit.record(actor, "time_extended", enrollment, f"{minutes} minutes")
+    if enrollment.state == State.EXPIRED and enrollment.started_at:
+        _move(enrollment, [State.EXPIRED], State.STARTED, actor, expired_at=None)
+    else:
+        sync_account(enrollment)
+
+
+@transaction.atomic
+def renew_invitation(enrollment: Enrollment, actor: audit.Actor) -> None:
+    """Give someone who has not started the full invitation period again."""
+    _reload(enrollment)
+    closed = enrollment.state in (State.WITHDRAWN, State.ERASED) or enrollment.restricted_at
+    if enrollment.started_at or closed or enrollment.content_erased_at:
+        raise Conflict(f"The invitation cannot be renewed once a candidate is {enrollment.state}.")
+    _move(
+        enrollment,
+        [State(enrollment.state)],
+        State.CONSENTED if enrollment.consented_at else State.INVITED,
+        actor,
+        invitation_expires_at=timezone.now() + timedelta(enrollment.assessment.invitation_days),
+        expired_at=None,
+        declined_at=None,
+    )
+
+
+@transaction.atomic
+def set_revoked(enrollment: Enrollment, revoked: bool, actor: audit.Actor) -> None:
+    """Stop the key, or let it work again. The candidate keeps their page and their rights."""
+    enrollment.revoked_at = timezone.now() if revoked else None
+    enrollment.save(update_fields=["revoked_at"])
+    audit.record(actor, "revoked" if revoked else "reinstated", enrollment)
+    sync_account(enrollment)
+
+
+@transaction.atomic
+def _move(
+    enrollment: Enrollment,
+    sources: Collection[State],
+    target: State,
+    actor: audit.Actor,
+    **changes: Any,
+) -> None:
+    _reload(enrollment)
+    previous = enrollment.state
+    matching = Enrollment.objects.filter(pk=enrollment.pk, state__in=sources)
+    if not matching.update(state=target, **changes):
+        raise Conflict(f"That cannot be done while the assessment is marked “{previous}”.")
+    enrollment.refresh_from_db()
+    audit.record(actor, target.value, enrollment, f"was {previous}")
+    sync_account(enrollment)
+    if previous != target:
+        events.state_changed(enrollment)
+
+
+def _reload(enrollment: Enrollment) -> None:
+    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+
+
+def _refuse_if_lapsed(enrollment: Enrollment) -> None:
+    _reload(enrollment)
+    if enrollment.revoked_at:
+        raise Conflict("The hiring team has revoked this invitation.")
+    if not enrollment.started_at and enrollment.invitation_expires_at <= timezone.now():
+        raise Conflict("This invitation has expired. Ask the hiring team for a new one.")
+
+
+def _freeze_notice(enrollment: Enrollment, shown_sha256: str) -> None:
+    notice = notice_for(enrollment.assessment)
+    if shown_sha256 != notice.sha256:
+        raise Conflict("The notice changed while you were reading it. Please read it again.")
+    enrollment.consents.create(
+        notice_version=notice.version,
+        notice_text=notice.text,
+        notice_sha256=notice.sha256,
+        terms=notice.terms,
+        recorded=enrollment.recorded,
+        link_was_copied=enrollment.link_copied_at is not None,
+    )

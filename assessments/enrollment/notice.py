@@ -1,0 +1,134 @@
+"""The consent notice, as Markdown. Raise NOTICE_VERSION whenever its wording changes."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from assessments.enrollment.terms import WITHDRAWAL_DAYS, Recipient, Terms, current_terms
+from assessments.models.assessment import Assessment
+from assessments.models.organisation import Organisation
+from assessments.wording import days
+
+NOTICE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    terms: Terms
+    version: int = NOTICE_VERSION
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+def notice_for(assessment: Assessment) -> Notice:
+    terms = current_terms(assessment)
+    sections = {
+        "Who is asking, and why": _who(assessment, terms),
+        "What is recorded": _RECORDED,
+        "Who receives it": _receivers(terms),
+        "How it is judged": _judging(terms),
+        "How long it is kept": _periods(terms),
+        "Your choices": _choices(terms),
+    }
+    text = "\n\n".join(f"### {heading}\n\n{body}" for heading, body in sections.items())
+    return Notice(text, terms)
+
+
+_RECORDED = """\
+If you accept, you get a personal key for your AI coding tool. Everything that the tool sends or \
+receives with that key is recorded, with its time and cost.
+
+**That is more than you type.** Tools also send the files they read, the output of commands, your \
+login name, folder paths, the state of your git repository and device identifiers. Work in a \
+folder that holds nothing private. Keys and tokens that we recognise are blanked before they are \
+stored, but we cannot recognise them all.
+
+We also keep your name, your email address, this notice and what you submit. Your screen, camera, \
+keystrokes and anything you do without the key are not recorded."""
+
+
+def _who(assessment: Assessment, terms: Terms) -> str:
+    organisation = _plain(terms["organisation"]) or "The organisation that invited you"
+    basis = Organisation.Basis(terms["lawful_basis"]).label
+    contact = _plain(terms["contact_email"]) or "the person who sent you this link"
+    return (
+        f"{organisation} is responsible for your data, and uses it only to assess your work on "
+        f"“{_plain(assessment.title)}” for your application. The legal basis is {basis}. "
+        f"For any question or request, write to {contact}."
+    )
+
+
+def _receivers(terms: Terms) -> str:
+    helper = _names(terms["assistant_providers"])
+    lines = [
+        "- **Our hiring admins, and the reviewers assigned to you,** can read the recording. "
+        "Your page shows how often it was opened.",
+        f"- **The model provider** receives all that your tool sends, and handles it under its own "
+        f"terms: {_names(terms['providers']) or 'none has been set up yet'}.",
+        "- **Your tool's maker** may receive it too. Cursor, for one, sends every request through "
+        "its own servers.",
+        "- **Questions to the help assistant** on your page are stored, "
+        + (f"sent to {helper} to be answered, " if helper else "")
+        + "and not shown to reviewers. They cost none of your budget. Admins see those that it "
+        "could not answer, without your name.",
+    ]
+    transfers = _plain(terms["transfers"]) or "A provider may process it in another country."
+    return "\n".join(lines) + f"\n\n{transfers}"
+
+
+def _judging(terms: Terms) -> str:
+    if not terms["model_analysis"]:
+        return "People read your work and people decide. No model analyses, scores or ranks it."
+    provider = _names(terms["analysis_providers"]) or "a model provider that is still to be chosen"
+    return (
+        "People decide. To help them, **a model also analyses your work**: it summarises your "
+        "session, answers reviewers' questions about it, and may rank your solution against other "
+        f"candidates'. For this your work is sent, with your name and address removed, to "
+        f"{provider}. What the model writes is advice, and it never rejects anyone."
+    )
+
+
+def _periods(terms: Terms) -> str:
+    text = (
+        f"The recording, your submission and anything derived from them are erased "
+        f"**{days(terms['retention_days'])}** after the decision, or after your last activity if "
+        f"nobody decides. The hiring record (your name, address, this consent, scores and the "
+        f"decision) is erased after **{days(terms['record_retention_days'])}**."
+    )
+    if minimum := terms["minimum_retention_days"]:
+        text += (
+            f" We have to keep both for at least **{days(minimum)}**. If you withdraw or ask for "
+            "erasure sooner, access is restricted at once and erasure follows when that time is up."
+        )
+    return text + " A legal claim can delay erasure; your page would say so."
+
+
+def _choices(terms: Terms) -> str:
+    lines = [
+        "- **Decline.** Nothing is recorded, and we are told that you declined.",
+        "- **Withdraw** at any time, in one step. Your key stops and reviewers can no longer open "
+        f"your session. You can undo this for {days(WITHDRAWAL_DAYS)}; then the content is erased.",
+        "- **See and download** what is held about you, from this page.",
+        "- **Ask** for erasure, a correction, the removal of a private passage, or for a person to "
+        "look at the decision again. You can also object, or complain to your data protection "
+        "authority.",
+    ]
+    if terms["allow_unrecorded"]:
+        lines.insert(
+            0,
+            "- **Take the assessment unrecorded,** with your own tools. The brief and the time are "
+            "the same, only what you submit is reviewed, and it does not count against you.",
+        )
+    return "\n".join(lines)
+
+
+def _names(recipients: list[Recipient]) -> str:
+    return ", ".join(_plain(f"{named['name']} ({named['host']})") for named in recipients)
+
+
+def _plain(text: str) -> str:
+    """An admin's words are text in the notice, not Markdown."""
+    return re.sub(r"([\\`*_\[\]<>#|~])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,119 @@
+"""The terms that a notice states, read from the real settings and frozen at consent."""
+
+from typing import TypedDict, cast
+from urllib.parse import urlsplit
+
+from assessments.models.assessment import Assessment
+from assessments.models.enrollment import Enrollment, State
+from assessments.models.llm import ModelRole
+from assessments.models.organisation import Organisation
+from proxy.models import Upstream
+
+WITHDRAWAL_DAYS = 7
+
+
+class Recipient(TypedDict):
+    name: str
+    host: str
+
+
+class Terms(TypedDict):
+    organisation: str
+    contact_email: str
+    lawful_basis: str
+    transfers: str
+    providers: list[Recipient]
+    model_analysis: bool
+    analysis_providers: list[Recipient]
+    assistant_providers: list[Recipient]
+    allow_unrecorded: bool
+    retention_days: int
+    record_retention_days: int
+    minimum_retention_days: int
+
+
+def recipient(upstream: Upstream) -> Recipient:
+    return {"name": upstream.name, "host": urlsplit(upstream.base_url).hostname or ""}
+
+
+def current_terms(assessment: Assessment) -> Terms:
+    organisation = Organisation.load()
+    minimum = assessment.minimum_retention_days
+    content, record = assessment.retention_days, assessment.record_retention_days
+    content = max(minimum, organisation.retention_days if content is None else content)
+    record = organisation.record_retention_days if record is None else record
+    return {
+        "organisation": organisation.name,
+        "contact_email": organisation.contact_email,
+        "lawful_basis": organisation.lawful_basis,
+        "transfers": organisation.transfers,
+        "providers": [recipient(upstream) for upstream in assessment.upstreams.all()],
+        "model_analysis": assessment.model_analysis,
+        "analysis_providers": _analysis_providers() if assessment.model_analysis else [],
+        "assistant_providers": _assistant_providers(assessment),
+        "allow_unrecorded": assessment.allow_unrecorded,
+        "retention_days": content,
+        # The record says whose the content is and that they agreed, so it cannot go first.
+        "record_retention_days": max(content, record),
+        "minimum_retention_days": minimum,
+    }
+
+
+def accepted_terms(enrollment: Enrollment) -> Terms | None:
+    consent = enrollment.consent
+    return cast(Terms, consent.terms) if consent else None
+
+
+def agreed_upstreams(enrollment: Enrollment) -> list[Upstream]:
+    """The assessment's providers, less any at a host that the accepted notice did not name."""
+    terms = accepted_terms(enrollment)
+    named = _hosts(terms["providers"]) if terms else set()
+    return [u for u in enrollment.assessment.upstreams.all() if recipient(u)["host"] in named]
+
+
+def may_analyse(enrollment: Enrollment) -> bool:
+    """Whether Hermes may show this candidate's work to a model, for insights or the judge."""
+    terms = accepted_terms(enrollment)
+    return bool(
+        terms
+        and terms["model_analysis"]
+        and enrollment.assessment.model_analysis
+        and enrollment.state not in (State.WITHDRAWN, State.ERASED)
+        and not (enrollment.restricted_at or enrollment.content_erased_at)
+        and _covers_analysis_providers(terms, _analysis_providers())
+    )
+
+
+def needs_new_consent(enrollment: Enrollment) -> bool:
+    """The assessment now asks for more than was accepted. The accepted terms hold meanwhile."""
+    accepted = accepted_terms(enrollment)
+    if not accepted or enrollment.state not in (State.CONSENTED, State.STARTED):
+        return False
+    now = current_terms(enrollment.assessment)
+    return (
+        (enrollment.recorded and not _hosts(now["providers"]) <= _hosts(accepted["providers"]))
+        or now["model_analysis"] > accepted["model_analysis"]
+        or not _covers_analysis_providers(accepted, now["analysis_providers"])
+    )
+
+
+def _covers_analysis_providers(terms: Terms, providers: list[Recipient]) -> bool:
+    # A notice that named none said that the provider was still to be chosen.
+    named = terms["analysis_providers"]
+    return not named or _hosts(providers) <= _hosts(named + terms["providers"])
+
+
+def _analysis_providers() -> list[Recipient]:
+    return _recipients(ModelRole.objects.exclude(role="assistant").values("upstream"))
+
+
+def _assistant_providers(assessment: Assessment) -> list[Recipient]:
+    return _recipients(ModelRole.objects.filter(role="assistant").values("upstream"))
+
+
+def _recipients(upstream_ids: object) -> list[Recipient]:
+    return [recipient(upstream) for upstream in Upstream.objects.filter(pk__in=upstream_ids)]
+
+
+def _hosts(recipients: list[Recipient]) -> set[str]:
+    return {named["host"] for named in recipients}

@@ -1,0 +1,6 @@
+class Refused(Exception):
+    """Bad input. The message names the cause, and is shown as it is to whoever asked."""
+
+
+class Conflict(Refused):
+    """A sound request that the present state does not allow."""

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from assessments import audit
+from assessments.management.base import HermesCommand
+from assessments.models.staff import User
+from assessments.staff.members import ensure_member, issue_link
+
+
+class Command(HermesCommand):
+    help = "Print a one-time link at which a staff member, created if needed, sets a password."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("email")
+        parser.add_argument("--role", choices=User.Role.values, help="admin, for a new member")
+
+    def handle(self, *args: Any, email: str, role: str | None, **options: Any) -> None:
+        user = ensure_member(email, role, audit.SYSTEM)
+        audit.record(audit.SYSTEM, "staff_link_issued", detail=user.email)
+        self.stdout.write(f"One-time link for {user.email} ({user.role}): {issue_link(user)}")

@@ -1,0 +1,76 @@
+"""Taking, retrying and giving up on outgoing rows. Delivery is at least once."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from assessments.models.outbox import Outgoing
+from proxy.protocols.values import storable
+
+RETRY_AFTER = [timedelta(seconds=s) for s in (5, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)]
+
+_LEASE = timedelta(minutes=5)
+# A long queue is worked off over many sweeps, so that other tasks get their turn.
+_SWEEP_SECONDS = 4
+
+Row = TypeVar("Row", bound=Outgoing)
+
+
+def due(rows: QuerySet[Row]) -> QuerySet[Row]:
+    return rows.filter(status=Outgoing.Status.PENDING, due_at__lte=timezone.now())
+
+
+def take_due(rows: QuerySet[Row]) -> Iterator[Row]:
+    """Yields due rows, oldest first, each to one worker only."""
+    stop = time.monotonic() + _SWEEP_SECONDS
+    while time.monotonic() < stop and (row := due(rows).order_by("due_at").first()):
+        lease = timezone.now() + _LEASE
+        if due(_only(row)).update(due_at=lease, attempts=F("attempts") + 1):
+            row.attempts += 1
+            yield row
+
+
+def succeed(row: Outgoing, **fields: object) -> None:
+    _only(row).update(status=Outgoing.Status.SENT, sent_at=timezone.now(), last_error="", **fields)
+
+
+def fail(row: Outgoing, error: str, *, for_good: bool = False, **fields: object) -> None:
+    if for_good or row.attempts > len(RETRY_AFTER):
+        fields["status"] = Outgoing.Status.FAILED
+    else:
+        fields["due_at"] = timezone.now() + RETRY_AFTER[row.attempts - 1]
+    pending = _only(row).filter(status=Outgoing.Status.PENDING)
+    pending.update(last_error=storable(error)[:1000], **fields)
+
+
+def hold_back(rows: QuerySet[Row], error: str) -> None:
+    """Spares the rest of a queue from waiting, one by one, for a server that is down."""
+    later = timezone.now() + RETRY_AFTER[1]
+    due(rows).update(due_at=later, last_error=storable(error)[:1000])
+
+
+def retry(rows: QuerySet[Row]) -> int:
+    """Makes failed and waiting rows due now, with a fresh run of attempts."""
+    return _unsent(rows).update(status=Outgoing.Status.PENDING, attempts=0, due_at=timezone.now())
+
+
+def troubled(rows: QuerySet[Row]) -> QuerySet[Row]:
+    """Given up on, or still being retried."""
+    return _unsent(rows).exclude(last_error="")
+
+
+def dismiss(rows: QuerySet[Row]) -> int:
+    return _unsent(rows).update(status=Outgoing.Status.CANCELLED)
+
+
+def _unsent(rows: QuerySet[Row]) -> QuerySet[Row]:
+    return rows.filter(status__in=[Outgoing.Status.FAILED, Outgoing.Status.PENDING])
+
+
+def _only(row: Row) -> QuerySet[Row]:
+    # Updates rather than saves, so that a row erased meanwhile is not written back.
+    return type(row)._default_manager.filter(pk=row.pk)

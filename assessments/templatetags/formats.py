@@ -1,0 +1,41 @@
+"""Filters that every template has without loading them."""
+
+from datetime import datetime
+
+from django import template
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
+
+from assessments import markup, wording
+from assessments.models.enrollment import State
+
+register = template.Library()
+
+register.filter("markdown", markup.render_markdown)
+register.filter("dollars", wording.dollars)
+register.filter("duration", wording.duration)
+register.filter("compact", wording.compact)
+
+_STATE_TONES: dict[str, str] = {
+    State.CONSENTED: "",
+    State.STARTED: "",
+    State.SUBMITTED: "ok",
+    State.REVIEWED: "ok",
+    State.WITHDRAWN: "warn",
+    State.EXPIRED: "warn",
+}
+
+
+@register.filter
+def state_pill(state: str) -> str:
+    tone = _STATE_TONES.get(state, "quiet")
+    return format_html('<span class="pill {}">{}</span>', tone, State(state).label)
+
+
+@register.filter
+def local_time(moment: datetime | None) -> str:
+    """Shown in UTC, and in the reader's own time zone where scripts run."""
+    if not moment:
+        return "–"
+    shown = format_date(moment, "j M Y, H:i")
+    return format_html('<time datetime="{}" data-local>{} UTC</time>', moment.isoformat(), shown)

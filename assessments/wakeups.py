@@ -1,0 +1,50 @@
+"""Waking the worker. Pending work is always a row, so a lost wake-up only costs time."""
+
+import functools
+import logging
+import threading
+from collections.abc import Callable
+from uuid import UUID
+
+from celery import current_app, shared_task
+from django.db import transaction
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+logger = logging.getLogger(__name__)
+
+# Task name to seconds between runs.
+SCHEDULE: dict[str, float] = {}
+
+
+def wake(task_name: str, *ids: UUID | int | str) -> None:
+    """Queue a task once the present transaction has committed."""
+
+    def send() -> None:
+        try:
+            current_app.send_task(task_name, args=[str(id_) for id_ in ids])
+        except (OperationalError, RedisError, OSError):
+            logger.warning("The broker is unreachable; a sweep will pick up %s", task_name)
+
+    transaction.on_commit(send)
+
+
+def periodic(name: str, *, every: float) -> Callable[[Callable[[], None]], Callable[[], None]]:
+    """Run a sweep at start-up and on a timer, never twice at once in one process."""
+
+    def register(sweep: Callable[[], None]) -> Callable[[], None]:
+        running = threading.Lock()
+
+        @functools.wraps(sweep)
+        def run_unless_running() -> None:
+            if running.acquire(blocking=False):
+                try:
+                    sweep()
+                finally:
+                    running.release()
+
+        SCHEDULE[name] = every
+        shared_task(name=name)(run_unless_running)
+        return sweep
+
+    return register
