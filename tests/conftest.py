@@ -1,0 +1,69 @@
+import pytest
+import redis
+from celery import current_app
+from django.core.cache import cache
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.install import Install
+from tests.support.provider import ChatProvider
+
+pytest_plugins = ["tests.support.cast", "tests.support.browser"]
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def fresh_live_state(request, settings):
+    """A test that has a database of its own also has its own journal, broker and cache."""
+    marked = request.node.get_closest_marker("django_db")
+    if not (marked or {"db", "transactional_db", "live_server"} & set(request.fixturenames)):
+        return
+    if settings.SCALED:
+        with redis.Redis.from_url(settings.REDIS_URL) as client:
+            client.flushdb()
+    else:
+        settings.LIVE_URL = str(request.getfixturevalue("tmp_path") / "live.sqlite3")
+        for message in settings.BROKER_DIR.iterdir():
+            message.unlink()
+        cache.clear()
+
+
+@pytest.fixture
+def work(transactional_db):
+    """Does the worker's job in this process: the named tasks, then all that is queued."""
+    current_app.loader.import_default_modules()
+
+    def run(*task_names):
+        for name in task_names:
+            current_app.tasks[name]()
+        with current_app.connection_for_read() as connection:
+            channel = connection.default_channel
+            while message := (
+                channel.basic_get("records", no_ack=True)
+                or channel.basic_get("background", no_ack=True)
+            ):
+                arguments, keywords, _ = message.decode()
+                current_app.tasks[message.headers["task"]](*arguments, **keywords)
+
+    return run
+
+
+@pytest.fixture
+def provider():
+    with ChatProvider() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A running install that tests share, so each makes its own assessment and candidates."""
+    with Install(tmp_path_factory.mktemp("server")) as install:
+        yield install.start()
