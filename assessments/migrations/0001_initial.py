@@ -115,6 +115,7 @@ class Migration(migrations.Migration):
                 ("withdrawn_at", models.DateTimeField(null=True)),
                 ("expired_at", models.DateTimeField(null=True)),
                 ("erased_at", models.DateTimeField(null=True)),
+                ("last_active_at", models.DateTimeField(null=True)),
                 ("invitation_expires_at", models.DateTimeField()),
                 ("deadline", models.DateTimeField(null=True)),
                 ("extra_minutes", models.PositiveIntegerField(default=0)),

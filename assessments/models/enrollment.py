@@ -56,6 +56,8 @@ class Enrollment(models.Model):
     withdrawn_at = models.DateTimeField(null=True)
     expired_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
+    # The last call to a model, kept when the content goes so that the record's period holds.
+    last_active_at = models.DateTimeField(null=True)
 
     # The time by which the candidate must press Start.
     invitation_expires_at = models.DateTimeField()
