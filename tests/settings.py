@@ -1,4 +1,4 @@
-"""Hermes's own settings, on a throwaway install. HERMES_TEST_SIZE=scaled uses PostgreSQL and Redis."""
+"""Hermes's own settings on a throwaway install, at the size that HERMES_TEST_SIZE names."""
 
 import atexit
 import os

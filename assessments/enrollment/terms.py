@@ -1,6 +1,6 @@
 """The terms that a notice states, read from the real settings and frozen at consent."""
 
-from typing import TypedDict, cast
+from typing import NamedTuple, TypedDict, cast
 from urllib.parse import urlsplit
 
 from assessments.models.assessment import Assessment
@@ -36,12 +36,26 @@ def recipient(upstream: Upstream) -> Recipient:
     return {"name": upstream.name, "host": urlsplit(upstream.base_url).hostname or ""}
 
 
-def current_terms(assessment: Assessment) -> Terms:
-    organisation = Organisation.load()
+class Periods(NamedTuple):
+    """In days."""
+
+    content: int
+    record: int
+    minimum: int
+
+
+def current_periods(assessment: Assessment, organisation: Organisation) -> Periods:
     minimum = assessment.minimum_retention_days
     content, record = assessment.retention_days, assessment.record_retention_days
     content = max(minimum, organisation.retention_days if content is None else content)
     record = organisation.record_retention_days if record is None else record
+    # The record says whose the content is and that they agreed, so it cannot go first.
+    return Periods(content, max(content, record), minimum)
+
+
+def current_terms(assessment: Assessment) -> Terms:
+    organisation = Organisation.load()
+    periods = current_periods(assessment, organisation)
     return {
         "organisation": organisation.name,
         "contact_email": organisation.contact_email,
@@ -52,10 +66,9 @@ def current_terms(assessment: Assessment) -> Terms:
         "analysis_providers": _analysis_providers() if assessment.model_analysis else [],
         "assistant_providers": _assistant_providers(assessment),
         "allow_unrecorded": assessment.allow_unrecorded,
-        "retention_days": content,
-        # The record says whose the content is and that they agreed, so it cannot go first.
-        "record_retention_days": max(content, record),
-        "minimum_retention_days": minimum,
+        "retention_days": periods.content,
+        "record_retention_days": periods.record,
+        "minimum_retention_days": periods.minimum,
     }
 
 
