@@ -1,0 +1,97 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from assessments import access, identity
+from assessments.api.permissions import IsStaff
+from assessments.models.submission import Submission
+from assessments.submission.diffs import text_lines
+from assessments.submission.provenance import TracedFile, trace
+from assessments.submission.submit import find_version
+
+
+class MatchedLineSerializer(serializers.Serializer[Any]):
+    line = serializers.IntegerField(help_text="The line's number after the change.")
+    turn = serializers.UUIDField(help_text="The turn in which the model wrote it.")
+    prompt = serializers.UUIDField(allow_null=True, help_text="The prompt that led there.")
+
+
+class SubmittedFileSerializer(serializers.Serializer[Any]):
+    path = serializers.CharField()
+    old_path = serializers.CharField()
+    status = serializers.ChoiceField(["modified", "added", "deleted", "renamed", "copied"])
+    added = serializers.IntegerField(allow_null=True, help_text="Null for a binary file.")
+    removed = serializers.IntegerField(allow_null=True)
+    matched = serializers.IntegerField(
+        allow_null=True, help_text="Added lines that are matched to AI output."
+    )
+    matches = MatchedLineSerializer(many=True)
+
+
+class SubmissionSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    version = serializers.IntegerField()
+    submitted_at = serializers.DateTimeField()
+    late = serializers.BooleanField()
+    reflection = serializers.DictField(child=serializers.CharField())
+    diff = serializers.CharField()
+    files = SubmittedFileSerializer(many=True)
+
+
+class SubmissionView(APIView):
+    permission_classes = [IsStaff]
+
+    @extend_schema(
+        summary="A candidate's submission",
+        parameters=[OpenApiParameter("version", int, description="The default is the latest.")],
+        responses=SubmissionSerializer,
+    )
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = access.open_session(request, id)
+        submission = find_version(enrollment, request.query_params.get("version", ""))
+        if submission is None:
+            raise Http404("There is no such submission.")
+        blind = identity.is_blind(access.staff_user(request), enrollment)
+        return Response(SubmissionSerializer(_describe(submission, blind)).data)
+
+
+def _describe(submission: Submission, blind: bool) -> dict[str, Any]:
+    mask = identity.masker(submission.enrollment, blind=blind)
+    return {
+        "id": submission.pk,
+        "version": submission.version,
+        "submitted_at": submission.submitted_at,
+        "late": submission.late,
+        "reflection": {key: mask(answer) for key, answer in submission.reflection.items()},
+        "diff": mask("\n".join(text_lines(bytes(submission.diff))) + "\n"),
+        "files": [
+            {"path": mask(file.change.path), "old_path": mask(file.change.old_path)} | _counts(file)
+            for file in trace(submission)
+        ],
+    }
+
+
+def _counts(file: TracedFile) -> dict[str, Any]:
+    return {
+        "status": file.change.status,
+        "added": file.change.added,
+        "removed": file.change.removed,
+        "matched": file.matched,
+        "matches": [
+            {"line": number, "turn": origin.turn_id, "prompt": origin.prompt_id}
+            for number, origin in file.origins.items()
+            if origin.by_model
+        ],
+    }
+
+
+urlpatterns = [
+    path("enrollments/<uuid:id>/submission/", SubmissionView.as_view(), name="api-submission")
+]

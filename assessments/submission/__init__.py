@@ -1,0 +1,1 @@
+"""Submitted diffs, and their match to AI output."""

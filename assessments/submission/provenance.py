@@ -1,0 +1,98 @@
+"""A submission's added lines, traced to the turns of the candidate's session."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Count, Max
+
+from assessments.models.enrollment import Enrollment
+from assessments.models.submission import Submission
+from assessments.models.turn import Turn
+from assessments.submission.changes import FileChange
+from assessments.submission.diffs import parse_diff
+from assessments.submission.matching import Origin, Passage, find_origins, fingerprint
+from assessments.submission.submit import latest_submission
+
+# Raise it when matching changes, so that stored results are worked out again.
+MATCHER_VERSION = 1
+
+Kind = Turn.Kind
+
+
+@dataclass(frozen=True)
+class TracedFile:
+    change: FileChange
+    # By the line's number after the change. A line that the recording lacks has no entry.
+    origins: dict[int, Origin]
+
+    @property
+    def matched(self) -> int | None:
+        return None if self.change.binary else sum(o.by_model for o in self.origins.values())
+
+
+def trace(submission: Submission) -> list[TracedFile]:
+    """The result is stored until the transcript changes, since exchanges can arrive late."""
+    files = [TracedFile(change, {}) for change in parse_diff(bytes(submission.diff))]
+    for index, number, by_model, turn_id, prompt_id in _origins(submission, files):
+        files[index].origins[number] = Origin(by_model, turn_id, prompt_id)
+    return files
+
+
+def turns_in_submission(enrollment: Enrollment) -> set[UUID]:
+    """The model's turns that gave at least one line of the latest submission."""
+    submission = latest_submission(enrollment)
+    rows = _origins(submission) if submission else []
+    return {UUID(turn_id) for _, _, by_model, turn_id, _ in rows if by_model}
+
+
+def _origins(
+    submission: Submission, files: list[TracedFile] | None = None
+) -> list[tuple[int, int, bool, str, str | None]]:
+    stamp = _stamp(submission)
+    if submission.origins_stamp != stamp:
+        changes = [file.change for file in files] if files else parse_diff(bytes(submission.diff))
+        added = [
+            (index, line)
+            for index, change in enumerate(changes)
+            for line in change.lines
+            if line.sign == "+"
+        ]
+        found = find_origins((line.text for _, line in added), _session(submission.enrollment_id))
+        submission.origins = [
+            (index, line.new_number, origin.by_model, origin.turn_id, origin.prompt_id)
+            for index, line in added
+            if (origin := found.get(fingerprint(line.text)))
+        ]
+        submission.origins_stamp = stamp
+        stored = Submission.objects.filter(pk=submission.pk)
+        stored.update(origins=submission.origins, origins_stamp=stamp)
+    return list(submission.origins)
+
+
+def _stamp(submission: Submission) -> str:
+    turns = Turn.objects.filter(enrollment_id=submission.enrollment_id)
+    state = turns.aggregate(Count("pk"), Max("parser_version"))
+    facts = repr((MATCHER_VERSION, sorted(state.items())))
+    return hashlib.sha256(facts.encode() + bytes(submission.diff)).hexdigest()
+
+
+def _session(enrollment_id: UUID) -> Iterator[Passage]:
+    turns = Turn.objects.filter(enrollment_id=enrollment_id).exclude(kind=Kind.SIDE_CALL)
+    rows = turns.values_list("pk", "kind", "text", "unseen", "prompt_id")
+    for pk, kind, text, unseen, prompt in rows.iterator(chunk_size=200):
+        turn_id, prompt_id = str(pk), str(prompt) if prompt else None
+        if kind in (Kind.PROMPT, Kind.LOCAL_COMMAND):
+            yield Passage("typed", text, turn_id, prompt_id)
+        elif unseen or kind in (Kind.CONTEXT, Kind.TOOL_RESULT):
+            yield Passage("shown", text, turn_id, prompt_id)
+        elif kind == Kind.EDIT:
+            lines = text.split("\n")
+            # What an edit replaces or stands beside was in the file before it.
+            there = [line[1:] for line in lines if line.startswith(("-", " "))]
+            new = [line[1:] for line in lines if line.startswith("+")]
+            yield Passage("shown", "\n".join(there), turn_id, prompt_id)
+            yield Passage("edit", "\n".join(new), turn_id, prompt_id)
+        else:
+            yield Passage("output", text, turn_id, prompt_id)
