@@ -539,6 +539,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Derivation",
+            fields=[
+                (
+                    "enrollment",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="derivation",
+                        serialize=False,
+                        to="assessments.enrollment",
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0)),
+                ("parser_version", models.PositiveSmallIntegerField(default=0)),
+                ("state", models.BinaryField(default=b"")),
+                ("awaiting", models.JSONField(default=list)),
+                ("rebuild_after", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Summary",
             fields=[
                 (
@@ -1407,6 +1427,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("unseen", models.BooleanField(default=False)),
+                ("interim", models.BooleanField(default=False)),
+                ("by_subagent", models.BooleanField(default=False)),
                 ("prompt_id", models.UUIDField(null=True)),
                 ("call_turn_id", models.UUIDField(null=True)),
                 ("path", models.TextField(blank=True)),
@@ -1414,6 +1436,7 @@ class Migration(migrations.Migration):
                 ("is_test", models.BooleanField(default=False)),
                 ("passed", models.BooleanField(null=True)),
                 ("parser_version", models.PositiveSmallIntegerField()),
+                ("revision", models.PositiveIntegerField(default=0)),
                 (
                     "enrollment",
                     models.ForeignKey(
@@ -1570,6 +1593,12 @@ class Migration(migrations.Migration):
             model_name="turn",
             index=models.Index(
                 fields=["enrollment", "kind", "sequence"], name="assessments_enrollm_a1b49e_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(
+                fields=["enrollment", "revision"], name="assessments_enrollm_18a9de_idx"
             ),
         ),
         migrations.AddIndex(

@@ -44,6 +44,9 @@ class Turn(models.Model):
     signal = models.CharField(max_length=20, choices=Signal, blank=True)
     # History that a tool sent along, but that the gateway never saw produced.
     unseen = models.BooleanField(default=False)
+    # An answer said on the way to a tool call, and so not the model's last word.
+    interim = models.BooleanField(default=False)
+    by_subagent = models.BooleanField(default=False)
     # The prompt that led here.
     prompt_id = models.UUIDField(null=True)
     # For a tool result, the edit, command or tool call that it answers.
@@ -55,13 +58,36 @@ class Turn(models.Model):
     is_test = models.BooleanField(default=False)
     passed = models.BooleanField(null=True)
     parser_version = models.PositiveSmallIntegerField()
+    # The `Derivation.revision` at which this row last changed, for pages that follow along.
+    revision = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["sequence"]
         indexes = [
             models.Index(fields=["enrollment", "sequence"]),
             models.Index(fields=["enrollment", "kind", "sequence"]),
+            models.Index(fields=["enrollment", "revision"]),
         ]
 
     def __str__(self) -> str:
         return f"Turn {self.id}"
+
+
+class Derivation(models.Model):
+    """How far a session has been turned into turns, so that a new exchange starts from there."""
+
+    enrollment = models.OneToOneField(
+        Enrollment, models.CASCADE, primary_key=True, related_name="derivation"
+    )
+    # Rises with each write. A worker writes only if it is still what the worker read.
+    revision = models.PositiveIntegerField(default=0)
+    # Any but the current version means that the session must be derived anew.
+    parser_version = models.PositiveSmallIntegerField(default=0)
+    state = models.BinaryField(default=b"")
+    # The ids of exchanges whose request has been read and whose reply has not.
+    awaiting = models.JSONField(default=list)
+    # Exchanges that arrive out of order cause no further rebuild before this time.
+    rebuild_after = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Derivation {self.pk}"
