@@ -712,6 +712,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Comment",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("turn_id", models.UUIDField()),
+                ("text", models.TextField(max_length=5000)),
+                ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="comments",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "enrollment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="comments",
+                        to="assessments.enrollment",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["written_at"],
+            },
+        ),
+        migrations.CreateModel(
             name="Consent",
             fields=[
                 (
@@ -1304,7 +1337,12 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("ratings", models.JSONField(default=dict)),
+                ("rubric", models.JSONField(default=list)),
+                ("note", models.TextField(blank=True, max_length=5000)),
+                ("score", models.FloatField(null=True)),
                 ("submitted_at", models.DateTimeField(null=True)),
+                ("revised_at", models.DateTimeField(null=True)),
                 (
                     "enrollment",
                     models.ForeignKey(
