@@ -934,7 +934,9 @@ class Migration(migrations.Migration):
                 (
                     "choice",
                     models.CharField(
-                        blank=True, choices=[("A", "First"), ("B", "Second")], max_length=1
+                        blank=True,
+                        choices=[("A", "First"), ("B", "Second"), ("-", "None")],
+                        max_length=1,
                     ),
                 ),
                 ("reflection", models.JSONField(default=dict)),

@@ -10,7 +10,8 @@ from proxy.models import Upstream
 
 LONGEST_MINUTES = 60 * 24 * 365
 COUNT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(1_000_000_000)]
-AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(10**15)]
+LARGEST_AMOUNT = 10**15
+AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(LARGEST_AMOUNT)]
 
 
 def any_model() -> list[str]:

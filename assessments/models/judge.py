@@ -106,6 +106,8 @@ class Comparison(models.Model):
     class Choice(models.TextChoices):
         FIRST = "A"
         SECOND = "B"
+        # The model answered, but never with a verdict that could be read. Its pair is a tie.
+        NONE = "-"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     judgement = models.ForeignKey(Judgement, models.CASCADE, related_name="comparisons")
