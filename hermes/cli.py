@@ -1,6 +1,7 @@
 """The `hermes` command: Django's commands, with errors that read as sentences."""
 
 import os
+import re
 import sys
 
 from django.core.exceptions import ImproperlyConfigured
@@ -44,7 +45,7 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     from django.conf import settings
     from django.core.management import execute_from_command_line
-    from django.db import OperationalError
+    from django.db import OperationalError, ProgrammingError
 
     try:
         # Django would swallow a bad setting here, and then call the command unknown.
@@ -52,7 +53,8 @@ def _run(arguments: list[str]) -> None:
         execute_from_command_line(["hermes", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"hermes: {error}")
-    except OperationalError as error:
-        if "no such table" in str(error):
-            sys.exit(f"hermes: {settings.DATA_DIR} holds no install yet. Run `hermes serve` first.")
+    except (OperationalError, ProgrammingError) as error:
+        if re.match(r'no such table|relation "\w+" does not exist', str(error)):
+            place = "the database" if settings.SCALED else settings.DATA_DIR
+            sys.exit(f"hermes: {place} holds no install yet. Run `hermes serve` first.")
         sys.exit(f"hermes: the database cannot be used: {error}")

@@ -1,20 +1,14 @@
 """What has to be true, or be done, before an install serves."""
 
 import errno
-import fcntl
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
-from django.core.management import call_command
-from django.db import connection
 
 from assessments.errors import Refused
+from assessments.management.schema import migrate
 from proxy import accounts
 from proxy.live.store import LiveUnavailable
-
-MIGRATION_LOCK = 0x4845524D
 
 
 def refuse_unless_free(host: str, port: int) -> None:
@@ -42,25 +36,8 @@ def adopt_url(url: str) -> None:
 
 
 def prepare() -> None:
-    with _one_at_a_time():
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    migrate()
     try:
         accounts.reconcile()
     except LiveUnavailable as error:
         raise Refused(f"The journal cannot be used. {error}") from None
-
-
-@contextmanager
-def _one_at_a_time() -> Iterator[None]:
-    """Several servers may start together, and only one may migrate."""
-    if settings.SCALED:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            connection.close()
-    else:
-        with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield

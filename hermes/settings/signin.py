@@ -38,7 +38,8 @@ MFA_ALLOW_UNVERIFIED_EMAIL = True
 
 SOCIALACCOUNT_ADAPTER = "assessments.staff.adapters.SingleSignOnAdapter"
 SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
-if _issuer := values.url("HERMES_OIDC_ISSUER", "https", "http"):
+OIDC_ISSUER = values.url("HERMES_OIDC_ISSUER", "https", "http")
+if OIDC_ISSUER:
     for _name in ("HERMES_OIDC_CLIENT_ID", "HERMES_OIDC_CLIENT_SECRET"):
         if not values.text(_name):
             raise ImproperlyConfigured(f"{_name} is required with HERMES_OIDC_ISSUER.")
@@ -50,7 +51,7 @@ if _issuer := values.url("HERMES_OIDC_ISSUER", "https", "http"):
                 "name": values.text("HERMES_OIDC_NAME", "single sign-on"),
                 "client_id": values.text("HERMES_OIDC_CLIENT_ID"),
                 "secret": values.text("HERMES_OIDC_CLIENT_SECRET"),
-                "settings": {"server_url": _issuer},
+                "settings": {"server_url": OIDC_ISSUER},
             }
         ],
     }

@@ -3,6 +3,7 @@ from typing import Any
 
 from assessments import audit
 from assessments.management.base import HermesCommand
+from assessments.management.schema import migrate
 from assessments.models.staff import User
 from assessments.staff.members import ensure_member, issue_link
 
@@ -15,6 +16,7 @@ class Command(HermesCommand):
         parser.add_argument("--role", choices=User.Role.values, help="admin, for a new member")
 
     def handle(self, *args: Any, email: str, role: str | None, **options: Any) -> None:
+        migrate()
         user = ensure_member(email, role, audit.SYSTEM)
         audit.record(audit.SYSTEM, "staff_link_issued", detail=user.email)
         self.stdout.write(f"One-time link for {user.email} ({user.role}): {issue_link(user)}")

@@ -3,6 +3,7 @@ from typing import Any
 
 from assessments import audit
 from assessments.management.base import HermesCommand
+from assessments.management.schema import migrate
 from assessments.models.staff import User
 from assessments.staff.members import ensure_member
 from assessments.staff.tokens import issue_token
@@ -16,6 +17,7 @@ class Command(HermesCommand):
         parser.add_argument("--role", choices=User.Role.values, help="admin, for a new member")
 
     def handle(self, *args: Any, email: str, role: str | None, **options: Any) -> None:
+        migrate()
         user = ensure_member(email, role, audit.SYSTEM)
         token = issue_token(user, audit.SYSTEM, "Command line")
         self.stdout.write(f"API token for {user.email} ({user.role}), shown only once: {token}")

@@ -15,6 +15,7 @@ from assessments.management.base import HermesCommand
 from assessments.staff import members
 from hermes import startup
 from hermes.processes import supervised
+from hermes.safety import unsafe_settings
 from hermes.server import run_server
 from proxy import health
 
@@ -48,6 +49,8 @@ class Command(HermesCommand):
             raise Refused("--workers must be 1 or more.")
         if demo and only:
             raise Refused("--demo needs both halves, so it cannot be combined with --only.")
+        if problems := unsafe_settings(host):
+            raise Refused("Hermes will not start with unsafe settings. " + " ".join(problems))
         startup.refuse_unless_free(host, port)
         url = startup.local_url(host, port)
         if only != "gateway":

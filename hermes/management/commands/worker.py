@@ -6,12 +6,12 @@ from typing import Any
 
 from celery.exceptions import SecurityWarning
 
+from assessments.heartbeats import QUEUES
 from assessments.management.base import HermesCommand
 from hermes.celery import app
 from hermes.processes import exit_with_parent, supervised
 from hermes.schedule import run_schedule
 
-QUEUES = ("records", "background")
 THREADS = 8
 
 
