@@ -1,0 +1,106 @@
+import re
+import time
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from django.test import Client
+from django.utils import timezone
+
+from assessments.models.organisation import Organisation
+from assessments.models.staff import ApiToken, StaffLink, User
+from assessments.staff import members, tokens
+from tests.support.install import PASSWORD
+
+
+@pytest.fixture
+def member(admin):
+    admin.set_password(PASSWORD)
+    admin.save()
+    return admin
+
+
+def link_for(user):
+    return urlsplit(members.issue_link(user)).path
+
+
+def sign_in(client, password=PASSWORD):
+    return client.post("/accounts/login/", {"login": "Admin@example.com", "password": password})
+
+
+def is_signed_in(client):
+    return client.get("/accounts/").status_code == 200
+
+
+def test_the_first_admins_link_works_once(client, db):
+    link = link_for(None)
+    form = {"organisation": "Sample Ltd", "email": "First@example.com", "password": PASSWORD}
+    assert client.post(link, form).status_code == 302
+
+    assert is_signed_in(client)
+    assert (User.objects.get().email, User.objects.get().role) == ("first@example.com", "admin")
+    assert Organisation.load().name == "Sample Ltd"
+    assert Client().post(link, {**form, "email": "second@example.com"}).status_code == 410
+
+
+def test_a_weak_password_is_refused_and_the_link_survives(client, outsider):
+    link = link_for(outsider)
+    assert "too short" in client.post(link, {"password": "short"}).text
+    assert client.post(link, {"password": PASSWORD}).status_code == 302
+
+
+def test_an_expired_link_says_what_to_do(client, outsider):
+    link = link_for(outsider)
+    StaffLink.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    reply = client.get(link)
+    assert (reply.status_code, "Ask an admin" in reply.text) == (410, True)
+
+
+def test_guessing_is_throttled_even_for_the_right_password(client, member):
+    assert sign_in(Client()).status_code == 302
+    for _ in range(5):
+        assert "not correct" in sign_in(client, "a wrong guess").text
+    assert "Too many failed" in sign_in(client).text
+    assert not is_signed_in(client)
+
+
+def test_the_admins_own_sign_in_form_is_no_way_round(client, member):
+    client.post("/admin/login/", {"username": member.email, "password": PASSWORD})
+    assert not is_signed_in(client)
+
+
+def test_totp_guards_both_the_password_and_a_new_link(client, member):
+    sign_in(client)
+    client.get("/accounts/2fa/totp/activate/")
+    secret = client.session["mfa.totp.secret"]
+
+    def code(step):
+        return {"code": format_hotp_value(hotp_value(secret, int(time.time()) // 30 + step))}
+
+    assert client.post("/accounts/2fa/totp/activate/", code(0), follow=True).status_code == 200
+    assert secret not in str(list(member.authenticator_set.values()))
+
+    by_link, by_password = Client(), Client()
+    by_link.post(link_for(member), {"password": PASSWORD})
+    sign_in(by_password)
+    assert not is_signed_in(by_link)
+    assert not is_signed_in(by_password)
+    by_password.post("/accounts/2fa/authenticate/", code(1))
+    assert is_signed_in(by_password)
+
+
+def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(client, member):
+    sign_in(client)
+    token = re.search(r"ht-\w+", client.post("/accounts/", {"label": "ATS"}).text)[0]
+    assert token not in client.get("/accounts/").text + str(list(ApiToken.objects.values()))
+    assert tokens.user_for_token(token) == member
+
+    client.post(f"/accounts/tokens/{ApiToken.objects.get().pk}/revoke/")
+    assert tokens.user_for_token(token) is None
+
+
+def test_pages_allow_no_inline_script_or_eval(client, db):
+    policy = client.get("/accounts/login/")["Content-Security-Policy"]
+    assert "default-src 'self'" in policy
+    assert "unsafe" not in policy
