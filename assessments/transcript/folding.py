@@ -1,0 +1,233 @@
+"""Folds exchanges into turns, one request or reply at a time. Needs neither Django nor I/O."""
+
+from uuid import UUID
+
+from assessments.transcript.actions import delegated_prompts
+from assessments.transcript.drafts import INTERRUPTION, REGENERATED, Draft, Folded
+from assessments.transcript.history import (
+    FROM_MODEL,
+    Walk,
+    advance,
+    link_results,
+    resolve_call,
+    tail_start,
+)
+from assessments.transcript.pieces import SUB_AGENT, Piece, Sent, SideCall, digest
+from assessments.transcript.proposals import Proposals, arguments_text, delegation_key
+from assessments.transcript.state import Asked, State
+from assessments.transcript.tools import habits_named, habits_of
+from assessments.transcript.tools.base import Habits, model_pieces, placed
+from proxy.protocols.messages import Reply
+
+# Raise this whenever the same exchanges would give other turns: sessions are then derived anew.
+PARSER_VERSION = 1
+
+
+def fold_request(state: State, folded: Folded, sent: Sent) -> None:
+    habits = habits_of(sent)
+    pieces = habits.read(sent)
+    link_results(pieces)
+    session = habits.session(sent)
+    root = digest("session", habits.name, session)
+    asked = Asked(habits.name, 1, root, reads_text_edits=habits.reads_text_edits(sent))
+
+    if side := habits.side_call(sent) or _delegated(state, pieces):
+        latest = state.latest_conversation.get(habits.name, state.conversations + 1)
+        _enter(state, folded, state.marks.get(root, latest) if session else latest)
+        _fold_side_request(state, habits, folded, pieces, side)
+        asked.side_label = side.label
+    else:
+        previous_id = sent.request.previous_response_id
+        previous = state.responses.get(digest(previous_id)) if previous_id else None
+        asked.chain = previous[0] if previous else digest(root, previous_id)
+        known = previous[1] if previous else state.marks.get(root) if session else None
+        number = known or (not session and _continued(state, habits, asked.chain, pieces))
+        _enter(state, folded, number or state.new_conversation())
+        state.latest_conversation[habits.name] = state.marks[root] = folded.conversation
+        state.latest_request[folded.conversation] = folded.exchange_id
+        if previous_id and not previous and asked.chain not in state.marks:
+            state.marks[asked.chain] = folded.conversation
+            state.marks[digest("continued", previous_id)] = folded.conversation
+            text = "This continues a reply that the gateway never saw."
+            folded.add("request", "context", text, "Earlier conversation").unseen = True
+        Walk(state, habits, folded, asked).run(pieces, may_be_edit=bool(session or previous))
+        state.marks.setdefault(asked.chain, folded.conversation)
+        _set_aside_cut_reply(state, folded, asked)
+        if folded.prompt_id:
+            state.latest_prompt[folded.conversation] = folded.prompt_id
+
+    asked.conversation, asked.prompt_id = folded.conversation, folded.prompt_id
+    state.asked[folded.exchange_id] = asked
+
+
+def is_overtaken(state: State, exchange_id: UUID, reply: Reply) -> bool:
+    """Whether a request that may build on this reply has been folded ahead of it."""
+    asked = state.asked[exchange_id]
+    if asked.side_label:
+        return False
+    return (
+        state.latest_request[asked.conversation] != exchange_id
+        or digest("continued", reply.id) in state.marks
+        or any(
+            Piece("prompt", prompt).content_key in state.marks
+            for call in reply.tool_calls
+            for prompt in delegated_prompts(call.name, call.arguments)
+        )
+    )
+
+
+def fold_reply(state: State, folded: Folded, reply: Reply, client_left: bool = False) -> None:
+    """Call once for each folded request, with an empty reply if it failed."""
+    asked = state.asked.pop(folded.exchange_id)
+    folded.conversation, folded.prompt_id = asked.conversation, asked.prompt_id
+    proposals = Proposals(state, habits_named(asked.habits), folded)
+    pieces = placed(model_pieces(reply.parts), "reply")
+    if not reply.finished and pieces and _is_half_a_call(pieces[-1]):
+        pieces.pop()
+    if asked.side_label:
+        _fold_side_reply(proposals, asked, pieces, reply)
+        return
+
+    answered = digest("answered", asked.key)
+    again = answered in state.marks
+    chain = asked.chain
+    for piece in pieces:
+        chain = advance(chain, piece)
+        said = digest("said", asked.key, piece.content_key, piece.call_id)
+        if not (again and said in state.marks):
+            _add_model_piece(proposals, asked, piece)
+        state.marks[piece.content_key] = state.marks[piece.call_key] = asked.conversation
+        if reply.finished:
+            state.marks[said] = asked.conversation
+    if again and (first := next((d for d in folded.drafts if d.kind != "reasoning"), None)):
+        first.signal = REGENERATED
+    _mark_interim(folded.drafts, pieces)
+    # A tool may send the reply's texts back one by one, or all as one.
+    for text in (reply.text, *(part.text for part in reply.parts if part.kind == "text")):
+        state.marks[Piece("answer", text).content_key] = asked.conversation
+    if reply.id:
+        state.responses[digest(reply.id)] = (chain, asked.conversation)
+
+    if reply.finished and not reply.error:
+        state.marks[answered] = asked.conversation
+        for key in asked.prompt_keys:
+            state.unanswered_prompts.pop(key, None)
+    elif pieces or client_left:
+        _note_cut_reply(state, folded, asked, client_left)
+    else:
+        state.unanswered_prompts.update(dict.fromkeys(asked.prompt_keys, asked.conversation))
+
+
+def _enter(state: State, folded: Folded, conversation: int) -> None:
+    folded.conversation = conversation
+    folded.prompt_id = state.latest_prompt.get(conversation)
+
+
+def _continued(state: State, habits: Habits, chain: str, pieces: list[Piece]) -> int | None:
+    """The conversation that a request with no session id belongs to, if an earlier one."""
+    by_chain = by_content = None
+    for piece in pieces:
+        chain = advance(chain, piece)
+        by_chain = state.marks.get(chain, by_chain)
+        if piece.kind in FROM_MODEL:
+            by_content = state.marks.get(piece.content_key, by_content)
+    compacted = any(piece.kind == "summary" for piece in pieces)
+    latest = state.latest_conversation.get(habits.name) if compacted else None
+    return by_chain or by_content or latest
+
+
+def _delegated(state: State, pieces: list[Piece]) -> SideCall | None:
+    first = next((piece for piece in pieces if piece.kind == "prompt"), None)
+    if not first or delegation_key(first) not in state.marks:
+        return None
+    # A model may hand on the person's own words, and the call that did so marks their side.
+    handed_on = (
+        Piece("prompt", prompt).content_key
+        for piece in pieces
+        if piece.kind == "call"
+        for prompt in delegated_prompts(piece.name, piece.arguments)
+    )
+    return None if first.content_key in handed_on else SideCall(SUB_AGENT)
+
+
+def _fold_side_request(
+    state: State, habits: Habits, folded: Folded, pieces: list[Piece], side: SideCall
+) -> None:
+    proposals = Proposals(state, habits, folded)
+    proposals.confirm_text_edits(side.changed_paths)
+    # The last results before a compaction are sent nowhere else.
+    for piece in pieces[tail_start(pieces) :]:
+        if piece.kind == "result" and piece.answers:
+            answered = digest("result", piece.answers)
+            resolve_call(state, piece)
+            if proposals.awaiting(piece):
+                state.marks[answered] = folded.conversation
+                proposals.settle(piece, as_turn=side.label != SUB_AGENT)
+    typed = digest("typed", side.typed, *(piece.content_key for piece in pieces))
+    if side.typed and typed not in state.marks:
+        state.marks[typed] = folded.conversation
+        folded.add("request", "local_command", side.typed)
+
+
+def _fold_side_reply(proposals: Proposals, asked: Asked, pieces: list[Piece], reply: Reply) -> None:
+    lines = [
+        f"{piece.name} {arguments_text(piece)}" if piece.kind == "call" else piece.text
+        for piece in pieces
+        if piece.kind != "reasoning"
+    ]
+    proposals.folded.add("reply", "side_call", "\n".join(lines) or reply.error, asked.side_label)
+    # A sub-agent's talk is folded away, but its edits reach the submission like any other.
+    drafts: list[Draft] = []
+    for piece in pieces if asked.side_label == SUB_AGENT else ():
+        if piece.kind == "call":
+            drafts += proposals.add_call(piece, edits_only=True)
+        elif piece.kind == "answer" and asked.reads_text_edits:
+            drafts += proposals.add_answer(piece, with_actions=True, edits_only=True)
+    for draft in drafts:
+        draft.by_subagent = True
+
+
+def _add_model_piece(proposals: Proposals, asked: Asked, piece: Piece) -> None:
+    if piece.kind == "answer":
+        proposals.add_answer(piece, asked.reads_text_edits)
+    elif piece.kind == "call":
+        proposals.add_call(piece)
+    elif piece.kind == "result":
+        piece.answers = piece.call_key
+        proposals.state.marks[digest("result", piece.answers)] = asked.conversation
+        proposals.settle(piece)
+    elif piece.kind == "reasoning":
+        proposals.folded.add(piece.position, "reasoning", piece.text)
+
+
+def _mark_interim(drafts: list[Draft], pieces: list[Piece]) -> None:
+    if any(piece.kind == "call" for piece in pieces):
+        # Where the model's last word comes as a call, that call ends the reply.
+        closing = drafts[-1] if drafts and pieces[-1].kind == "call" else None
+        for draft in drafts:
+            draft.interim = draft.kind == "answer" and draft is not closing
+
+
+def _is_half_a_call(piece: Piece) -> bool:
+    return piece.kind == "call" and not isinstance(piece.arguments, dict)
+
+
+def _note_cut_reply(state: State, folded: Folded, asked: Asked, client_left: bool) -> None:
+    if client_left:
+        text = "The reply was stopped before it ended."
+        folded.add("reply", "context", text, "Interruption").signal = INTERRUPTION
+        state.stopped.add(asked.conversation)
+    state.marks[digest("cut", asked.chain)] = asked.conversation
+    state.cut[asked.key] = [draft.id for draft in folded.drafts]
+
+
+def _set_aside_cut_reply(state: State, folded: Folded, asked: Asked) -> None:
+    """A request that is sent again shows that the tool threw the broken reply away."""
+    if asked.key not in state.cut:
+        return
+    for turn_id in state.cut.pop(asked.key):
+        folded.amend(
+            turn_id, kind="side_call", label="Cut off, then retried", signal="", is_test=False
+        )
+    state.marks.pop(digest("cut", asked.chain), None)
+    state.stopped.discard(asked.conversation)

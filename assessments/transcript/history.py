@@ -1,0 +1,177 @@
+"""Finds what is new in a request that repeats the whole conversation.
+
+A request is its history, up to the model's last words or a summary, and then its tail.
+History is known by content alone, since tools trim and reorder it. The tail is known by a
+chain of hashes over the conversation before it, so that a retry adds nothing while the same
+words typed a second time do.
+"""
+
+from collections import defaultdict, deque
+
+from assessments.transcript.drafts import CORRECTION, EDITED, INTERRUPTION, Draft, Folded
+from assessments.transcript.outcomes import read_outputs, tests_verdict
+from assessments.transcript.paths import stated_root
+from assessments.transcript.pieces import Piece, digest
+from assessments.transcript.proposals import Proposals
+from assessments.transcript.shell import runs_tests
+from assessments.transcript.state import Asked, State
+from assessments.transcript.tools.base import Habits
+
+FROM_MODEL = ("answer", "call")
+CHAINED = (*FROM_MODEL, "prompt", "local_command", "summary")
+
+
+def advance(chain: str, piece: Piece) -> str:
+    """Results stay out of the chain, because tools blank old ones to save tokens."""
+    if piece.kind not in CHAINED:
+        return chain
+    return digest(chain, piece.call_key if piece.kind == "call" else piece.content_key)
+
+
+def link_results(pieces: list[Piece]) -> None:
+    """Tell each result its call: by id, or where there is none by name and order."""
+    calls: dict[str, deque[Piece]] = defaultdict(deque)
+    for piece in pieces:
+        if piece.kind == "call":
+            calls[piece.call_id or piece.name].append(piece)
+        elif piece.kind == "result" and (open_calls := calls.get(piece.call_id or piece.name)):
+            call = open_calls.popleft()
+            piece.answers, piece.name, piece.call = call.call_key, call.name, call
+        elif piece.kind == "result" and piece.call_id:
+            piece.answers = piece.call_key
+
+
+def tail_start(pieces: list[Piece], kinds: tuple[str, ...] = (*FROM_MODEL, "summary")) -> int:
+    return max((index + 1 for index, piece in enumerate(pieces) if piece.kind in kinds), default=0)
+
+
+def resolve_call(state: State, result: Piece) -> None:
+    """Gemini's calls have no id until the tool gives them one, so they wait under their content."""
+    call = result.call
+    if call and result.answers not in state.waiting and call.content_key in state.waiting:
+        result.answers = call.content_key
+
+
+class Walk:
+    """One pass over a request's pieces, adding a turn for each that is new."""
+
+    def __init__(self, state: State, habits: Habits, folded: Folded, asked: Asked) -> None:
+        self.state, self.folded, self.asked = state, folded, asked
+        self.proposals = Proposals(state, habits, folded)
+        self.chain = asked.chain
+        self.result_keys: list[str] = []
+        self.new_context = False
+
+    @property
+    def key(self) -> str:
+        return digest("request", self.chain, *self.result_keys)
+
+    def run(self, pieces: list[Piece], may_be_edit: bool) -> None:
+        tail = tail_start(pieces)
+        answered = tail_start(pieces, FROM_MODEL)
+        mid_turn = False
+        for index, piece in enumerate(pieces):
+            chain = advance(self.chain, piece)
+            if piece.kind in ("context", "summary"):
+                self._context(piece)
+            elif piece.kind in FROM_MODEL:
+                self._from_model(piece)
+                may_be_edit = True
+            elif piece.kind == "result":
+                self._result(piece, in_tail=index >= tail)
+                mid_turn = mid_turn or (index >= tail and bool(piece.answers))
+            elif index >= tail and piece.kind != "reasoning":
+                self._typed_now(piece, chain, may_be_edit, mid_turn)
+            elif piece.kind != "reasoning" and self._first_time(piece.content_key):
+                self._typed(piece).unseen = index < answered
+            self.chain = chain
+        self.asked.chain, self.asked.key = self.chain, self.key
+
+    def _first_time(self, key: str) -> bool:
+        if key in self.state.marks:
+            return False
+        self.state.marks[key] = self.folded.conversation
+        return True
+
+    def _context(self, piece: Piece) -> None:
+        roots = self.state.project_roots
+        is_new = self._first_time(piece.content_key)
+        if self.folded.conversation not in roots and (root := stated_root(piece.text)):
+            roots[self.folded.conversation] = root
+        if is_new:
+            self.new_context = True
+            label = "Summary of the conversation so far" if piece.kind == "summary" else piece.label
+            self.folded.add(piece.position, "context", piece.text, label)
+
+    def _from_model(self, piece: Piece) -> None:
+        marks = self.state.marks
+        if piece.kind == "call" and piece.call_key in marks:
+            return
+        # A tool keeps as much of a broken reply as reached it, which may be less than was sent.
+        if not self._first_time(piece.content_key) or digest("cut", self.chain) in marks:
+            return
+        if piece.kind == "call":
+            marks[piece.call_key] = self.folded.conversation
+            drafts = self.proposals.add_call(piece)
+        else:
+            drafts = self.proposals.add_answer(piece, self.asked.reads_text_edits)
+        for draft in drafts:
+            draft.unseen = True
+
+    def _result(self, piece: Piece, in_tail: bool) -> None:
+        answers = piece.answers or piece.content_key
+        is_new = self._first_time(digest("result", answers))
+        if in_tail or is_new:
+            resolve_call(self.state, piece)
+        awaited = self.proposals.awaiting(piece)
+        if in_tail:
+            key = digest(self.chain, answers, piece.content_key, str(len(self.result_keys)))
+            self.result_keys.append(key)
+            is_new = self._first_time(key) and (is_new or bool(awaited) or not piece.call_id)
+        if is_new and (draft := self.proposals.settle(piece)):
+            latest = self.folded.drafts[-50:]
+            draft.unseen = any(d.unseen and d.id == draft.call_turn_id for d in latest)
+
+    def _typed_now(self, piece: Piece, chain: str, may_be_edit: bool, mid_turn: bool) -> None:
+        conversation = self.folded.conversation
+        key = piece.content_key
+        self._first_time(key)
+        is_new = self._first_time(digest("typed", chain, key))
+        if piece.kind != "prompt":
+            if is_new:
+                self._typed(piece)
+            return
+        # A tool that is told its history is too long shortens it and sends the prompt again.
+        failed_here = self.state.unanswered_prompts.get(key) == conversation
+        resent = failed_here and key not in self.asked.prompt_keys
+        self.asked.prompt_keys.append(key)
+        # The same words about other files are a new question, not a wish for another answer.
+        answered = digest("answered", digest("request", chain))
+        asked_anew = self.new_context and answered in self.state.marks
+        if asked_anew or (is_new and not resent):
+            draft = self._typed(piece)
+            replaces = not self._first_time(digest("followed", self.chain, *self.result_keys))
+            if piece.correction or mid_turn or conversation in self.state.stopped:
+                draft.signal = CORRECTION
+            elif replaces and may_be_edit and not asked_anew:
+                draft.signal = EDITED
+            self.state.stopped.discard(conversation)
+
+    def _typed(self, piece: Piece) -> Draft:
+        if piece.kind == "interruption":
+            draft = self.folded.add(piece.position, "context", piece.text, "Interruption")
+            if self.folded.conversation not in self.state.stopped:
+                draft.signal = INTERRUPTION
+            self.state.stopped.add(self.folded.conversation)
+            return draft
+        draft = self.folded.add(piece.position, piece.kind, piece.text)
+        if piece.correction:
+            draft.signal = CORRECTION
+        if piece.output is not None:
+            output = self.folded.add(f"{piece.position}.output", "tool_result", piece.output)
+            output.call_turn_id = draft.id
+            draft.applied = True
+            if runs_tests(piece.text.removeprefix("/run ").removeprefix("!")):
+                draft.is_test = True
+                draft.passed, draft.label = tests_verdict(read_outputs(piece.output)[0])
+        return draft

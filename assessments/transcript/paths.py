@@ -1,0 +1,28 @@
+"""File paths as the project knows them, so that they match the submission's."""
+
+import re
+
+_STATED_ROOT = re.compile(
+    r"(?:<cwd>|working directory(?: is)?:?\**[ \t]{1,4}\(?|working in the directory: "
+    r"|workspace path: |workspace directories:\**\s{1,8}- )"
+    r"((?:/|[A-Za-z]:[\\/])[^\n<>)]{1,300})",
+    re.IGNORECASE,
+)
+_FOLDER_IN_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)/(?:[^/.][^/]*/)?")
+
+
+def stated_root(text: str) -> str:
+    """The working directory that a tool's context names, or an empty string."""
+    found = _STATED_ROOT.search(text)
+    return found[1].strip().replace("\\", "/").rstrip("/") if found else ""
+
+
+def project_path(path: str, root: str) -> str:
+    path = path.strip().replace("\\", "/")
+    if root:
+        path = path.removeprefix(root + "/")
+    elif home := _FOLDER_IN_HOME.match(path):
+        # With no stated root, the first folder in the home is the safest guess: it can
+        # leave folders in front of the true path, but never cuts any of it off.
+        path = path[home.end() :]
+    return path.removeprefix("./")

@@ -1,0 +1,119 @@
+"""The parts of a request or reply, once a tool's habits have said who wrote each."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, Literal
+
+from proxy.protocols.messages import Request
+
+PieceKind = Literal[
+    "prompt",
+    "local_command",
+    "context",
+    "summary",  # Stands in for the history before a compaction.
+    "interruption",
+    "answer",
+    "reasoning",
+    "call",
+    "result",
+]
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A request, and what is known of its sender. Header names are in lower case."""
+
+    request: Request
+    headers: Mapping[str, str] = field(default_factory=dict)
+    tool: str = ""
+    path: str = ""
+
+    @property
+    def user_agent(self) -> str:
+        return self.headers.get("user-agent", "")
+
+    @cached_property
+    def system_texts(self) -> list[str]:
+        return self._texts("system")
+
+    @cached_property
+    def user_texts(self) -> list[str]:
+        return self._texts("user")
+
+    @property
+    def last_user_text(self) -> str:
+        return next(reversed(self.user_texts), "")
+
+    def system_opens_with(self, *openings: str) -> bool:
+        return any(text.startswith(openings) for text in self.system_texts)
+
+    def _texts(self, role: str) -> list[str]:
+        return [
+            part.text.strip()
+            for message in self.request.messages
+            if message.role == role
+            for part in message.parts
+            if part.kind == "text"
+        ]
+
+
+@dataclass(eq=False)
+class Piece:
+    kind: PieceKind
+    text: str = ""
+    label: str = ""
+    call_id: str = ""
+    name: str = ""
+    arguments: Any = None
+    is_error: bool = False
+    # A prompt typed while the model worked, or on refusing its proposal.
+    correction: bool = False
+    # What a local command printed.
+    output: str | None = None
+    # For a result, the `call_key` of the call that it answers, and that call.
+    answers: str = ""
+    call: "Piece | None" = None
+    # Where the piece stands in its exchange; turn ids are made from it.
+    position: str = ""
+
+    @cached_property
+    def content_key(self) -> str:
+        """Equal for the same piece however a tool respaces it when sending it again."""
+        if self.kind == "call":
+            return digest("call", self.name, json.dumps(self.arguments, sort_keys=True))
+        return digest(self.kind, "".join(self.text.split()))
+
+    @property
+    def call_key(self) -> str:
+        """Tools add default arguments to a call in history, so its id is the better guide."""
+        return digest("id", self.call_id) if self.call_id else self.content_key
+
+
+@dataclass(frozen=True, slots=True)
+class SideCall:
+    """A model call that the tool made for itself, outside the person's conversation."""
+
+    label: str
+    # The slash command that must have been typed to cause it.
+    typed: str = ""
+    # Files that the call shows to have been changed.
+    changed_paths: tuple[str, ...] = ()
+
+
+SUB_AGENT = "Sub-agent"
+COMPACTION = "Compaction"
+TITLE = "Title"
+PROBE = "Probe"
+HOUSEKEEPING = "Housekeeping"
+
+
+def context(text: str, label: str = "Added by the tool") -> Piece:
+    return Piece("context", text, label=label)
+
+
+def digest(*texts: str) -> str:
+    joined = "\x1f".join(texts).encode("utf-8", "surrogatepass")
+    return blake2b(joined, digest_size=7).hexdigest()

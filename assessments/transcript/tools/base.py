@@ -1,0 +1,175 @@
+"""The habits of a tool that nobody has described, which each known tool refines."""
+
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from assessments.transcript.actions import Action, call_actions
+from assessments.transcript.edits import edits_in_text
+from assessments.transcript.outcomes import Output, edit_applied
+from assessments.transcript.pieces import COMPACTION, TITLE, Piece, Sent, SideCall, context
+from assessments.transcript.tags import split_blocks
+from proxy.protocols.messages import Message, Part
+
+SYSTEM_PROMPT = "System prompt"
+_CONTEXT_TAG = re.compile(
+    r"(?:.*[_-]|[a-z]+(?=[A-Z]))"
+    r"(?i:context|reminder|info|details|instructions|rules|files|data|status|layout|notice)"
+)
+_ASKS_FOR_TITLE = re.compile(
+    r"\b(?:generate|write|create|crafting|suggest)\b.{0,60}\btitles?\b.{0,120}"
+    r"\b(?:this|the|following) (?:chat|conversation|session|thread)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_THINKING = re.compile(r"\A\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
+
+
+class Habits:
+    name: ClassVar[str] = "unknown"
+    # How the tool's User-Agent and system prompt begin; either one identifies it.
+    user_agents: ClassVar[tuple[str, ...]] = ()
+    system_openings: ClassVar[tuple[str, ...]] = ()
+    session_headers: ClassVar[tuple[str, ...]] = ("x-session-id", "session-id")
+    # Tags in a user message around what the person typed, and around what the tool added.
+    prompt_tags: ClassVar[tuple[str, ...]] = ("user_query", "userRequest", "user_input")
+    context_tags: ClassVar[tuple[str, ...]] = ()
+    # How user messages that the tool wrote begin.
+    context_openings: ClassVar[tuple[str, ...]] = ()
+    summary_openings: ClassVar[tuple[str, ...]] = ()
+    interruption_openings: ClassVar[tuple[str, ...]] = ()
+    # Words that the tool puts in the model's mouth.
+    canned_answers: ClassVar[tuple[str, ...]] = ()
+
+    def recognises(self, sent: Sent) -> bool:
+        return sent.user_agent.startswith(self.user_agents) or sent.system_opens_with(
+            *self.system_openings
+        )
+
+    def session(self, sent: Sent) -> str:
+        named = (sent.headers.get(header) for header in self.session_headers)
+        return next(filter(None, named), sent.request.session_id)
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        if sent.path.endswith("/compact"):
+            return SideCall(COMPACTION)
+        instructions = [*sent.system_texts[:1], sent.last_user_text]
+        if not sent.request.tool_names and any(
+            _ASKS_FOR_TITLE.search(text[:300]) for text in instructions
+        ):
+            return SideCall(TITLE)
+        return None
+
+    def read(self, sent: Sent) -> list[Piece]:
+        """Every piece of a request, in order."""
+        pieces = []
+        for index, message in enumerate(sent.request.messages):
+            pieces += placed(self.read_message(message), f"request.{index}")
+        return pieces
+
+    def read_message(self, message: Message) -> list[Piece]:
+        if message.role == "assistant":
+            pieces = model_pieces(message.parts)
+            return [
+                context(piece.text) if piece.text in self.canned_answers else piece
+                for piece in pieces
+            ]
+        pieces = []
+        for part in message.parts:
+            if part.kind == "tool_result":
+                pieces += self.read_result(result_piece(part))
+            elif part.kind == "media":
+                pieces.append(context(part.text or "An image or file", "Attachment"))
+            elif part.kind == "other" and "compaction" in part.name:
+                pieces.append(_sealed_summary())
+            elif part.kind == "text" and message.role == "user":
+                pieces += self.read_user_text(part.text)
+            elif part.kind == "text":
+                pieces += self.read_system_text(part.text)
+        return pieces
+
+    def read_system_text(self, text: str) -> list[Piece]:
+        return [context(text, SYSTEM_PROMPT)]
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        opening = text.lstrip()
+        if opening.startswith(self.summary_openings):
+            return [Piece("summary", text)]
+        if opening.startswith(self.interruption_openings):
+            return [Piece("interruption", text)]
+        if opening.startswith(self.context_openings):
+            return [context(text)]
+        blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
+        wrapped = any(block.tag in self.prompt_tags for block in blocks)
+        return [
+            Piece("prompt", block.inner)
+            if block.tag in self.prompt_tags or not (block.tag or wrapped)
+            else context(block.whole)
+            for block in blocks
+        ]
+
+    def is_context(self, tag: str) -> bool:
+        return tag in self.context_tags or bool(_CONTEXT_TAG.fullmatch(tag))
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        """The result, followed by anything the person typed that the tool put inside it."""
+        return [result]
+
+    def call_actions(self, call: Piece) -> list[Action]:
+        return call_actions(call.name, call.arguments)
+
+    def reads_text_edits(self, sent: Sent) -> bool:
+        """Whether the tool acts on the reply's text. Beside tools, a diff only illustrates."""
+        return not sent.request.tool_names
+
+    def text_actions(self, text: str) -> list[Action]:
+        return [*edits_in_text(text)]
+
+    def edit_applied(self, output: Output, path: str) -> bool | None:
+        return edit_applied(output)
+
+
+def model_pieces(parts: Iterable[Part]) -> list[Piece]:
+    """Read the model's output the same way in a reply and in the history that repeats it."""
+    pieces: list[Piece] = []
+    run: list[str] = []
+    for part in [*parts, Part("other")]:
+        if part.kind == "text" or part.name == "refusal":
+            run.append(part.text)
+            continue
+        text, run = "".join(run), []
+        if thinking := _THINKING.match(text):
+            pieces.append(Piece("reasoning", thinking[2]))
+            text = text[thinking.end() :]
+        if text:
+            pieces.append(Piece("answer", text))
+        if part.kind == "reasoning":
+            pieces.append(Piece("reasoning", part.text))
+        elif part.kind == "tool_call":
+            call = Piece("call", call_id=part.call_id, name=part.name, arguments=part.arguments)
+            pieces.append(call)
+        elif part.kind == "tool_result":
+            pieces.append(result_piece(part))
+        elif "compaction" in part.name:
+            pieces.append(_sealed_summary())
+    return pieces
+
+
+def result_piece(part: Part) -> Piece:
+    return Piece("result", part.text, call_id=part.call_id, name=part.name, is_error=part.is_error)
+
+
+def placed(pieces: list[Piece], prefix: str) -> list[Piece]:
+    """Number the pieces of one message, trim them, and drop those that say nothing."""
+    for index, piece in enumerate(pieces):
+        piece.position = f"{prefix}.{index}"
+        if piece.kind != "result":
+            piece.text = piece.text.strip()
+    return [piece for piece in pieces if piece.text or piece.kind in ("call", "result")]
+
+
+def correction(text: str) -> Piece:
+    return Piece("prompt", text, correction=True)
+
+
+def _sealed_summary() -> Piece:
+    return Piece("summary", "The provider compacted the conversation so far.")

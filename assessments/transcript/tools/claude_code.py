@@ -1,0 +1,173 @@
+"""Claude Code, which wraps nearly everything it adds, and the person's corrections too."""
+
+from assessments.transcript.outcomes import is_refusal
+from assessments.transcript.pieces import (
+    COMPACTION,
+    HOUSEKEEPING,
+    PROBE,
+    SUB_AGENT,
+    TITLE,
+    Piece,
+    Sent,
+    SideCall,
+    context,
+)
+from assessments.transcript.tags import inside, split_blocks
+from assessments.transcript.tools.base import Habits, correction
+from proxy.protocols.messages import Message
+
+BILLING = "x-anthropic-billing-header"
+IDENTITIES = ("You are Claude Code", "You are a Claude agent")
+REMINDER = "system-reminder"
+MID_TURN = (
+    "The user sent a new message while you were working:",
+    "The user sent the following message:",
+)
+MID_TURN_ADVICE = ("This is how Claude Code", "IMPORTANT: After completing", "Please address this")
+# The advice is reworded between releases, but stays one long line.
+MIN_ADVICE_CHARS = 200
+REFUSED = "[Tool call refused by user]"
+OWN_REQUESTS = {
+    "CRITICAL: Respond with TEXT ONLY": COMPACTION,
+    "Your task is to create a detailed summary of": COMPACTION,
+    "[SUGGESTION MODE": "Suggestion",
+    "The user stepped away and is coming back": "Recap",
+    "Perform a web search for the query:": "Web search",
+}
+
+
+class ClaudeCode(Habits):
+    name = "claude-code"
+    user_agents = ("claude-cli/",)
+    system_openings = (BILLING, "You are Claude Code")
+    session_headers = ("x-claude-code-session-id",)
+    prompt_tags = ()
+    context_tags = (
+        REMINDER,
+        "task-notification",
+        "ide_selection",
+        "ide_opened_file",
+        "ide_diagnostics",
+        "user-prompt-submit-hook",
+        "available-deferred-tools",
+        "teammate-message",
+    )
+    context_openings = (
+        "<local-command-",
+        "## Context Usage",
+        "Caveat: The messages below were generated",
+        "Base directory for this skill:",
+        "Continue from where you left off.",
+        "Stop hook feedback:",
+        "Output token limit hit.",
+        "Tool loaded.",
+        "[Image: ",
+        "[SYSTEM NOTIFICATION",
+        "Called the Read tool with",
+        "Result of calling the Read tool",
+        "(no content)",
+    )
+    summary_openings = ("This session is being continued",)
+    interruption_openings = ("[Request interrupted by user",)
+    canned_answers = ("No response requested.", "(no content)")
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        system, last = sent.system_texts, sent.last_user_text
+        if "x-claude-code-agent-id" in sent.headers or any(
+            text.startswith(BILLING) and "cc_is_subagent=true" in text for text in system
+        ):
+            return SideCall(SUB_AGENT)
+        for opening, label in OWN_REQUESTS.items():
+            if last.startswith(opening):
+                return SideCall(label)
+        if sent.request.tool_names or any(f"<{REMINDER}>" in text for text in sent.user_texts):
+            return None
+        if last in ("quota", "count", "test", "Warmup"):
+            return SideCall(PROBE)
+        if "<session>" in last:
+            return SideCall(TITLE)
+        has_own_job = any(not text.startswith((BILLING, *IDENTITIES)) for text in system)
+        return SideCall(HOUSEKEEPING) if has_own_job else None
+
+    def is_context(self, tag: str) -> bool:
+        return tag in self.context_tags
+
+    def read_message(self, message: Message) -> list[Piece]:
+        pieces: list[Piece] = []
+        for piece in super().read_message(message):
+            last = pieces[-1] if pieces else context("")
+            if piece.label == "Shell output" and last.kind == "local_command":
+                last.output = piece.text
+            elif piece.kind == "prompt" and last.label == "Custom command":
+                pieces.append(context(piece.text, "Text of the command"))
+            elif piece.label == REFUSED:
+                # The same words also end the refused call's result, with less clear edges.
+                typed = piece.text.strip()
+                pieces = [p for p in pieces if not (p.correction and p.text.startswith(typed))]
+                pieces.append(correction(typed))
+            else:
+                pieces.append(piece)
+        return pieces
+
+    def read_system_text(self, text: str) -> list[Piece]:
+        if text.startswith(BILLING):
+            return []
+        if any(opening in text for opening in MID_TURN):
+            pieces = self.read_user_text(text)
+            return [piece if piece.correction else context(piece.text) for piece in pieces]
+        return super().read_system_text(text)
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        if text.lstrip().startswith(self.summary_openings):
+            return [Piece("summary", text)]
+        pieces = []
+        for block in split_blocks(text, self.is_context):
+            words = block.inner.strip()
+            if words.startswith(MID_TURN):
+                pieces += _mid_turn(words)
+            else:
+                pieces += [context(block.whole)] if block.tag else self._read_bare(words)
+        return pieces
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        if is_refusal(result.text):
+            said = result.text.partition("user said:\n")[2].partition("\n\nNote: The user's")[0]
+            return [result, correction(said.strip())] if said.strip() else [result]
+        if not result.text.rstrip().endswith(f"</{REMINDER}>"):
+            return [result]
+        typed: list[Piece] = []
+        for block in reversed(split_blocks(result.text, lambda tag: tag == REMINDER)):
+            if not block.tag:
+                break
+            if block.inner.strip().startswith(MID_TURN):
+                typed = _mid_turn(block.inner.strip()) + typed
+        return [result, *typed]
+
+    def _read_bare(self, text: str) -> list[Piece]:
+        if text.startswith(REFUSED):
+            said = text.removeprefix(REFUSED).strip()
+            return [Piece("prompt", said, label=REFUSED)] if said else []
+        if text.startswith("<bash-input>"):
+            output = _shell_output(text) if "<bash-stdout>" in text else None
+            return [Piece("local_command", "!" + inside(text, "bash-input"), output=output)]
+        if text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            return [context(_shell_output(text), "Shell output")]
+        if text.startswith(("<command-name>", "<command-message>")):
+            name = inside(text, "command-name").removeprefix("/")
+            # A command that expands into a prompt names its message first.
+            label = "Custom command" if text.startswith("<command-message>") else ""
+            return [Piece("local_command", f"/{name} {inside(text, 'command-args')}", label=label)]
+        return super().read_user_text(text)
+
+
+def _shell_output(text: str) -> str:
+    return f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}".strip()
+
+
+def _mid_turn(text: str) -> list[Piece]:
+    typed = text.partition(":")[2].strip()
+    before, _, advice = typed.rpartition("\n\n")
+    is_advice = advice.startswith(MID_TURN_ADVICE) or (
+        len(advice) >= MIN_ADVICE_CHARS and "\n" not in advice
+    )
+    return [correction(before), context(advice)] if before and is_advice else [correction(typed)]
