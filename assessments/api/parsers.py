@@ -18,6 +18,9 @@ class TooLarge(APIException):
 class StorableJSONParser(JSONParser):
     """A JSON object of bounded size and depth, whose every string a database can store."""
 
+    # Fields, at any depth, that are stored as bytes and so may hold anything.
+    raw_fields: frozenset[str] = frozenset()
+
     def parse(
         self,
         stream: IO[Any],
@@ -36,7 +39,7 @@ class StorableJSONParser(JSONParser):
             raise ParseError(f"The request is not valid JSON: {error}") from None
         if not isinstance(data, dict):
             raise ParseError("The request must be a JSON object.")
-        _check(data, "the request", DEEPEST_NESTING)
+        _check(data, "the request", DEEPEST_NESTING, self.raw_fields)
         return data
 
 
@@ -44,15 +47,16 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
-def _check(value: object, place: str, depth_left: int) -> None:
+def _check(value: object, place: str, depth_left: int, raw: frozenset[str]) -> None:
     if not depth_left:
         raise ParseError("The JSON is nested too deeply.")
     if isinstance(value, str) and not is_storable(value):
         raise ParseError(f"There is a NUL or half a surrogate pair in {place}.")
     if isinstance(value, list):
         for item in value:
-            _check(item, place, depth_left - 1)
+            _check(item, place, depth_left - 1, raw)
     if isinstance(value, dict):
         for name, item in value.items():
-            _check(name, "a field's name", depth_left)
-            _check(item, f"`{name[:80]}`", depth_left - 1)
+            _check(name, "a field's name", depth_left, raw)
+            if not (name in raw and isinstance(item, str)):
+                _check(item, f"`{name[:80]}`", depth_left - 1, raw)
