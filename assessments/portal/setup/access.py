@@ -1,7 +1,8 @@
 """What an assessment offers a tool: an address, kinds of provider, and models."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 # Narrow enough to be safe unquoted in a dotenv file and in the .cmd launchers of Windows.
@@ -22,16 +23,26 @@ class Access:
     kinds: frozenset[str]
     patterns: tuple[str, ...]
     chosen_model: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    # By kind of provider, for those that name the models they serve.
+    served: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def allows(self, model: str) -> bool:
-        return any(fnmatchcase(model, pattern) for pattern in self.patterns)
+        real = self.aliases.get(model, model)
+        return any(fnmatchcase(real, pattern) for pattern in self.patterns)
 
     def allows_family(self, kind: str) -> bool:
         """Whether a tool may be left to choose among this provider's models by itself."""
-        return not self.chosen_model and self.allows(FAMILY_PREFIXES[kind] + "\N{SNOWMAN}")
+        any_member = FAMILY_PREFIXES[kind] + "\N{SNOWMAN}"
+        served = any(fnmatchcase(any_member, glob) for glob in self.served.get(kind, ("*",)))
+        return served and not self.chosen_model and self.allows(any_member)
 
     def kind_of(self, model: str) -> str:
         """An OpenAI-compatible provider may serve any family, so it takes what is left over."""
+        model = self.aliases.get(model, model)
+        for kind, served in self.served.items():
+            if model in served:
+                return kind
         for kind in ("anthropic", "gemini"):
             if kind in self.kinds and model.startswith(FAMILY_PREFIXES[kind]):
                 return kind
@@ -39,9 +50,9 @@ class Access:
 
     def model_for(self, kind: str) -> str:
         """A model to start with on this kind of provider; empty if the candidate must name one."""
-        named = [pattern for pattern in self.patterns if MODEL_NAME.fullmatch(pattern)]
-        usual = [model for model in USUAL_MODELS[kind] if self.allows(model)]
-        options = [self.chosen_model] if self.chosen_model else [*named, *usual]
+        known = [*self.patterns, *self.served.get(kind, ()), *USUAL_MODELS[kind]]
+        usable = [model for model in known if MODEL_NAME.fullmatch(model) and self.allows(model)]
+        options = [self.chosen_model] if self.chosen_model else usable
         return next((model for model in options if self.kind_of(model) == kind), "")
 
     def base_url(self, kind: str) -> str:

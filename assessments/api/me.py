@@ -1,0 +1,126 @@
+"""The candidate's own API, which their key opens."""
+
+from typing import Any, cast
+
+from django.http import FileResponse
+from django.urls import path
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import authentication, exceptions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from assessments.api.auth import bearer_token
+from assessments.enrollment.accounts import closed_reason
+from assessments.enrollment.keys import enrollment_for_key
+from assessments.models.enrollment import Enrollment, State
+from assessments.portal.setup.offer import access_for
+from assessments.portal.setup.plans import tool_plans
+from assessments.portal.standing import standing_of
+from assessments.portal.starter import starter_download, starter_for
+
+RECORDED = (
+    "Everything that your tool sends or receives with this key is recorded for the hiring team: "
+    "your prompts, the replies, the files it reads, command output, your login name and paths. "
+    "Nothing that you do without the key is recorded."
+)
+UNRECORDED = "You are taking this assessment unrecorded. Only what you submit is sent."
+
+
+class CandidateKeyAuthentication(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Enrollment]:
+        if enrollment := enrollment_for_key(bearer_token(request)):
+            return None, enrollment
+        raise exceptions.AuthenticationFailed(
+            "Send your Hermes key as a Bearer token. If you did, it is mistyped, was replaced or "
+            "has been stopped: your assessment page says which, and can give you a new one."
+        )
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class CandidateKeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = CandidateKeyAuthentication
+    name = "candidateKey"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class CandidateView(APIView):
+    """Authentication refuses everyone but a key's holder, so no permission is left to check."""
+
+    authentication_classes = (CandidateKeyAuthentication,)
+    permission_classes = ()
+
+    @property
+    def enrollment(self) -> Enrollment:
+        return cast(Enrollment, self.request.auth)
+
+
+class MeSerializer(serializers.Serializer[dict[str, Any]]):
+    state = serializers.ChoiceField(State.choices)
+    title = serializers.CharField()
+    recorded = serializers.BooleanField()
+    recording = serializers.CharField(help_text="What is recorded, in plain words.")
+    closed_reason = serializers.CharField(help_text="Why the key cannot call models, if it cannot.")
+    deadline = serializers.DateTimeField(allow_null=True)
+    seconds_left = serializers.IntegerField(allow_null=True)
+    budget_left_usd = serializers.FloatField(allow_null=True, help_text="Null for no limit.")
+    budget_left_tokens = serializers.IntegerField(allow_null=True, help_text="Null for no limit.")
+    base_urls = serializers.DictField(
+        child=serializers.CharField(), help_text="By kind of provider, as its SDK takes it."
+    )
+    models = serializers.ListField(child=serializers.CharField(), help_text="Names or globs.")
+    model_aliases = serializers.DictField(child=serializers.CharField())
+    tools = serializers.DictField(help_text="Each tool's set-up, as the script applies it.")
+    starter = serializers.DictField(
+        allow_null=True, help_text="`archive` (a file name) and `repository`, from Start."
+    )
+
+
+class Me(CandidateView):
+    @extend_schema(
+        summary="The candidate's state, limits and tool set-up",
+        parameters=[OpenApiParameter("model", description="The model to set the tools up with.")],
+        responses=MeSerializer,
+    )
+    def get(self, request: Request) -> Response:
+        enrollment = self.enrollment
+        standing = standing_of(enrollment)
+        access = access_for(enrollment, request.query_params.get("model", ""))
+        me = {
+            "state": enrollment.state,
+            "title": enrollment.assessment.title,
+            "recorded": enrollment.recorded,
+            "recording": RECORDED if enrollment.recorded else UNRECORDED,
+            "closed_reason": closed_reason(enrollment),
+            "deadline": standing.deadline,
+            "seconds_left": standing.seconds_left,
+            "budget_left_usd": standing.micros.left / 1e6 if standing.micros else None,
+            "budget_left_tokens": standing.tokens.left if standing.tokens else None,
+            "base_urls": {kind: access.base_url(kind) for kind in sorted(access.kinds)},
+            "models": access.patterns,
+            "model_aliases": access.aliases,
+            "tools": tool_plans(access),
+            "starter": starter_for(enrollment),
+        }
+        return Response(MeSerializer(me).data)
+
+
+class MyStarter(CandidateView):
+    @extend_schema(
+        summary="The starter archive, from Start",
+        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request) -> FileResponse:
+        return starter_download(self.enrollment)
+
+
+urlpatterns = [
+    path("me/", Me.as_view(), name="api-me"),
+    path("me/starter/", MyStarter.as_view(), name="api-me-starter"),
+]

@@ -1,0 +1,85 @@
+"""Whether a candidate's tool is getting through, and what went wrong if it is not."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from assessments.models.enrollment import Enrollment
+from proxy.accounts import recent_refusals, spend
+from proxy.models import Exchange
+
+RECENT = timedelta(hours=1)
+MOST_PROBLEMS = 5
+
+_OURS = "This is not your fault."
+_FAILED = (
+    Exchange.Outcome.PROVIDER_ERROR,
+    Exchange.Outcome.UPSTREAM_FAILED,
+    Exchange.Outcome.INTERRUPTED,
+)
+
+
+@dataclass(frozen=True)
+class Problem:
+    at: datetime
+    status: int | None
+    message: str
+    # The provider's own words.
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Connection:
+    arrived: bool
+    answered: bool
+    latest: Exchange | None
+    problems: list[Problem]
+
+
+def connection_of(enrollment: Enrollment) -> Connection:
+    exchanges = _exchanges(enrollment)
+    latest, problems = exchanges.first(), recent_problems(enrollment)
+    # The meter knows of a call before the worker has stored it.
+    answered = exchanges.filter(outcome=Exchange.Outcome.COMPLETED).exists() or (
+        latest is None and any(spend(enrollment.account_id))
+    )
+    return Connection(bool(answered or latest or problems), answered, latest, problems)
+
+
+def recent_problems(enrollment: Enrollment) -> list[Problem]:
+    """The last hour's refusals and failed calls, newest first, each kind once."""
+    since = timezone.now() - RECENT
+    failed = _exchanges(enrollment).filter(outcome__in=_FAILED, started_at__gte=since)[:50]
+    problems = [
+        Problem(refusal.at, refusal.status, refusal.message)
+        for refusal in recent_refusals(enrollment.account_id)
+        if refusal.at >= since
+    ] + [Problem(e.started_at, e.status, _explain(e), e.error[:300]) for e in failed]
+    distinct: dict[str, Problem] = {}
+    for problem in sorted(problems, key=lambda problem: problem.at, reverse=True):
+        distinct.setdefault(problem.message, problem)
+    return list(distinct.values())[:MOST_PROBLEMS]
+
+
+def _exchanges(enrollment: Enrollment) -> QuerySet[Exchange]:
+    own = Exchange.objects.filter(account_id=enrollment.account_id).order_by("-started_at")
+    return own.only("started_at", "outcome", "status", "error", "tool", "model_requested")
+
+
+def _explain(exchange: Exchange) -> str:
+    status = exchange.status or 0
+    if exchange.outcome == Exchange.Outcome.INTERRUPTED:
+        return f"Hermes was interrupted during a call. {_OURS} Send it again."
+    if exchange.outcome == Exchange.Outcome.UPSTREAM_FAILED:
+        return f"The model provider could not be reached, or broke off. {_OURS} Try again."
+    if status in (401, 402, 403):
+        return f"The provider refused the assessment's account. {_OURS} Tell whoever invited you."
+    if status == 404:
+        return f"The provider does not know the model “{exchange.model_requested}”. Try another."
+    if status == 429:
+        return f"The model provider is limiting requests. {_OURS} Wait a moment and try again."
+    if 400 <= status < 500:
+        return "The provider could not accept a request. If the conversation is long, start anew."
+    return f"The model provider had a fault. {_OURS} Try again in a moment."

@@ -1,0 +1,66 @@
+"""The candidate's pages that only show things: set-up, live status, downloads and their data."""
+
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from assessments import audit
+from assessments.enrollment.terms import WITHDRAWAL_DAYS
+from assessments.portal.admission import Visit, by_link
+from assessments.portal.connection import connection_of
+from assessments.portal.setup.guide import guide_for
+from assessments.portal.setup.plans import SCRIPT_PATH
+from assessments.portal.standing import standing_of
+from assessments.portal.starter import starter_download
+
+
+@by_link
+@require_safe
+def setup(request: HttpRequest, visit: Visit) -> HttpResponse:
+    if not standing_of(visit.enrollment).has_key:
+        return redirect(visit.url())
+    context = {
+        "guide": guide_for(request, visit.enrollment),
+        "connection": connection_of(visit.enrollment),
+    }
+    return visit.render(request, "portal/setup.html", context)
+
+
+@by_link
+@require_safe
+def status(request: HttpRequest, visit: Visit) -> HttpResponse:
+    """The parts of a page that its script keeps fresh."""
+    context = {"connection": connection_of(visit.enrollment)}
+    return visit.render(request, "portal/status.html", context)
+
+
+@by_link
+@require_safe
+def starter(request: HttpRequest, visit: Visit) -> FileResponse:
+    return starter_download(visit.enrollment)
+
+
+@by_link
+@require_safe
+def data(request: HttpRequest, visit: Visit) -> HttpResponse:
+    context = {
+        "times_opened": audit.times_opened(visit.enrollment),
+        "withdrawal_days": WITHDRAWAL_DAYS,
+    }
+    return visit.render(request, "portal/data.html", context)
+
+
+@require_safe
+def script(request: HttpRequest) -> HttpResponse:
+    """The same for everyone and free of secrets, so no link ends up in a shell's history."""
+    return HttpResponse(SCRIPT_PATH.read_bytes(), content_type="text/plain; charset=utf-8")
+
+
+urlpatterns = [
+    path(SCRIPT_PATH.name, script, name="portal-script"),
+    path("<str:token>/setup/", setup, name="portal-setup"),
+    path("<str:token>/status/", status, name="portal-status"),
+    path("<str:token>/starter/", starter, name="portal-starter"),
+    path("<str:token>/data/", data, name="portal-data"),
+]

@@ -1,0 +1,37 @@
+"""The starter code, which like the brief appears at Start."""
+
+import io
+from typing import TypedDict
+
+from django.http import FileResponse, Http404
+
+from assessments.models.assessment import StarterArchive
+from assessments.models.enrollment import Enrollment
+from assessments.portal.standing import standing_of
+
+
+class Starter(TypedDict):
+    archive: str
+    repository: str
+
+
+def starter_for(enrollment: Enrollment) -> Starter | None:
+    if not standing_of(enrollment).sees_brief:
+        return None
+    archives = StarterArchive.objects.filter(assessment=enrollment.assessment)
+    archive = archives.values_list("file_name", flat=True).first() or ""
+    repository = enrollment.assessment.starter_url
+    return {"archive": archive, "repository": repository} if archive or repository else None
+
+
+def starter_download(enrollment: Enrollment) -> FileResponse:
+    starter = starter_for(enrollment)
+    if not starter or not starter["archive"]:
+        raise Http404("There is no starter archive. If there is one, it appears at Start.")
+    archive = enrollment.assessment.starter_archive
+    return FileResponse(
+        io.BytesIO(archive.data),
+        as_attachment=True,
+        filename=archive.file_name,
+        content_type="application/octet-stream",
+    )
