@@ -169,9 +169,9 @@ def _name_by_content(header: Row | None, body: Sequence[Row], others: list[int])
     ]
     if len(wordy) < 2 and not (header and wordy and header.cell(wordy[0]).isascii()):
         return tuple(wordy)
-    if not header and len(wordy) == 2 and wordy[1] == wordy[0] + 1:
-        if sum(" " in row.cell(wordy[0]) for row in body) * 2 < len(body):
-            return tuple(wordy)
+    single_words = sum(" " not in row.cell(wordy[0]) for row in body) * 2 > len(body)
+    if not header and wordy[1:] == [wordy[0] + 1] and single_words:  # first and last name
+        return tuple(wordy)
     raise Refused(
         f"Row {(header or body[0]).number}: it is not clear whether column "
         f"{' or '.join(_label(header, column) for column in wordy[:6])} holds the name. "

@@ -7,38 +7,43 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from assessments import audit
+from assessments.enrollment.invitations import compose_invitations
 from assessments.enrollment.links import set_new_link
 from assessments.errors import Conflict, Refused
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
-from assessments.outbox import webhooks
+from assessments.outbox import mail, webhooks
 from proxy.models import Account
 from proxy.protocols.values import is_storable
 
 
-def enrol(assessment: Assessment, *, name: str, email: str, actor: audit.Actor) -> Enrollment:
-    added = enrol_many(assessment, [(name, email)], actor=actor)
+def enrol(
+    assessment: Assessment, *, name: str, email: str, actor: audit.Actor, invite: bool = True
+) -> Enrollment:
+    added = enrol_many(assessment, [(name, email)], actor=actor, invite=invite)
     if not added:
         raise Conflict(f"{email} is already enrolled in this assessment.")
     return added[0]
 
 
 def enrol_many(
-    assessment: Assessment, people: Iterable[tuple[str, str]], *, actor: audit.Actor
+    assessment: Assessment,
+    people: Iterable[tuple[str, str]],
+    *,
+    actor: audit.Actor,
+    invite: bool = True,
 ) -> list[Enrollment]:
     """Enrol (name, address) pairs, all or nothing. Those already enrolled are passed over."""
-    drafts = [_draft(assessment, name, email) for name, email in people]
+    known = enrolled_addresses(assessment)
+    added = []
+    for name, email in people:
+        if (address := email.strip().lower()) not in known:
+            added.append(_draft(assessment, name, email))
+            known.add(address)
+    invitations = compose_invitations(added) if invite else []
     try:
         with transaction.atomic():
-            known = {
-                email.lower() for email in assessment.enrollments.values_list("email", flat=True)
-            }
-            added = []
-            for draft in drafts:
-                if draft.email.lower() not in known:
-                    known.add(draft.email.lower())
-                    added.append(draft)
             Account.objects.bulk_create(Account(id=draft.id) for draft in added)
             Enrollment.objects.bulk_create(added)
             AuditEntry.objects.bulk_create(
@@ -46,9 +51,15 @@ def enrol_many(
                 for new in added
             )
             webhooks.announce(added)
+            mail.queue(invitations)
     except IntegrityError:
         raise Conflict("Someone enrolled the same address just now. Nobody was added.") from None
     return added
+
+
+def enrolled_addresses(assessment: Assessment) -> set[str]:
+    addresses = assessment.enrollments.exclude(email="").values_list("email", flat=True)
+    return {address.lower() for address in addresses}
 
 
 def _draft(assessment: Assessment, name: str, email: str) -> Enrollment:

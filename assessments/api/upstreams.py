@@ -1,0 +1,119 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ModelViewSet
+
+from assessments import access
+from assessments.api import fields
+from assessments.api.resources import Resource, routes
+from assessments.enrollment import providers, values
+from proxy.models import PriceOverride, Upstream
+
+
+class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Upstream]):
+    base_url = serializers.CharField(
+        max_length=500,
+        validators=[values.check_base_url],
+        help_text="As that provider's SDK takes it.",
+    )
+    api_key = serializers.CharField(
+        write_only=True,
+        required=False,
+        allow_blank=True,
+        max_length=4000,
+        validators=[values.check_api_key],
+        help_text="Stored encrypted, and never shown again.",
+    )
+    has_key = serializers.SerializerMethodField()
+    served_models = fields.model_names(help_text="Globs to send here. Empty takes any model.")
+
+    class Meta:
+        model = Upstream
+        fields = ["id", "name", "kind", "base_url", "api_key", "has_key", "served_models"]
+
+    def get_has_key(self, upstream: Upstream) -> bool:
+        return bool(upstream.api_key_encrypted)
+
+    def create(self, validated_data: dict[str, Any]) -> Upstream:
+        return self.update(Upstream(), validated_data)
+
+    def update(self, instance: Upstream, validated_data: dict[str, Any]) -> Upstream:
+        key = validated_data.pop("api_key", None)
+        base_url = validated_data.get("base_url", instance.base_url)
+        if key is None and providers.moves_key(instance, base_url):
+            raise serializers.ValidationError({"api_key": [providers.KEY_NEEDED_AGAIN]})
+        changed = fields.apply(instance, validated_data)
+        if key is not None:
+            instance.api_key = key
+            changed.append("api_key")
+        providers.save_upstream(instance, access.actor_of(self.context["request"]), changed)
+        return instance
+
+
+class ConnectionTestSerializer(fields.Strict[Any]):
+    model = serializers.CharField(
+        write_only=True,
+        required=False,
+        max_length=values.LONGEST_MODEL_NAME,
+        help_text="Ask this model for a few tokens, which also shows that there is credit.",
+    )
+    ok = serializers.BooleanField(read_only=True)
+    cause = serializers.CharField(read_only=True)
+    message = serializers.CharField(read_only=True)
+    models = serializers.ListField(child=serializers.CharField(), read_only=True)
+
+
+class Upstreams(Resource, ModelViewSet[Upstream]):
+    """Model providers, and the organisation's account at each."""
+
+    queryset = Upstream.objects.all()
+    serializer_class = UpstreamSerializer
+
+    def perform_destroy(self, instance: Upstream) -> None:
+        providers.delete_upstream(instance, access.actor_of(self.request))
+
+    @extend_schema(description="Call the provider, and say what is wrong if anything is.")
+    @action(detail=True, methods=["post"], serializer_class=ConnectionTestSerializer)
+    def test(self, request: Request, **kwargs: Any) -> Response:
+        diagnosis = providers.check_connection(self.get_object(), **self.checked_input())
+        return Response(self.get_serializer(diagnosis).data)
+
+
+class PriceSerializer(fields.Strict[PriceOverride], serializers.ModelSerializer[PriceOverride]):
+    input_usd = fields.Dollars(source="input_micros")
+    output_usd = fields.Dollars(source="output_micros")
+    cache_read_usd = fields.optional_dollars("cache_read_micros")
+    cache_write_usd = fields.optional_dollars("cache_write_micros")
+    cache_write_1h_usd = fields.optional_dollars("cache_write_1h_micros")
+
+    class Meta:
+        model = PriceOverride
+        fields = [
+            *("id", "model", "input_usd", "output_usd"),
+            *("cache_read_usd", "cache_write_usd", "cache_write_1h_usd"),
+        ]
+
+    def create(self, validated_data: dict[str, Any]) -> PriceOverride:
+        return self.update(PriceOverride(), validated_data)
+
+    def update(self, instance: PriceOverride, validated_data: dict[str, Any]) -> PriceOverride:
+        changed = fields.apply(instance, validated_data)
+        providers.save_price(instance, access.actor_of(self.context["request"]), changed)
+        return instance
+
+
+class Prices(Resource, ModelViewSet[PriceOverride]):
+    """Prices in dollars per million tokens, which take the place of the built-in ones."""
+
+    queryset = PriceOverride.objects.all()
+    serializer_class = PriceSerializer
+
+    def perform_destroy(self, instance: PriceOverride) -> None:
+        providers.delete_price(instance, access.actor_of(self.request))
+
+
+urlpatterns = [*routes("upstreams", Upstreams), *routes("prices", Prices)]
