@@ -166,16 +166,82 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("direction", models.CharField(max_length=8)),
+                (
+                    "direction",
+                    models.CharField(
+                        choices=[("request", "Request"), ("response", "Response")], max_length=8
+                    ),
+                ),
                 ("format_version", models.PositiveSmallIntegerField()),
-                ("data", models.BinaryField()),
+                ("position", models.PositiveSmallIntegerField()),
+                ("sketch", models.BinaryField()),
+                ("size", models.PositiveBigIntegerField()),
                 ("sha256", models.CharField(max_length=64)),
+                ("crc32", models.PositiveBigIntegerField()),
+                ("data", models.BinaryField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="bodies",
+                        to="proxy.account",
+                    ),
+                ),
+                (
+                    "base",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="proxy.body",
+                    ),
+                ),
                 (
                     "exchange",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="bodies",
                         to="proxy.exchange",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RemovedPassage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("passage_encrypted", models.TextField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="removed_passages",
+                        to="proxy.account",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SetAsideEntry",
+            fields=[
+                ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("at", models.DateTimeField(auto_now_add=True)),
+                ("reason", models.CharField(max_length=200)),
+                ("header", models.BinaryField()),
+                ("body", models.BinaryField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="set_aside_entries",
+                        to="proxy.account",
                     ),
                 ),
             ],
@@ -195,6 +261,26 @@ class Migration(migrations.Migration):
             model_name="exchange",
             index=models.Index(
                 fields=["derived_version", "account"], name="proxy_excha_derived_ae41a5_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="exchange",
+            index=models.Index(
+                condition=models.Q(("outcome", "pending")),
+                fields=["started_at"],
+                name="open_exchanges",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="body",
+            index=models.Index(
+                fields=["account", "direction", "id"], name="proxy_body_account_dba512_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="body",
+            constraint=models.UniqueConstraint(
+                fields=("exchange", "direction"), name="one_body_each_way"
             ),
         ),
     ]

@@ -57,6 +57,9 @@ class Exchange(models.Model):
         indexes = [
             models.Index(fields=["account", "started_at"]),
             models.Index(fields=["derived_version", "account"]),
+            models.Index(
+                fields=["started_at"], condition=models.Q(outcome="pending"), name="open_exchanges"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -64,11 +67,59 @@ class Exchange(models.Model):
 
 
 class Body(models.Model):
-    exchange = models.ForeignKey(Exchange, models.CASCADE, related_name="bodies")
-    direction = models.CharField(max_length=8)
+    """A request or reply, compressed against an earlier one. Only `proxy.archive` reads these."""
+
+    class Direction(models.TextChoices):
+        REQUEST = "request"
+        RESPONSE = "response"
+
+    exchange = models.ForeignKey(Exchange, models.CASCADE, related_name="bodies", db_index=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="bodies", db_index=False)
+    direction = models.CharField(max_length=8, choices=Direction)
     format_version = models.PositiveSmallIntegerField()
-    data = models.BinaryField()
+    # An earlier body of the same account and direction; null for one that stands alone.
+    base = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
+    # Its place in its chain, from 0.
+    position = models.PositiveSmallIntegerField()
+    # A sample of hashes, by which a later body finds the one that it most resembles.
+    sketch = models.BinaryField()
+    # The length and hash of the body as it reads back.
+    size = models.PositiveBigIntegerField()
     sha256 = models.CharField(max_length=64)
+    # Of `data`, so that damage is noticed before anything is decompressed.
+    crc32 = models.PositiveBigIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["exchange", "direction"], name="one_body_each_way")
+        ]
+        indexes = [models.Index(fields=["account", "direction", "id"])]
 
     def __str__(self) -> str:
         return f"The {self.direction} of exchange {self.exchange_id}"
+
+
+class SetAsideEntry(models.Model):
+    """A journal entry that could not be stored as part of an exchange."""
+
+    # Derived from the entry, so that storing it twice keeps one.
+    id = models.UUIDField(primary_key=True, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="set_aside_entries")
+    at = models.DateTimeField(auto_now_add=True)
+    reason = models.CharField(max_length=200)
+    header = models.BinaryField()
+    body = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Set-aside entry {self.id}"
+
+
+class RemovedPassage(models.Model):
+    """Kept only while the key works, because a tool sends the passage again with every call."""
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="removed_passages")
+    passage_encrypted = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Removed passage {self.pk}"
