@@ -1,0 +1,1 @@
+"""Journal to database: redaction, compression and verification."""

@@ -1,0 +1,96 @@
+"""Storing each body as its difference from the earlier one that it most resembles.
+
+A body is based on its predecessor, except that every 50th is based on the 50th before it. So
+content is stored about twice however long the session, and no body is over 64 steps from its root.
+"""
+
+import logging
+import threading
+from collections import deque
+from typing import NamedTuple
+from uuid import UUID
+
+from proxy.archive import codec
+from proxy.archive.bodies import Recent, chain_of, unpack_chain
+from proxy.archive.codec import DamagedBody
+from proxy.models import Body
+
+logger = logging.getLogger(__name__)
+
+STRIDE = 50
+CHAIN_LENGTH = 15 * STRIDE
+# Enough to find a conversation again after a sub-agent's calls.
+_CANDIDATES = 64
+# Below this a base saves less than finding it costs.
+_SMALLEST_CHAINED = 1024
+
+# Keyed by account and hash, so that an entry is right whatever has been rolled back or rewritten.
+_latest = Recent(64 * 2**20)
+_latest_lock = threading.Lock()
+
+
+class _Link(NamedTuple):
+    id: int
+    position: int
+    sha256: str
+    hashes: frozenset[int]
+
+
+class BodyWriter:
+    """Adds to one account's chains. Use it inside a transaction that has locked the account."""
+
+    def __init__(self, account_id: UUID) -> None:
+        self._account_id = account_id
+        self._links: dict[str, deque[_Link]] = {}
+        self._unsaved: list[Body] = []
+
+    def add(self, exchange_id: UUID, direction: str, content: bytes) -> None:
+        row = Body(
+            exchange_id=exchange_id, account_id=self._account_id, direction=direction, position=0
+        )
+        if len(content) < _SMALLEST_CHAINED:
+            codec.pack(row, content, None)
+            self._unsaved.append(row)
+            return
+        row.sketch = codec.sketch(content)
+        hashes, links = codec.hashes_in(row.sketch), self._recent_links(direction)
+        # The first of equals is the newest.
+        nearest = max(links, key=lambda link: len(link.hashes & hashes), default=None)
+        codec.pack(row, content, self._attach(row, nearest) if nearest else None)
+        row.save()
+        links.appendleft(_Link(row.pk, row.position, row.sha256, hashes))
+        with _latest_lock:
+            _latest.put((self._account_id, row.sha256), content)
+
+    def finish(self) -> None:
+        Body.objects.bulk_create(self._unsaved)
+
+    def _recent_links(self, direction: str) -> deque[_Link]:
+        if direction not in self._links:
+            rows = Body.objects.filter(
+                account=self._account_id, direction=direction, size__gte=_SMALLEST_CHAINED
+            ).order_by("-id")
+            newest = rows.values_list("id", "position", "sha256", "sketch")[:_CANDIDATES]
+            links = (_Link(*row[:3], codec.hashes_in(row[3])) for row in newest)
+            self._links[direction] = deque(links, _CANDIDATES)
+        return self._links[direction]
+
+    def _attach(self, row: Body, predecessor: _Link) -> bytes | None:
+        """Give the row its place after `predecessor`, and return the content of its base."""
+        position = predecessor.position + 1
+        with _latest_lock:
+            content = _latest.take((self._account_id, predecessor.sha256))
+        if position >= CHAIN_LENGTH:
+            return None
+        base_id = predecessor.id
+        if content is None or position % STRIDE == 0:
+            chain = chain_of(base_id)
+            if position % STRIDE == 0:
+                chain = [link for link in chain if link.position % STRIDE == 0] or chain
+            try:
+                base_id, content = chain[-1].pk, codec.checked(chain[-1], unpack_chain(chain))
+            except DamagedBody as damage:
+                logger.error("%s Run `hermes verify`.", damage)
+                return None
+        row.base_id, row.position = base_id, position
+        return content

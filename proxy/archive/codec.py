@@ -1,0 +1,82 @@
+"""Format 1 of a stored body: one Zstandard frame, with its base as a raw-content dictionary."""
+
+import hashlib
+import heapq
+import struct
+import zlib
+
+import zstandard
+
+from proxy.models import Body
+
+FORMAT_VERSION = 1
+
+_SKETCH_HASHES = 16
+_SHORTEST_SAMPLED = 48
+_LARGEST_WINDOW_LOG = 30
+
+
+class DamagedBody(Exception):
+    """A stored body does not read back as it was written."""
+
+
+def pack(row: Body, content: bytes, base: bytes | None) -> None:
+    """Fill in the fields of `row` that follow from its content."""
+    reach = (len(content) + len(base or b"")).bit_length()
+    # At the level's own table sizes, a base of over a megabyte is mostly forgotten.
+    parameters = zstandard.ZstdCompressionParameters(
+        compression_level=3,
+        window_log=min(max(reach, 10), _LARGEST_WINDOW_LOG),
+        hash_log=min(max(reach - 3, 12), 24),
+        chain_log=min(max(reach - 4, 12), 22),
+    )
+    compressor = zstandard.ZstdCompressor(
+        compression_params=parameters, dict_data=_dictionary(base)
+    )
+    row.data = compressor.compress(content)
+    row.format_version = FORMAT_VERSION
+    row.size = len(content)
+    row.sha256 = hashlib.sha256(content).hexdigest()
+    row.crc32 = zlib.crc32(row.data)
+
+
+def unpack(row: Body, base: bytes | None) -> bytes:
+    """The content, not yet checked against its hash."""
+    if row.format_version != FORMAT_VERSION:
+        raise DamagedBody(f"{row} has format {row.format_version}, which this Hermes cannot read.")
+    if not isinstance(row.data, bytes | memoryview) or zlib.crc32(row.data) != row.crc32:
+        raise DamagedBody(f"{row} is damaged: its stored bytes have changed.")
+    decompressor = zstandard.ZstdDecompressor(
+        dict_data=_dictionary(base), max_window_size=2**_LARGEST_WINDOW_LOG
+    )
+    try:
+        return decompressor.decompress(row.data)
+    except zstandard.ZstdError:
+        raise DamagedBody(f"{row} is damaged: it cannot be decompressed.") from None
+
+
+def checked(row: Body, content: bytes) -> bytes:
+    if len(content) != row.size or hashlib.sha256(content).hexdigest() != row.sha256:
+        raise DamagedBody(f"{row} is damaged: it does not match its SHA-256.")
+    return content
+
+
+def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
+    if not base:
+        return None
+    return zstandard.ZstdCompressionDict(base, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def sketch(content: bytes) -> bytes:
+    """Hashes of a few of the JSON objects inside, picked by content and in favour of long ones."""
+    lengths = {
+        zlib.crc32(piece): len(piece)
+        for piece in content.split(b"},")
+        if len(piece) >= _SHORTEST_SAMPLED
+    }
+    picked = heapq.nsmallest(_SKETCH_HASHES, lengths, key=lambda crc: crc / lengths[crc])
+    return struct.pack(f">{len(picked)}I", *picked)
+
+
+def hashes_in(packed: bytes | memoryview) -> frozenset[int]:
+    return frozenset(struct.unpack_from(f">{len(packed) // 4}I", packed))

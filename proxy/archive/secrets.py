@@ -1,0 +1,145 @@
+"""Finding the keys and tokens that a tool sent along by accident.
+
+The patterns match plain and JSON-escaped text alike. Each starts with a literal, which is what
+makes it quick to search for.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+from proxy.archive.rewriting import Span, replace
+
+_WORD = "[A-Za-z0-9]"
+_URLSAFE = "[A-Za-z0-9_-]"
+_BREAK = r"(?:[ \t\r\n]|\\{1,8}[nrt])"
+_ASSIGNED = r"""\\{0,8}["']? {0,8}[=:] {0,8}\\{0,8}["']?"""
+_VALUE = r"(?P<secret>[A-Za-z0-9+/_-]{20,500}+={0,2})(?![\w.(\[])"
+# Between a key's lines there may be a line number, a diff's sign, or a string's quotes.
+_GUTTER = r"""(?:[ \t\r\n"',+>#|:-]|\\{1,8}[nrt"]|\d{1,6}\b|→|\xe2\x86\x92|\\{1,8}u2192){1,40}"""
+_BASE64 = r"(?:[A-Za-z0-9+/=]|\\{1,8}/|\\{1,8}u00(?:2[bB]|3[dD]))"
+_KEY_LINES = (
+    rf"(?:{_BREAK}{{1,20}}(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.:/()-]{{1,100}}){{0,4}}"
+    rf"(?:{_GUTTER})?{_BASE64}{{20,}}+(?:{_GUTTER}{_BASE64}{{20,}}+)*+"
+    rf"(?:(?:{_GUTTER}{_BASE64}{{1,19}}+){{0,2}}(?:{_GUTTER})?"
+    r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
+)
+
+
+def _looks_random(value: str) -> bool:
+    """Names and placeholders change between letters and digits only once or twice."""
+    changes = sum(a.isdigit() != b.isdigit() for a, b in pairwise(filter(str.isalnum, value)))
+    return changes >= 4 and len(set(value)) >= 8
+
+
+class _Rule(NamedTuple):
+    kind: str
+    pattern: str
+    # Whether the match must begin a word, so that none is found inside an image or a signature.
+    begins_word: bool = True
+    accepts: Callable[[str], bool] = bool
+
+
+_RULES = (
+    _Rule(
+        "private key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_LINES}", False
+    ),
+    _Rule(
+        "API key",
+        rf"sk(?:-(?:(?:ant|proj|svcacct|admin|or)-{_URLSAFE}{{20,}}"
+        rf"|(?:[a-z]{{2,8}}-)?{_WORD}{{20}}{_URLSAFE}*)|_(?:live|test)_{_WORD}{{16,}})",
+    ),
+    _Rule("API key", rf"rk_(?:live|test)_{_WORD}{{16,}}"),
+    _Rule("API key", rf"AIza{_URLSAFE}{{35,}}"),
+    _Rule("API key", rf"xai-{_WORD}{{40,}}"),
+    _Rule("API key", rf"SG\.{_URLSAFE}{{22}}\.{_URLSAFE}{{43}}"),
+    _Rule("Hermes key", rf"h[kt]-{_WORD}{{20}}{_URLSAFE}*"),
+    _Rule("AWS key", rf"A[KS]IA[A-Z0-9]{{16}}(?!{_WORD})"),
+    _Rule(
+        "token",
+        rf"g(?:h[pousr]_{_WORD}{{30,}}|ithub_pat_\w{{40,}}|lpat-{_URLSAFE}{{20,}}"
+        rf"|sk_{_WORD}{{40,}})",
+    ),
+    _Rule("token", r"xox[abeprs]-\d[A-Za-z0-9-]{10,}"),
+    _Rule("token", rf"npm_{_WORD}{{36,}}"),
+    _Rule("token", rf"hf_{_WORD}{{34,}}"),
+    _Rule("token", rf"pypi-AgE{_URLSAFE}{{40,}}"),
+    _Rule("token", rf"ya29\.{_URLSAFE}{{30,}}"),
+    _Rule("token", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
+    _Rule(
+        "token",
+        rf"eyJ(?<!{_URLSAFE}{{6}}){_URLSAFE}{{10,500}}+\.eyJ{_URLSAFE}{{10,}}+\.{_URLSAFE}{{16,}}",
+    ),
+    _Rule("token", rf"Bearer {_VALUE}", accepts=_looks_random),
+    _Rule(
+        "AWS key",
+        rf"_(?i:secret_access_key){_ASSIGNED}(?P<secret>[A-Za-z0-9+/]{{40}})(?![\w(])",
+        False,
+    ),
+    _Rule(
+        "secret",
+        rf"_(?:(?i:(?:api|secret|access|private)_?key|secret|password|(?:access|auth|api)_token)"
+        rf"|TOKEN){_ASSIGNED}{_VALUE}",
+        False,
+        _looks_random,
+    ),
+    _Rule(
+        "secret",
+        rf"(?:API_KEY|SECRET_KEY|SECRET|PASSWORD|TOKEN|api_key|apiKey){_ASSIGNED}{_VALUE}",
+        accepts=_looks_random,
+    ),
+    _Rule("password", r"://[\w.%-]{0,64}:(?P<secret>[\w.~%!*+=-]{8,200})@", False, _looks_random),
+)
+_SEARCHES = [(rule, re.compile(rule.pattern, re.ASCII).finditer) for rule in _RULES]
+# What may stand before a word: an escape, or anything that is not part of a longer one.
+_BEFORE_WORD = re.compile(r"(?:^|\\[nrt]-?|\\u[0-9a-fA-F]{4}|(?:^|[^\w-])-|[^\w-])\Z", re.ASCII)
+
+# An agent resends its history, so each piece of a body is searched once. No secret holds this.
+_PIECE_END = b'"}'
+_CLEAN_PIECES_KEPT = 200_000
+_clean_pieces: set[int] = set()
+
+
+def find_secrets(text: str) -> list[Span]:
+    found = []
+    for rule, search in _SEARCHES:
+        for match in search(text):
+            start = match.start()
+            if rule.begins_word and not _BEFORE_WORD.search(text[max(start - 6, 0) : start]):
+                continue
+            part = match.lastgroup or 0
+            if rule.accepts(match[part]):
+                found.append(Span(*match.span(part), f"[redacted: {rule.kind}]"))
+    spans: list[Span] = []
+    for span in sorted(found, key=lambda span: span.start):
+        if spans and span.start < spans[-1].end:
+            spans[-1] = spans[-1]._replace(end=max(spans[-1].end, span.end))
+        else:
+            spans.append(span)
+    return spans
+
+
+def redact_text(text: str) -> str:
+    return replace(text, find_secrets(text))
+
+
+def redact(body: bytes) -> bytes:
+    """The body with a mark in place of each secret; the same object if it holds none."""
+    pieces = body.split(_PIECE_END)
+    unseen = [piece for piece in pieces if hash(piece) not in _clean_pieces]
+    if len(_clean_pieces) > _CLEAN_PIECES_KEPT:
+        _clean_pieces.clear()
+    if not find_secrets(_PIECE_END.join(unseen).decode("latin-1")):
+        _clean_pieces.update(map(hash, unseen))
+        return body
+    return _PIECE_END.join(map(_redact_piece, pieces))
+
+
+def _redact_piece(piece: bytes) -> bytes:
+    if hash(piece) in _clean_pieces:
+        return piece
+    redacted = redact_text(piece.decode("latin-1")).encode("latin-1")
+    if redacted == piece:
+        _clean_pieces.add(hash(piece))
+    return redacted
