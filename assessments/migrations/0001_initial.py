@@ -527,7 +527,6 @@ class Migration(migrations.Migration):
                 ("lease_until", models.DateTimeField(null=True)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
-                ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("turn_count", models.PositiveIntegerField(default=0)),
                 ("stretch_ends", models.JSONField(default=list)),
@@ -1123,7 +1122,9 @@ class Migration(migrations.Migration):
                 ("quote", models.TextField(blank=True)),
                 ("premise_ids", models.JSONField(default=list)),
                 ("criterion", models.CharField(blank=True, max_length=200)),
+                ("model", models.CharField(max_length=200)),
                 ("prompt_version", models.PositiveIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "enrollment",
                     models.ForeignKey(
@@ -1182,7 +1183,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("sha256", models.CharField(max_length=64)),
+                ("sha256", models.CharField(db_index=True, max_length=64)),
                 ("vector", models.BinaryField()),
                 (
                     "assessment",
@@ -1239,13 +1240,12 @@ class Migration(migrations.Migration):
                         default=uuid.uuid4, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("concerns", models.JSONField(default=list)),
                 ("thread", models.UUIDField(db_index=True, default=uuid.uuid4)),
                 ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("text", models.TextField()),
                 ("queries", models.JSONField(default=list)),
                 ("sessions_searched", models.PositiveIntegerField(default=0)),
-                ("search_note", models.TextField(blank=True)),
+                ("notes", models.JSONField(default=list)),
                 ("answer", models.TextField(blank=True)),
                 ("supported", models.BooleanField(default=False)),
                 ("dropped_citations", models.PositiveIntegerField(default=0)),
@@ -1266,6 +1266,12 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="questions",
                         to="assessments.assessment",
+                    ),
+                ),
+                (
+                    "concerns",
+                    models.ManyToManyField(
+                        related_name="questions_concerning", to="assessments.enrollment"
                     ),
                 ),
                 (

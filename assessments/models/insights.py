@@ -1,4 +1,4 @@
-"""What a model made of a session. Erase with `insights.erasure.forget_insights`."""
+"""What a model made of a session. Erase with `insights.holdings.forget_insights`."""
 
 import uuid
 
@@ -22,13 +22,12 @@ class Analysis(models.Model):
     # Runs begun since one last ended, so that one that kills its worker is given up.
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)
-    started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     # How many turns the session had when the last run began.
     turn_count = models.PositiveIntegerField(default=0)
     # The last turn of each stretch read so far. Fixed, so that old stretches cost nothing again.
     stretch_ends = models.JSONField(default=list)
-    # {reason: count} of the model's claims that failed a check.
+    # {reason: count} of the model's claims that failed a check in the last run.
     dropped = models.JSONField(default=dict)
     model = models.CharField(max_length=200, blank=True)
 
@@ -67,7 +66,9 @@ class Observation(models.Model):
     premise_ids = models.JSONField(default=list)
     # For evidence, the key of a rubric criterion.
     criterion = models.CharField(max_length=200, blank=True)
+    model = models.CharField(max_length=200)
     prompt_version = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["position", "id"]
@@ -100,16 +101,16 @@ class Question(models.Model):
     assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="questions")
     # Null for a question across the assessment.
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, null=True, related_name="questions")
-    # The ids of all candidates whose data reached this question or an earlier one in its thread.
-    concerns = models.JSONField(default=list)
+    # All candidates whose data reached this question, if only through an earlier answer.
+    concerns = models.ManyToManyField(Enrollment, related_name="questions_concerning")
     asked_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     thread = models.UUIDField(default=uuid.uuid4, db_index=True)
     asked_at = models.DateTimeField(default=timezone.now)
     text = models.TextField()
     queries = models.JSONField(default=list)
     sessions_searched = models.PositiveIntegerField(default=0)
-    # Why the search was by words alone, when semantic search is on but failed.
-    search_note = models.TextField(blank=True)
+    # What the reader should know of how the answer was made, such as a part left unsearched.
+    notes = models.JSONField(default=list)
     answer = models.TextField(blank=True)
     supported = models.BooleanField(default=False)
     dropped_citations = models.PositiveIntegerField(default=0)
@@ -158,7 +159,7 @@ class PassageVector(models.Model):
     # Null for a document, or a question across the assessment.
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, null=True, related_name="+")
     # Of the model's name and the text.
-    sha256 = models.CharField(max_length=64)
+    sha256 = models.CharField(max_length=64, db_index=True)
     # Little-endian 32-bit floats.
     vector = models.BinaryField()
 
