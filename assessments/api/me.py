@@ -20,6 +20,7 @@ from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.plans import tool_plans
 from assessments.portal.standing import standing_of
 from assessments.portal.starter import starter_download, starter_for
+from assessments.submission.reflection import QUESTIONS
 
 RECORDED = (
     "Everything that your tool sends or receives with this key is recorded for the hiring team: "
@@ -80,6 +81,7 @@ class MeSerializer(serializers.Serializer[dict[str, Any]]):
     starter = serializers.DictField(
         allow_null=True, help_text="`archive` (a file name) and `repository`, from Start."
     )
+    reflection_questions = serializers.DictField(child=serializers.CharField())
 
 
 class Me(CandidateView):
@@ -107,6 +109,7 @@ class Me(CandidateView):
             "model_aliases": access.aliases,
             "tools": tool_plans(access),
             "starter": starter_for(enrollment),
+            "reflection_questions": QUESTIONS,
         }
         return Response(MeSerializer(me).data)
 

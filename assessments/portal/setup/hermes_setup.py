@@ -9,6 +9,7 @@ and tells git to ignore them. Your own settings and your other projects stay as 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import getpass
 import io
 import json
@@ -34,6 +35,7 @@ STATE = HOME / "setup.json"
 START = "refs/hermes/start"
 OURS = [".hermes", ".env.local", "hermes_setup.py", ".aider.*history*", ".aider.tags.cache*"]
 BLOCK = re.compile(rb"\n# >>> Hermes\r?\n.*?# <<< Hermes(\r?\n|$)", re.DOTALL)
+NO_TOOL = {"files": {}, "env": {}, "launch": [], "steps": [], "snippet": "", "caveat": ""}
 ME = f"{'py' if os.name == 'nt' else 'python3'} {shlex.quote(Path(sys.argv[0]).as_posix())}"
 
 
@@ -63,7 +65,9 @@ def call(state: dict[str, Any], path: str, body: object = None) -> bytes:
         with urllib.request.urlopen(request, timeout=300) as reply:
             return bytes(reply.read())
     except urllib.error.HTTPError as error:
-        cause = error.read(500).decode(errors="replace")
+        cause = error.read(1000).decode(errors="replace")
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            cause = json.loads(cause)["detail"]
         raise Stop(f"Hermes answered {error.code}: {cause}") from None
     except OSError as error:
         raise Stop(f"Could not reach {state['url']}: {error}") from None
@@ -75,8 +79,12 @@ def saved() -> dict[str, Any]:
     return dict(json.loads(STATE.read_bytes()))
 
 
+def agrees(question: str) -> bool:
+    return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+
+
 def confirm(question: str, args: argparse.Namespace) -> None:
-    if not args.yes and input(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
+    if not (args.yes or agrees(question)):
         raise Stop("Stopped. Nothing was changed or sent.")
 
 
@@ -111,9 +119,9 @@ def setup(args: argparse.Namespace) -> None:
         raise Stop("That is not a Hermes key: it starts with hk-. Your page can issue a new one.")
     state: dict[str, Any] = {"url": args.url.rstrip("/"), "key": key}
     me = json.loads(call(state, "?" + urllib.parse.urlencode({"model": args.model})))
-    if args.tool not in me["tools"]:
-        raise Stop(f"Choose --tool from: {', '.join(me['tools'])}.")
-    text = json.dumps(me["tools"][args.tool])
+    if args.tool and args.tool not in me["tools"]:
+        raise Stop(f"Leave out --tool, or choose from: {', '.join(me['tools']) or 'none'}.")
+    text = json.dumps(me["tools"].get(args.tool or "sdk", NO_TOOL))
     if "MODEL_NAME" in text:
         raise Stop(f"Add --model with a model that matches: {', '.join(me['models'])}.")
     tool = json.loads(text.replace("YOUR_HERMES_KEY", key))
@@ -151,7 +159,7 @@ def setup(args: argparse.Namespace) -> None:
     elif not shared:
         print(f"Your .gitignore lets git see {ENV_FILE}, so it is left alone.")
 
-    print("\nDone.", *tool["steps"], tool["snippet"], tool["caveat"], sep="\n")
+    print("\nDone.", *filter(None, [*tool["steps"], tool["snippet"], tool["caveat"]]), sep="\n")
     if tool["launch"]:
         print(f"Started any other way, {tool['name']} bypasses Hermes. Launch it with:\n  {ME} run")
     print(f"To submit:\n  {ME} submit\nTo remove all this:\n  {ME} undo")
@@ -245,9 +253,14 @@ def submit(args: argparse.Namespace) -> None:
         Path(args.output).write_bytes(diff)
         print(f"Saved to {args.output}, for upload on your page. Nothing was sent.")
         return
-    reflection = Path(args.reflection).read_text("utf-8-sig", "replace") if args.reflection else ""
+    reflection: object = ""
+    if args.reflection:
+        reflection = Path(args.reflection).read_text("utf-8-sig", "replace")
+    elif not args.yes and agrees("Add a reflection? It is optional, and Enter skips a question."):
+        questions = json.loads(call(state, ""))["reflection_questions"]
+        reflection = {name: input(f"{question} ") for name, question in questions.items()}
     confirm("Submit this? It ends your access to the models.", args)
-    body = {"diff": diff.decode(errors="replace"), "reflection": reflection}
+    body = {"diff": diff.decode(errors="surrogateescape"), "reflection": reflection}
     late = json.loads(call(state, "submission/", body))["late"]
     print("Submitted" + (", and marked late." if late else "."), f"To tidy up: {ME} undo")
 
@@ -269,7 +282,7 @@ def main() -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     options = commands.add_parser("setup", help="connect this folder")
     options.add_argument("--url", required=True, help="the address of Hermes")
-    options.add_argument("--tool", default="sdk", help="your coding tool")
+    options.add_argument("--tool", default="", help="your coding tool")
     options.add_argument("--model", default="", help="the model to start with")
     options.add_argument("--yes", action="store_true", help="do not ask")
     commands.add_parser("run", help="launch your tool; further arguments go to it")

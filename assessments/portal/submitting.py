@@ -1,0 +1,54 @@
+"""Submitting by upload, and the receipt for either way of submitting."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.views.decorators.http import require_http_methods
+
+from assessments.errors import Conflict, Refused
+from assessments.portal.admission import Visit, by_link
+from assessments.portal.setup.guide import guide_for
+from assessments.submission.diffs import MAX_BYTES, parse_diff
+from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered
+from assessments.submission.submit import latest_submission, submit, why_closed
+
+
+@by_link
+@require_http_methods(["GET", "HEAD", "POST"])
+def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
+    enrollment, problem, status = visit.enrollment, "", 200
+    latest = None if enrollment.restricted_at else latest_submission(enrollment)
+    answers = latest.reflection if latest else {}
+    if request.method == "POST":
+        answers = answers | {key: request.POST.get(key, "") for key in QUESTIONS}
+        try:
+            submit(enrollment, _uploaded_diff(request), answers)
+        except Refused as refusal:
+            problem, status = str(refusal), 409 if isinstance(refusal, Conflict) else 400
+        else:
+            messages.success(request, "Thank you. We received your solution.")
+            return redirect(visit.url("portal-submit"))
+    context = {
+        "problem": problem,
+        "closed": why_closed(enrollment),
+        "guide": guide_for(request, enrollment),
+        "questions": [(key, words, answers.get(key, "")) for key, words in QUESTIONS.items()],
+        "has_answers": any(answers.values()),
+        "longest_answer": MAX_ANSWER_CHARS,
+        "largest_megabytes": MAX_BYTES // 1_000_000,
+        "submission": latest,
+        "files": parse_diff(bytes(latest.diff)) if latest else [],
+        "reflection": answered(latest.reflection) if latest else [],
+    }
+    return visit.render(request, "portal/submit.html", context, status)
+
+
+def _uploaded_diff(request: HttpRequest) -> bytes:
+    if not (upload := request.FILES.get("diff")):
+        raise Refused("Choose the diff file to upload. Your answers are still here.")
+    # One byte over is enough for the parser to refuse it.
+    return bytes(upload.read(MAX_BYTES + 1))
+
+
+urlpatterns = [path("<str:token>/submit/", submit_page, name="portal-submit")]
