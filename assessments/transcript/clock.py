@@ -21,6 +21,9 @@ class Clock:
         last = summary and summary.last_exchange_at
         return cls(start, bool(start and last and last - start < SHORT_SESSION))
 
+    def is_before_start(self, moment: datetime) -> bool:
+        return self.start is None or moment < self.start
+
     def __call__(self, moment: datetime) -> str:
         if self.start is None or moment < self.start:
             return BEFORE_START

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 MAX_ALIGNED_LINES = 400
 
 _PATCH_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
+_DIFF_MARKS = ("+", "-", " ", "@@")
 _SEARCH = re.compile(r"(?:<{5,9}|-{5,9}) SEARCH>?\s*")
 _DIVIDER = re.compile(r"={5,9}\s*")
 _REPLACE = re.compile(r"(?:>{5,9}|\+{5,9}) REPLACE\s*")
@@ -70,9 +71,8 @@ def unified_edits(lines: list[str]) -> list[Edit]:
             old, new = (side[4:].split("\t")[0].strip() for side in lines[index : index + 2])
             path = old.removeprefix("a/") if new == "/dev/null" else new.removeprefix("b/")
             files.append((path, []))
-        elif files and line.startswith(("+", "-", " ", "@@")):
-            if not _is_file_header(lines, index - 1):
-                files[-1][1].append(line)
+        elif files and line.startswith(_DIFF_MARKS) and not _is_file_header(lines, index - 1):
+            files[-1][1].append(line)
     return [Edit(path, "\n".join(diff)) for path, diff in files]
 
 

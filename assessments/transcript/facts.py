@@ -14,6 +14,7 @@ from django.db.models import Q
 
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
+from assessments.wording import duration
 
 # The share of the brief's three-word runs that a prompt must hold. Copying drops a few.
 PASTED_SHARE = 0.9
@@ -96,8 +97,7 @@ def _first_prompt(enrollment: Enrollment, prompts: list[_Prompt]) -> Fact | None
     first = next((prompt for prompt in prompts if started_at and prompt.at >= started_at), None)
     if not (first and started_at):
         return None
-    minutes, seconds = divmod(round((first.at - started_at).total_seconds()), 60)
-    value = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    value = duration((first.at - started_at).total_seconds())
     return Fact("first_prompt", "Time to first prompt", value, "Counted from Start.", (first.id,))
 
 

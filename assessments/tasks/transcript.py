@@ -1,0 +1,7 @@
+from assessments.transcript.derive import derive_waiting
+from assessments.wakeups import periodic
+
+
+@periodic("hermes.records.derive", every=2)
+def derive() -> None:
+    derive_waiting()

@@ -1,0 +1,127 @@
+"""Reads stored exchanges and folds them into rows of turns, ready to be saved together."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import Error as DatabaseError
+
+from assessments.models.turn import Turn
+from assessments.transcript.drafts import Folded
+from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_request, is_overtaken
+from assessments.transcript.pieces import Sent
+from assessments.transcript.state import State
+from proxy.archive.bodies import BodyReader
+from proxy.models import Exchange
+from proxy.protocols.messages import Reply
+from proxy.protocols.reading import read_reply, read_request
+from proxy.protocols.values import storable
+
+logger = logging.getLogger(__name__)
+
+MAX_LABEL_CHARS = 200
+UNREADABLE = "Unreadable exchange"
+
+
+class Batch:
+    """Exchanges are folded in the order in which they began: none can repeat a later one."""
+
+    def __init__(self, enrollment_id: UUID, state: State, awaiting: set[UUID]) -> None:
+        self.enrollment_id, self.state, self.awaiting = enrollment_id, state, awaiting
+        self.turns: dict[UUID, Turn] = {}
+        # News of turns that are already stored.
+        self.amendments: dict[UUID, dict[str, object]] = {}
+        self.ended: list[Exchange] = []
+        self.bodies = BodyReader()
+        self.taken = 0
+
+    def take(self, exchange: Exchange) -> bool:
+        """Fold what is new of an exchange. False if it comes too late to be added at the end."""
+        place = (exchange.started_at, exchange.id)
+        # A reply that was stored ahead of its request has no path, and comes back with it.
+        is_model_call = exchange.path and exchange.operation in ("generate", "compact")
+        if is_model_call and exchange.id not in self.awaiting:
+            if self.state.cursor and place <= self.state.cursor:
+                return False
+            self.state.cursor = place
+            self.awaiting.add(exchange.id)
+            with self._folding(exchange, "request", exchange.started_at) as folded:
+                fold_request(self.state, folded, _sent(exchange, self.bodies))
+        if exchange.outcome != Exchange.Outcome.PENDING:
+            if exchange.id in self.state.asked and not self._take_reply(exchange):
+                return False
+            self.state.asked.pop(exchange.id, None)
+            self.awaiting.discard(exchange.id)
+            self.ended.append(exchange)
+        self.taken += 1
+        return True
+
+    def _take_reply(self, exchange: Exchange) -> bool:
+        ended_at = exchange.started_at + timedelta(milliseconds=exchange.response_time_ms or 0)
+        with self._folding(exchange, "response", ended_at) as folded:
+            reply = _reply(exchange, self.bodies)
+            if is_overtaken(self.state, exchange.id, reply):
+                return False
+            client_left = exchange.outcome == Exchange.Outcome.CLIENT_CLOSED
+            fold_reply(self.state, folded, reply, client_left)
+        return True
+
+    @contextmanager
+    def _folding(self, exchange: Exchange, half: str, at: datetime) -> Iterator[Folded]:
+        """Whatever goes wrong with one body becomes a turn that says so, and blocks nothing."""
+        folded = Folded(exchange.id)
+        try:
+            yield folded
+        except DatabaseError:
+            raise
+        except Exception as error:
+            # The error's own message may quote the candidate, and logs outlive erasure.
+            where = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s in the %s of %s\n%s", type(error).__name__, half, exchange, where)
+            text = f"This {half} could not be read in full. See the raw exchange."
+            folded.add(f"unreadable {half}", "context", text, UNREADABLE)
+        self._keep(exchange, folded, at)
+
+    def _keep(self, exchange: Exchange, folded: Folded, at: datetime) -> None:
+        for draft in folded.drafts:
+            values = {field.name: getattr(draft, field.name) for field in fields(draft)}
+            values.update(
+                text=storable(draft.text),
+                path=storable(draft.path),
+                label=storable(draft.label[:MAX_LABEL_CHARS]),
+                prompt_id=self._stored_id(draft.prompt_id),
+                call_turn_id=self._stored_id(draft.call_turn_id),
+            )
+            self.turns[draft.id] = Turn(
+                enrollment_id=self.enrollment_id,
+                exchange=exchange,
+                at=at,
+                parser_version=PARSER_VERSION,
+                **values,
+            )
+        for turn_id, values in folded.amendments.items():
+            if turn := self.turns.get(turn_id):
+                for name, value in values.items():
+                    setattr(turn, name, value)
+            else:
+                stored_id = self.state.kept_ids.get(turn_id, turn_id)
+                self.amendments.setdefault(stored_id, {}).update(values)
+
+    def _stored_id(self, turn_id: UUID | None) -> UUID | None:
+        return turn_id and self.state.kept_ids.get(turn_id, turn_id)
+
+
+def _sent(exchange: Exchange, bodies: BodyReader) -> Sent:
+    request = read_request(exchange.protocol, bodies.read(exchange, "request"), exchange.path)
+    return Sent(request, exchange.request_headers, exchange.tool, exchange.path.partition("?")[0])
+
+
+def _reply(exchange: Exchange, bodies: BodyReader) -> Reply:
+    if exchange.status != 200:
+        return Reply(error=exchange.error)
+    body = bodies.read(exchange, "response")
+    return read_reply(exchange.protocol, body, exchange.response_content_type)

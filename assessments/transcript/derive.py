@@ -1,0 +1,200 @@
+"""Keeps each session's turns up to date with its exchanges.
+
+Folding happens outside any transaction. The result is saved only if nobody else has saved since
+the state was read, so two workers may repeat each other's work but never each other's turns.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, Max, Q, QuerySet
+from django.utils import timezone
+
+from assessments.models.enrollment import Enrollment
+from assessments.models.turn import Derivation, Turn
+from assessments.transcript.batches import Batch
+from assessments.transcript.folding import PARSER_VERSION
+from assessments.transcript.lasting_ids import keep_ids
+from assessments.transcript.state import State
+from proxy.archive.persist import lock_account
+from proxy.models import Exchange
+
+logger = logging.getLogger(__name__)
+
+BATCH_EXCHANGES = 100
+ROWS_PER_QUERY = 500
+# A session whose exchanges keep arriving out of order rests this many times as long as its
+# last rebuild took, so that it cannot fill a worker.
+REST_PER_REBUILD = 5
+
+
+def derive_turns(enrollment: Enrollment) -> None:
+    """Add the turns of every exchange that has none yet. A repeat changes nothing."""
+    while _advance(enrollment.pk, may_rest=False):
+        pass
+
+
+def rebuild_turns(enrollment: Enrollment) -> None:
+    """Derive the session anew from its stored bodies. Turns keep their ids."""
+    with transaction.atomic():
+        if not _lock(enrollment.pk):
+            return
+        # From here on no worker can save what it read earlier, and a sweep would finish the job.
+        Derivation.objects.get_or_create(enrollment=enrollment)
+        Derivation.objects.filter(pk=enrollment.pk).update(
+            parser_version=0, revision=F("revision") + 1
+        )
+        Exchange.objects.filter(account=enrollment.pk).update(derived_version=0)
+    derive_turns(enrollment)
+
+
+def derive_waiting() -> None:
+    """Bring every session up to date, a batch of each in turn so that none waits for another."""
+    behind = _sessions_behind()
+    failed: set[UUID] = set()
+    while behind:
+        more = False
+        for enrollment_id in behind:
+            try:
+                more |= _advance(enrollment_id, may_rest=True)
+            except Exception:
+                logger.exception("Could not derive the turns of enrollment %s", enrollment_id)
+                failed.add(enrollment_id)
+        behind = _sessions_behind() - failed if more else set()
+
+
+def _underived() -> QuerySet[Exchange]:
+    return Exchange.objects.filter(derived_version__lt=PARSER_VERSION)
+
+
+def _derivable() -> QuerySet[Enrollment]:
+    return Enrollment.objects.filter(content_erased_at=None, account__erased_at=None)
+
+
+def _sessions_behind() -> set[UUID]:
+    underived = _underived().filter(account__enrollment__in=_derivable()).order_by()
+    is_pending = Q(outcome=Exchange.Outcome.PENDING)
+    behind = set(underived.exclude(is_pending).values_list("account", flat=True).distinct())
+    pending = defaultdict(set)
+    for enrollment_id, exchange_id in underived.filter(is_pending).values_list("account", "id"):
+        pending[enrollment_id].add(str(exchange_id))
+    current = Derivation.objects.filter(pk__in=list(pending), parser_version=PARSER_VERSION)
+    for enrollment_id, awaiting in current.values_list("pk", "awaiting"):
+        pending[enrollment_id].difference_update(awaiting)
+    return behind | {enrollment_id for enrollment_id, unread in pending.items() if unread}
+
+
+def _advance(enrollment_id: UUID, *, may_rest: bool) -> bool:
+    """Fold and save one batch. True if there may be more to do."""
+    if not _derivable().filter(pk=enrollment_id).exists():
+        return False
+    read = Derivation.objects.filter(pk=enrollment_id).first()
+    if read and read.parser_version != PARSER_VERSION:
+        return _rebuild(read)
+    read = read or Derivation(enrollment_id=enrollment_id)
+    awaiting = {UUID(exchange_id) for exchange_id in read.awaiting}
+    exchanges = _in_order(
+        _underived()
+        .filter(account=enrollment_id)
+        .exclude(outcome=Exchange.Outcome.PENDING, pk__in=awaiting)
+    )
+    if not exchanges.exists():
+        return False
+    state = State.from_bytes(bytes(read.state)) if read.state else State()
+    batch = Batch(enrollment_id, state, awaiting)
+    resting = may_rest and read.rebuild_after and read.rebuild_after > timezone.now()
+    found = list(exchanges[:BATCH_EXCHANGES])
+    for exchange in found:
+        if not batch.take(exchange) and not resting:
+            return _rebuild(read)
+    if not batch.taken:
+        return False
+    with transaction.atomic():
+        if not _claim(read, batch, read.rebuild_after):
+            return True
+        _append(batch, read.revision + 1)
+    return len(found) == BATCH_EXCHANGES
+
+
+def _rebuild(read: Derivation) -> bool:
+    began = time.monotonic()
+    batch = Batch(read.pk, State(), set())
+    for exchange in list(_in_order(Exchange.objects.filter(account=read.pk))):
+        batch.take(exchange)
+    stored = Turn.objects.filter(enrollment=read.pk)
+    turns = list(batch.turns.values())
+    batch.state.kept_ids = keep_ids(stored.only("exchange_id", "kind", "text"), turns)
+    for sequence, turn in enumerate(turns, 1):
+        turn.sequence, turn.revision = sequence, read.revision + 1
+    rest = timedelta(seconds=(time.monotonic() - began) * REST_PER_REBUILD)
+    with transaction.atomic():
+        if _claim(read, batch, timezone.now() + rest):
+            stored.delete()
+            Turn.objects.bulk_create(turns, ROWS_PER_QUERY)
+    return True
+
+
+def _in_order(exchanges: QuerySet[Exchange]) -> QuerySet[Exchange]:
+    return exchanges.order_by("started_at", "id").defer("preview", "text", "tool_calls")
+
+
+def _lock(enrollment_id: UUID) -> bool:
+    """Hold off erasure until the transaction ends. False if it has already happened."""
+    return lock_account(enrollment_id) and _derivable().filter(pk=enrollment_id).exists()
+
+
+def _claim(read: Derivation, batch: Batch, rebuild_after: datetime | None) -> bool:
+    """Save the batch's state, unless the session was erased or saved by another meanwhile."""
+    if not _lock(read.pk):
+        return False
+    if not read.revision:
+        Derivation.objects.get_or_create(enrollment_id=read.pk)
+    if not Derivation.objects.filter(pk=read.pk, revision=read.revision).update(
+        revision=read.revision + 1,
+        parser_version=PARSER_VERSION,
+        state=batch.state.to_bytes(),
+        awaiting=sorted(map(str, batch.awaiting)),
+        rebuild_after=rebuild_after,
+    ):
+        return False
+    _mark_derived(batch.ended)
+    return True
+
+
+def _mark_derived(ended: list[Exchange]) -> None:
+    """An exchange that has gained its other half since it was read is left for another run."""
+    as_read = defaultdict(list)
+    for exchange in ended:
+        as_read[exchange.outcome, exchange.path].append(exchange.pk)
+    for (outcome, path), ids in as_read.items():
+        unchanged = Exchange.objects.filter(outcome=outcome, path=path)
+        for start in range(0, len(ids), ROWS_PER_QUERY):
+            some = unchanged.filter(pk__in=ids[start : start + ROWS_PER_QUERY])
+            some.update(derived_version=PARSER_VERSION)
+
+
+def _append(batch: Batch, revision: int) -> None:
+    for turn_id, values in batch.amendments.items():
+        Turn.objects.filter(pk=turn_id).update(revision=revision, **values)
+    new = list(batch.turns.values())
+    if not new:
+        return
+    # A slow reply goes in beside its request, ahead of exchanges that began meanwhile.
+    since = min(turn.exchange.started_at for turn in new)
+    recent = Exchange.objects.filter(account=batch.enrollment_id, started_at__gte=since)
+    places = {pk: (started_at, pk) for pk, started_at in recent.values_list("pk", "started_at")}
+    overlapped = list(Turn.objects.filter(exchange__in=recent).only("exchange_id", "sequence"))
+    stored = Turn.objects.filter(enrollment=batch.enrollment_id)
+    first = (stored.aggregate(last=Max("sequence"))["last"] or 0) - len(overlapped) + 1
+    moved = []
+    in_order = sorted([*overlapped, *new], key=lambda turn: places[turn.exchange_id])
+    for sequence, turn in enumerate(in_order, first):
+        if turn.id not in batch.turns and turn.sequence != sequence:
+            moved.append(turn)
+        turn.sequence, turn.revision = sequence, revision
+    Turn.objects.bulk_update(moved, ["sequence", "revision"], ROWS_PER_QUERY)
+    Turn.objects.bulk_create(new, ROWS_PER_QUERY)

@@ -1,0 +1,245 @@
+"""Turns arranged for reading, by reviewers and by the candidate. See `transcript/turns.html`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+from assessments import markup, wording
+from assessments.enrollment.summary import IDLE_GAP
+from assessments.models.turn import Turn
+from assessments.transcript.clock import Clock
+
+Kind, Signal = Turn.Kind, Turn.Signal
+
+KIND_NAMES: dict[str, str] = {
+    Kind.PROMPT: "Candidate",
+    Kind.CONTEXT: "Context added by the tool",
+    Kind.ANSWER: "Model",
+    Kind.REASONING: "Reasoning",
+    Kind.EDIT: "Edit",
+    Kind.COMMAND: "Command",
+    Kind.LOCAL_COMMAND: "Candidate ran",
+    Kind.TOOL_CALL: "Tool call",
+    Kind.TOOL_RESULT: "Tool output",
+    Kind.SIDE_CALL: "Side call",
+}
+# The kinds that are folded away, and what one or several of them are called.
+_FOLDED: dict[str, tuple[str, str]] = {
+    Kind.REASONING: ("reasoning", "reasoning"),
+    Kind.TOOL_CALL: ("1 tool call", "{} tool calls"),
+    Kind.TOOL_RESULT: ("1 tool output", "{} tool outputs"),
+    Kind.CONTEXT: ("1 block of context from the tool", "{} blocks of context from the tool"),
+    Kind.SIDE_CALL: ("1 side call", "{} side calls"),
+}
+# How much of a turn is shown before the reader asks for the rest.
+LONGEST_OPEN = 6000
+LONGEST_FOLDED = 1500
+# A name that the cut would split must be whole when it is masked.
+MASK_MARGIN = 400
+TALL_LINES = 18
+
+_REMOVED = re.compile(r"\[(?:[\w ]{0,40} )?(?:removed|redacted)(?:[ :][\w :-]{0,60})?\]", re.I)
+_TAG = re.compile(r"(<[^>]*>)")
+_LINE_STYLES = {"+": "added", "-": "deleted"}
+
+
+class Status(NamedTuple):
+    tone: str
+    words: str
+
+
+@dataclass
+class Shown:
+    """A turn whose text has been masked and cut. Templates print these fields, never `turn`'s."""
+
+    turn: Turn
+    time: str
+    text: str
+    label: str
+    path: str
+    is_cut: bool
+    in_submission: bool
+    # Whatever the page attaches to this turn: notes, comments.
+    remarks: list[Any]
+    results: list["Shown"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return KIND_NAMES[self.turn.kind]
+
+    @property
+    def first_line(self) -> str:
+        return " ".join(self.text[:240].split())
+
+    @property
+    def is_tall(self) -> bool:
+        return self.text.count("\n") + len(self.text) // 200 > TALL_LINES
+
+    @property
+    def plain(self) -> SafeString:
+        return show_removals(escape(self.text))
+
+    @property
+    def prose(self) -> SafeString:
+        return show_removals(markup.render_markdown(self.text))
+
+    @cached_property
+    def diff(self) -> SafeString:
+        lines = self.text.removesuffix("\n").split("\n") if self.text else []
+        code = ["" if line.startswith("@@") else _without_sign(line) for line in lines]
+        rows = (
+            f'<span class="line hunk">{escape(line)}\n</span>'
+            if line.startswith("@@")
+            else f'<span class="line {_LINE_STYLES.get(line[:1], "kept")}">{html}\n</span>'
+            for line, html in zip(lines, _coloured(code, self.path), strict=True)
+        )
+        return show_removals("".join(rows))
+
+    @property
+    def line_counts(self) -> Counter[str]:
+        return Counter(_LINE_STYLES.get(line[:1], "") for line in self.turn.text.split("\n"))
+
+    @property
+    def status(self) -> Status | None:
+        turn = self.turn
+        if turn.signal == Signal.REFUSAL and turn.kind in (Kind.EDIT, Kind.COMMAND, Kind.TOOL_CALL):
+            return Status("warn", "Proposed, refused by the candidate")
+        if turn.signal:
+            return Status("warn", Signal(turn.signal).label)
+        if turn.kind == Kind.EDIT:
+            if turn.applied is False:
+                return Status("bad", "Not applied")
+            if self.in_submission:
+                return Status("", "In the submission")
+            return Status("quiet", "Applied" if turn.applied else "Proposed")
+        if turn.kind == Kind.COMMAND and turn.applied is False:
+            return Status("quiet", "Not run")
+        if turn.is_test and turn.passed is None:
+            return Status("quiet", "Tests, result not seen")
+        if turn.is_test:
+            tone, words = ("ok", "Tests passed") if turn.passed else ("bad", "Tests failed")
+            return Status(tone, self.label if self.label[:1].isdigit() else words)
+        return None
+
+
+@dataclass
+class Block:
+    """One turn, or a run of background turns folded into one line."""
+
+    items: list[Shown]
+    is_fold: bool
+    # What changes here: the conversation, the clock, a long silence.
+    headings: list[str]
+
+    @property
+    def first(self) -> Turn:
+        return self.items[0].turn
+
+    @property
+    def has_remarks(self) -> bool:
+        return any(item.remarks for item in self.items)
+
+    @property
+    def summary(self) -> str:
+        parts = []
+        for kind, count in Counter(item.turn.kind for item in self.items).items():
+            part = _FOLDED[kind][count > 1].format(count)
+            names = {item.label: None for item in self.items if item.turn.kind == kind}
+            if kind in (Kind.TOOL_CALL, Kind.SIDE_CALL) and any(names):
+                part += f" ({', '.join(list(filter(None, names))[:3])})"
+            parts.append(part)
+        line = " · ".join(parts)
+        return line[0].upper() + line[1:]
+
+
+def blocks(
+    turns: Iterable[Turn],
+    clock: Clock,
+    *,
+    previous: Turn | None = None,
+    mask: Callable[[str], str] = str,
+    cut: bool = True,
+    remarks: Mapping[UUID, Sequence[Any]] | None = None,
+    in_submission: Collection[UUID] = (),
+) -> list[Block]:
+    """`previous` is the turn before these. A result goes inside its call, where both are given."""
+    made: list[Block] = []
+    by_id: dict[UUID | None, Shown] = {}
+    for turn in turns:
+        limit = (LONGEST_FOLDED if _is_folded(turn) else LONGEST_OPEN) if cut else len(turn.text)
+        shown = by_id[turn.id] = Shown(
+            turn,
+            time=clock(turn.at),
+            text=excerpt(turn.text, limit, mask) if cut else mask(turn.text),
+            label=mask(turn.label),
+            path=mask(turn.path),
+            is_cut=len(turn.text) > limit,
+            in_submission=turn.id in in_submission,
+            remarks=list((remarks or {}).get(turn.id, ())),
+        )
+        if turn.kind == Kind.TOOL_RESULT and (call := by_id.get(turn.call_turn_id)):
+            call.results.append(shown)
+            call.remarks += shown.remarks
+            continue
+        headings = list(_headings(previous, turn, clock))
+        if _is_folded(turn) and made and made[-1].is_fold and not headings:
+            made[-1].items.append(shown)
+        else:
+            made.append(Block([shown], _is_folded(turn), headings))
+        previous = turn
+    return made
+
+
+def excerpt(text: str, length: int, mask: Callable[[str], str]) -> str:
+    if len(text) <= length:
+        return mask(text)
+    read = mask(text[: length + MASK_MARGIN])
+    # Masking may shorten the text, which must not bring the margin's unmasked end into view.
+    whole = len(text) <= length + MASK_MARGIN
+    return read[: length if whole else max(min(length, len(read) - MASK_MARGIN // 2), 0)]
+
+
+def show_removals(html: str) -> SafeString:
+    """Sets off the marks that stand where a passage or a secret was taken out of escaped HTML."""
+    if _REMOVED.search(html):
+        pieces = _TAG.split(html)
+        pieces[::2] = [_REMOVED.sub(r'<span class="removed">\g<0></span>', p) for p in pieces[::2]]
+        html = "".join(pieces)
+    return mark_safe(html)
+
+
+def _is_folded(turn: Turn) -> bool:
+    return turn.kind in _FOLDED and not turn.signal
+
+
+def _without_sign(line: str) -> str:
+    return line[1:] if line[:1] in "+- " else line
+
+
+def _coloured(code: list[str], path: str) -> Iterator[str]:
+    # Colouring would split a removal's mark into tokens.
+    for line, html in zip(code, markup.highlight_lines(code, path), strict=True):
+        yield escape(line) if _REMOVED.search(line) else html
+
+
+def _headings(previous: Turn | None, turn: Turn, clock: Clock) -> Iterator[str]:
+    if clock.is_before_start(turn.at):
+        if previous is None:
+            yield "Before the clock started: set-up, outside the score"
+    elif previous and clock.is_before_start(previous.at):
+        yield "The clock started"
+    elif previous and turn.at - previous.at > IDLE_GAP:
+        yield f"{wording.duration((turn.at - previous.at).total_seconds())} later"
+    if turn.conversation != (previous.conversation if previous else 1):
+        yield f"Conversation {turn.conversation}"
+    if turn.unseen and not (previous and previous.unseen):
+        yield "History sent by the tool: the gateway never saw it produced"
+    elif previous and previous.unseen and not turn.unseen:
+        yield "Recorded from here on"
