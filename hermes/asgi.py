@@ -1,25 +1,70 @@
-"""The applications that `serve` runs."""
+"""The applications that `serve` runs. Each imports only its own half, to stay small."""
 
-from typing import Any
+import asyncio
+import logging.config
+import os
+from typing import cast
+
+from django.conf import settings
+
+from proxy.gateway.asgi import PLAIN, App, Receive, Scope, Send, respond
+from proxy.gateway.config import Config
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
 
 
-def whole() -> Any:
-    from django.core.asgi import get_asgi_application
+def whole() -> App:
+    return _gateway(beside=_django())
 
-    django_app = get_asgi_application()
 
-    async def app(scope: Any, receive: Any, send: Any) -> None:
+def gateway_only() -> App:
+    """Reads the settings, but loads no Django app and opens no database."""
+    logging.config.dictConfig(settings.LOGGING)
+    return _gateway(beside=None)
+
+
+def web_only() -> App:
+    django = _django()
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            while (await receive())["type"] == "lifespan.startup":
-                await send({"type": "lifespan.startup.complete"})
-            await send({"type": "lifespan.shutdown.complete"})
-        elif scope["path"] == "/healthz":
-            await send({"type": "http.response.start", "status": 200, "headers": []})
-            await send({"type": "http.response.body", "body": b"ok"})
+            for step in ("startup", "shutdown"):
+                await receive()
+                await send({"type": f"lifespan.{step}.complete"})
+        elif scope["path"] != "/healthz":
+            await django(scope, receive, send)
+        elif await asyncio.to_thread(_database_answers):
+            await respond(send, 200, b"ok\n", PLAIN)
         else:
-            await django_app(scope, receive, send)
+            await respond(send, 503, b"The database cannot be reached.\n", PLAIN)
 
     return app
 
 
-web_only = gateway_only = whole
+def _gateway(beside: App | None) -> App:
+    from proxy.gateway.hosting import Host
+
+    config = Config(
+        live_url=str(settings.LIVE_URL),
+        encryption_keys=settings.ENCRYPTION_KEYS,
+        metrics_token=settings.METRICS_TOKEN,
+    )
+    return Host(config, beside)
+
+
+def _django() -> App:
+    from django.core.asgi import get_asgi_application
+
+    return cast(App, get_asgi_application())
+
+
+def _database_answers() -> bool:
+    from django.db import Error, connection
+
+    try:
+        connection.ensure_connection()
+    except Error:
+        return False
+    finally:
+        connection.close()
+    return True

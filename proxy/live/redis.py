@@ -46,6 +46,8 @@ Step = tuple[str | bytes | float, ...]
 
 
 class RedisLive(Live):
+    can_be_wiped = True
+
     def __init__(self, url: str) -> None:
         # No retries: only the caller knows whether a write is safe to repeat.
         self._client: Any = redis.Redis.from_url(

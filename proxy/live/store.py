@@ -123,6 +123,9 @@ def revision_of(document: bytes) -> str:
 class Live(ABC):
     """Safe to share between threads, and correct between processes. Calls block."""
 
+    # Whether it can come back empty while the database, and so every key, lives on.
+    can_be_wiped = False
+
     @abstractmethod
     def apply(self, writes: Sequence[Write]) -> list[Decision | None]:
         """Make the writes in order, each atomically, in one commit. `Admit` gives a decision."""

@@ -26,6 +26,11 @@ KEY_MARK = b"[provider key]"
 MIN_SCRUBBED_LENGTH = 8
 
 _MASKED_KEY = re.compile(rb"(?<![\w-])([\w-]{3,24}+)(?:\*{3,}+|\.{3})([\w-]{2,8})")
+# Gemini answers a bad key with 400 or 403, where the others answer 401.
+_BAD_KEY = re.compile(
+    rb"API_KEY_(INVALID|\w+_BLOCKED)|API key (not valid|expired|was reported)|CONSUMER_SUSPENDED"
+    rb"|organization has been disabled|account_deactivated"
+)
 _NO_CREDIT = re.compile(
     rb"insufficient[_ ](quota|credit|balance|funds)|credit balance is too low"
     rb"|billing_(hard_limit_reached|not_active|error)|credits are depleted"
@@ -97,6 +102,10 @@ def scrub(body: bytes, api_key: str) -> bytes:
         return KEY_MARK if key.startswith(found[1]) and key.endswith(found[2]) else found[0]
 
     return _MASKED_KEY.sub(unmask, body) if key[:3] in body else body
+
+
+def is_key_refused(status: int, body: bytes) -> bool:
+    return status == 401 or (status in (400, 403) and bool(_BAD_KEY.search(body[:4096])))
 
 
 def is_out_of_credit(status: int, body: bytes) -> bool:

@@ -10,7 +10,7 @@ from proxy.protocols.watching import Watcher
 
 
 def settle_usage(
-    inspection: Inspection, watcher: Watcher | None, reply_bytes: bytes
+    inspection: Inspection, watcher: Watcher | None, received: bytes | bytearray
 ) -> tuple[Usage, bool]:
     """What to charge, and whether it is an estimate. A reported zero stays zero."""
     if not inspection.route.metered:
@@ -22,6 +22,7 @@ def settle_usage(
         tier = reported.service_tier or inspection.service_tier
         return replace(reported, service_tier=tier), False
 
+    reply_bytes = bytes(received)
     content_type = watcher.content_type if watcher else ""
     reply = read_reply(inspection.route.protocol, reply_bytes, content_type)
     seen = output_tokens(reply) if reply.parts or reply.model else _unread(reply, reply_bytes)

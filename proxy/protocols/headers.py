@@ -74,9 +74,8 @@ def credential(kind: str, api_key: str) -> tuple[str, str]:
     return "authorization", f"Bearer {api_key}"
 
 
-def for_client(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
-    raw = ((n.encode(errors="replace"), v.encode(errors="replace")) for n, v in headers)
-    return _allowed(raw, _RETURNED)
+def for_client(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
+    return _allowed(headers, _RETURNED)
 
 
 def for_record(headers: RawHeaders) -> dict[str, str]:

@@ -45,6 +45,8 @@ POST_ROUTES = {
 }
 
 _PREFIXES = ("/v1/", "/v1beta/", "/api/openai-proxy/", "/openai/")
+# What a tool calls when its base URL lacks the version. It gets advice that it can show.
+_UNVERSIONED = ("/chat/completions", "/responses", "/messages", "/models")
 _GEMINI = re.compile(
     r"/v1(?:beta)?/models/(\w[\w.@-]{0,199}):(generateContent|streamGenerateContent|countTokens)",
     re.ASCII,
@@ -55,7 +57,7 @@ _KEPT_PARAMETERS = {("beta", "true"), ("alt", "sse")}
 
 
 def is_gateway_path(path: str) -> bool:
-    return path.startswith(_PREFIXES)
+    return path.startswith(_PREFIXES) or path in _UNVERSIONED
 
 
 def _usual_form(path: str) -> str:

@@ -23,6 +23,9 @@ WORTH_DECODING = {
 class Watcher:
     """A reply that is one JSON value, which says nothing until it is whole."""
 
+    # Whether the client gets the reply as it arrives.
+    streams = False
+
     def __init__(self, inspection: Inspection, content_type: str) -> None:
         self.protocol = inspection.route.protocol
         self.content_type = content_type
@@ -32,6 +35,8 @@ class Watcher:
         self._chunks: list[bytes] = []
         self._taken: set[str] = set()
         self._finished = False
+        # The body began as JSON, or was empty, and ended before the value did.
+        self.is_cut_short = False
 
     @property
     def ended(self) -> bool:
@@ -46,7 +51,7 @@ class Watcher:
     @property
     def error(self) -> str:
         """An error that the provider sent within a successful status."""
-        return storable(self._reply.error)
+        return storable(self._reply.error) if self._reply.error else ""
 
     @property
     def model(self) -> str:
@@ -68,8 +73,10 @@ class Watcher:
 
     def feed(self, chunk: bytes) -> bytes:
         """What to send to the client now."""
+        if not self._chunks and chunk.isspace():
+            return chunk  # Some providers keep a slow call alive with blank lines.
         self._chunks.append(chunk)
-        return b"" if self._inspection.bridged else chunk
+        return b""
 
     def close(self) -> bytes:
         """What is left to send, once the provider has ended its body."""
@@ -83,17 +90,38 @@ class Watcher:
             if self._inspection.bridged and not self.error:
                 return chat_completion(document, self._reader.result())
         else:
+            self.is_cut_short = document is None and body.lstrip()[:1] in (b"", b"{", b"[")
             for element in dicts(document):
                 self._reader.take_event(element)
-        return body if self._inspection.bridged else b""
+        return body
 
     def fail(self, message: str) -> bytes:
         """What tells the client that the reply broke off. If empty, abort the connection."""
         return b""
 
 
+class ArrayWatcher(Watcher):
+    """Gemini's stream without `alt=sse`: one JSON array, which is whole at its last bracket."""
+
+    streams = True
+    _bracket = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        self._chunks.append(chunk)
+        pending = self._bracket + chunk
+        cut = len(pending.rstrip().removesuffix(b"]")) if b"]" in pending else len(pending)
+        self._bracket = pending[cut:]
+        return pending[:cut]
+
+    def close(self) -> bytes:
+        super().close()
+        return self._bracket
+
+
 class StreamWatcher(Watcher):
     """Passes on whole events only, so that an error can follow whatever was sent."""
+
+    streams = True
 
     def __init__(self, inspection: Inspection, content_type: str) -> None:
         super().__init__(inspection, content_type)
@@ -144,6 +172,9 @@ def _is_usage_alone(chunk: Json) -> bool:
 
 def watch(inspection: Inspection, content_type: str) -> Watcher:
     """A watcher for a reply with a successful status."""
-    if not is_event_stream(content_type):
-        return Watcher(inspection, content_type)
-    return (BridgeWatcher if inspection.bridged else StreamWatcher)(inspection, content_type)
+    # Some servers send their events under a type such as text/plain.
+    if is_event_stream(content_type) or (inspection.streamed and "json" not in content_type):
+        return (BridgeWatcher if inspection.bridged else StreamWatcher)(inspection, content_type)
+    if inspection.streamed and inspection.route.protocol == "gemini":
+        return ArrayWatcher(inspection, content_type)
+    return Watcher(inspection, content_type)
