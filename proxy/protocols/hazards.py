@@ -63,7 +63,9 @@ SEARCH_TOOLS = (
     "web_search", "openrouter:web_search", "googleSearch", "google_search",
 )
 # Input items that carry their content, so that an id beside it fetches nothing.
-ITEM_CONTENT = frozenset({"content", "arguments", "input", "output", "operation", "tools", "call_id"})
+ITEM_CONTENT = frozenset({
+    "content", "arguments", "input", "output", "operation", "tools", "call_id",
+})
 # fmt: on
 ANTHROPIC_CLIENT_TOOLS = ("bash_", "text_editor_", "computer_", "browser_", "memory_", "wait_")
 MEDIA_KEYS = {"data", "url", "image_url", "file_url", "file_data"}

@@ -5,6 +5,7 @@ import pytest
 from tests.support.gateway import Registry, RunningGateway, provider_at
 from tests.support.scripted import ScriptedProvider
 from tests.support.services import Redis
+from tests.support.wire import SAMPLES
 
 KINDS = ("openai", "anthropic", "gemini")
 
@@ -49,3 +50,8 @@ def ada(registry, gateway):
 @pytest.fixture
 def bruno(registry, gateway):
     return registry.holder(gateway)
+
+
+@pytest.fixture(params=SAMPLES, ids=lambda sample: sample.name)
+def sample(request):
+    return request.param
