@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from assessments.llm import ledger, schemas, transport
 from assessments.llm.context import clean
 from assessments.llm.dialects import DIALECTS
-from assessments.llm.errors import CallFailed
+from assessments.llm.errors import CallFailed, UnusableReply
 from assessments.llm.prompts import Wording
 from assessments.llm.roles import CHARS_PER_TOKEN, Target
 from assessments.llm.transport import AttemptFailed
@@ -87,7 +87,8 @@ class Asking:
             if self._text_shown:
                 raise CallFailed(f"The model's reply broke off: {reason}.")
             if failures == MAX_ATTEMPTS:
-                raise CallFailed(f"The model call failed {failures} times: {reason}.")
+                failed = UnusableReply if wait is None else CallFailed
+                raise failed(f"The model call failed {failures} times: {reason}.")
             if wait is not None:
                 transport.pause(failures, wait)
 

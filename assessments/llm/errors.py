@@ -15,3 +15,7 @@ class OverBudget(ModelError):
 
 class CallFailed(ModelError):
     """Every attempt failed, or the provider refused in a way that retrying cannot mend."""
+
+
+class UnusableReply(CallFailed):
+    """The provider works, but its last reply was malformed or a refusal."""

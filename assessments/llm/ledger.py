@@ -7,13 +7,13 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from django.utils import timezone
 
 from assessments.llm.errors import CallFailed, OverBudget
 from assessments.llm.prompts import Wording
 from assessments.llm.roles import CHARS_PER_TOKEN, Target
-from assessments.models.enrollment import Enrollment
+from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelCall, ModelCallSubject
 from proxy.pricing import cost_micros
 from proxy.protocols.messages import Usage
@@ -83,7 +83,8 @@ def reserve(
     except IntegrityError:
         raise CallFailed("This candidate's data has been erased.") from None
     # Checked after the commit, so that parallel calls see each other's reservations.
-    if Enrollment.objects.filter(pk__in=ids, state="erased").exists():
+    erased = Q(state=State.ERASED) | Q(content_erased_at__isnull=False)
+    if Enrollment.objects.filter(erased, pk__in=ids).exists():
         entry.delete()
         raise CallFailed("This candidate's data has been erased.")
     total = spent(budget.name)

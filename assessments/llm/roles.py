@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from assessments import audit
 from assessments.llm.errors import NoModel
 from assessments.models.llm import ModelRole
 from proxy.models import Upstream
@@ -36,3 +37,22 @@ def target_for(role: str) -> Target:
     if assigned is None:
         raise NoModel(f"No model is assigned to the {role} role. An admin can assign one.")
     return Target(assigned.upstream, assigned.model, assigned.context_tokens)
+
+
+def assign(
+    role: str, upstream: Upstream, model: str, actor: audit.Actor, context_tokens: int | None = None
+) -> ModelRole:
+    """Raises ValidationError. Without `context_tokens`, the role keeps the size that it had."""
+    assigned = ModelRole.objects.filter(role=role).first() or ModelRole(role=role)
+    assigned.upstream, assigned.model = upstream, model
+    assigned.context_tokens = context_tokens or assigned.context_tokens
+    assigned.full_clean()
+    assigned.save()
+    audit.record(actor, "model_role_set", detail=f"{role}: {model} at {upstream.name}")
+    return assigned
+
+
+def unassign(role: str, actor: audit.Actor) -> None:
+    deleted, _ = ModelRole.objects.filter(role=role).delete()
+    if deleted:
+        audit.record(actor, "model_role_cleared", detail=role)

@@ -21,14 +21,19 @@ class Role(models.TextChoices):
 class ModelRole(models.Model):
     """The model that does one of Hermes's own jobs. Without a row, that job is off."""
 
+    SMALLEST_CONTEXT_TOKENS = 4000
     DEFAULT_CONTEXT_TOKENS = 32_000
+    LARGEST_CONTEXT_TOKENS = 2_000_000
 
     role = models.CharField(max_length=20, choices=Role, primary_key=True)
     upstream = models.ForeignKey(Upstream, models.PROTECT, related_name="model_roles")
     model = models.CharField(max_length=200)
     context_tokens = models.PositiveIntegerField(
         default=DEFAULT_CONTEXT_TOKENS,
-        validators=[MinValueValidator(4000), MaxValueValidator(2_000_000)],
+        validators=[
+            MinValueValidator(SMALLEST_CONTEXT_TOKENS),
+            MaxValueValidator(LARGEST_CONTEXT_TOKENS),
+        ],
     )
 
     def __str__(self) -> str:

@@ -1,0 +1,70 @@
+"""Rewording the prompts of Hermes's own models, with every version kept."""
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from assessments import access, audit
+from assessments.admin import hub
+from assessments.llm.prompts import DECLARED
+from assessments.models.llm import PromptVersion
+
+SETTINGS = [
+    hub.Link(hub.ANALYSIS, "Prompts", "llm-prompts", "What those models are told, with versions.")
+]
+
+
+class PromptForm(forms.Form):
+    text = forms.CharField(
+        label="Wording",
+        widget=forms.Textarea({"rows": 20}),
+        help_text="Used from the next call. The reply's format and the checks on it are fixed.",
+    )
+
+
+@access.admin_page
+def prompt_list(request: HttpRequest) -> HttpResponse:
+    declared = sorted(DECLARED.values(), key=lambda prompt: prompt.title)
+    context = {"title": "Prompts", "prompts": [(prompt, prompt.current()) for prompt in declared]}
+    return render(request, "insights/prompts.html", context)
+
+
+@access.admin_page
+def edit_prompt(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in DECLARED:
+        raise Http404
+    prompt = DECLARED[name]
+    current = prompt.current()
+    form = PromptForm(request.POST or None, initial={"text": current.text})
+    if form.is_valid():
+        try:
+            saved = prompt.save(form.cleaned_data["text"], author=access.staff_user(request))
+        except ValueError as problem:
+            form.add_error("text", str(problem))
+        else:
+            if saved != current:
+                detail = f"{name} version {saved.version}"
+                audit.record(access.actor_of(request), "prompt_changed", detail=detail)
+            messages.success(request, f"Version {saved.version} is in use.")
+            return redirect("llm-prompt", name)
+    history = PromptVersion.objects.filter(name=name).select_related("author").order_by("-version")
+    versions = [
+        {
+            "number": version.version,
+            "title": f"Version {version.version}",
+            "text": version.text or prompt.default,
+            "saved": version,
+        }
+        for version in history
+    ]
+    versions.append({"number": 0, "title": "Built in", "text": prompt.default})
+    context = {"title": prompt.title, "form": form, "current": current, "versions": versions}
+    return render(request, "insights/prompt.html", context)
+
+
+urlpatterns = [
+    path("settings/prompts/", prompt_list, name="llm-prompts"),
+    path("settings/prompts/<str:name>/", edit_prompt, name="llm-prompt"),
+]

@@ -1,0 +1,1 @@
+"""Reference documents, which Ask and the candidate's assistant search."""

@@ -1,0 +1,1 @@
+"""A cited account of how a candidate worked, and answers to reviewers' questions."""

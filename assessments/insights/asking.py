@@ -1,0 +1,206 @@
+"""Answers a reviewer's question in two calls: one to plan the search, one to read its results."""
+
+from collections.abc import Sequence
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from assessments import access, identity
+from assessments.enrollment.terms import may_analyse
+from assessments.errors import Conflict, Refused
+from assessments.insights import allowance, prompts, shapes, threads
+from assessments.insights.conduct import within_bounds
+from assessments.insights.excerpts import Context, check_citations
+from assessments.insights.searching import Search
+from assessments.insights.semantic import Semantic
+from assessments.insights.sources import Source
+from assessments.llm import calls
+from assessments.llm.context import clean, clip, group, tag, withhold
+from assessments.llm.errors import ModelError
+from assessments.llm.ledger import Budget
+from assessments.llm.prompts import Prompt
+from assessments.llm.roles import Target, is_assigned, target_for
+from assessments.models.assessment import Assessment
+from assessments.models.enrollment import Enrollment
+from assessments.models.insights import Excerpt, Question
+from assessments.models.llm import Role
+from assessments.models.staff import User
+
+MAX_QUESTION_CHARS = 2000
+MOST_SESSIONS = 200
+EARLIER_QUESTIONS = 6
+NOTHING_FOUND = "The search found nothing that bears on this question."
+
+
+def obstacle(user: User, assessment: Assessment, enrollment: Enrollment | None) -> str:
+    """Why nothing can be asked here; empty if it can."""
+    if enrollment:
+        return allowance.obstacle(enrollment, Role.ASK)
+    if not assessment.model_analysis:
+        return allowance.SWITCHED_OFF
+    if not any(map(may_analyse, _readable(user, assessment))):
+        return "None of the candidates whom you can open has begun and accepted model analysis."
+    return allowance.missing_model(Role.ASK)
+
+
+def ask(
+    user: User,
+    assessment: Assessment,
+    enrollment: Enrollment | None,
+    text: str,
+    thread: UUID | None = None,
+) -> Question:
+    """Ask about one session, or with None about all. A model's failure is stored in `error`."""
+    text = clean(text).strip()
+    if not text:
+        raise Refused("Write a question first.")
+    if len(text) > MAX_QUESTION_CHARS:
+        raise Refused(f"A question can have at most {MAX_QUESTION_CHARS:,} characters.")
+    if reason := obstacle(user, assessment, enrollment):
+        raise Conflict(reason)
+    earlier = threads.questions_of(user, assessment, enrollment).filter(thread=thread)
+    if thread and not earlier.exists():
+        raise Refused("That conversation is not one of yours here, or is no longer available.")
+    question = Question(
+        assessment=assessment,
+        enrollment=enrollment,
+        asked_by=user,
+        thread=thread or uuid4(),
+        text=text,
+    )
+    asking = _Asking(question, list(earlier.filter(error="").prefetch_related("concerns")))
+    try:
+        asking.answer()
+    except ModelError as problem:
+        question.error = str(problem)
+    with transaction.atomic():
+        allowance.require_consent(asking.concerned, lock=True)
+        # This attempt takes the place of one that failed.
+        earlier.filter(text=text).exclude(error="").delete()
+        question.save()
+        question.concerns.set(asking.concerned)
+        Excerpt.objects.bulk_create(asking.excerpts)
+    return question
+
+
+def _readable(user: User, assessment: Assessment) -> list[Enrollment]:
+    begun = access.readable_enrollments(user).filter(assessment=assessment)
+    latest_first = begun.exclude(consented_at=None).order_by("-consented_at")
+    return list(latest_first.prefetch_related("assessment", "consents"))
+
+
+class _Asking:
+    def __init__(self, question: Question, earlier: list[Question]) -> None:
+        self.question = question
+        self.user, self.assessment = question.asked_by, question.assessment
+        self.target = target_for(Role.ASK)
+        self.excerpts: list[Excerpt] = []
+        # An answer that drew on someone who is now closed to analysis is not sent again.
+        self.earlier = [
+            asked
+            for asked in earlier[-EARLIER_QUESTIONS:]
+            if all(map(may_analyse, asked.concerns.all()))
+        ]
+        self.concerned = [question.enrollment] if question.enrollment else []
+        self._concern([person for asked in self.earlier for person in asked.concerns.all()])
+        self.everyone = list(self.assessment.enrollments.only("name", "email", "assessment"))
+
+    def answer(self) -> None:
+        question = self.question
+        asked = self._anonymous(question.text)
+        conversation = "\n".join([self._history(), tag("question", asked)]).strip()
+        planned = calls.structured(self._call(prompts.SEARCH, conversation), shapes.Searches)
+        queries = [query.strip()[:200] for query in planned.value.queries[: shapes.MOST_QUERIES]]
+        question.queries = list(dict.fromkeys(filter(None, [asked, *queries])))
+        question.model = planned.model
+
+        found = self._search()
+        context = Context(question, found, self.target.input_chars - len(conversation))
+        if not context.citable:
+            question.answer = NOTHING_FOUND
+            return
+        self.excerpts = context.excerpts
+        shown = {excerpt.enrollment for excerpt in self.excerpts}
+        self._concern([person for person in shown if person])
+        if left_out := {source.enrollment for source in found} - shown - {None}:
+            question.notes.append(f"Matches in {len(left_out)} more sessions did not fit.")
+
+        shape = shapes.answered(context.citable, shapes.most_items(self.target.max_output_tokens))
+        call = self._call(prompts.ANSWER, f"{context.text}\n{conversation}")
+        result = calls.structured(call, shape)
+        question.prompt_version = result.prompt_version
+        written = clip(result.value.answer.strip(), 4 * shapes.ANSWER_CHARS)
+        question.answer = within_bounds(written)
+        if question.answer != written:
+            question.notes.append("Part of the answer went beyond work conduct, and was removed.")
+        if question.answer:
+            question.dropped_citations = check_citations(result.value.citations, context.citable)
+        question.supported = any(excerpt.quotes for excerpt in self.excerpts)
+
+    def _search(self) -> list[Source]:
+        question = self.question
+        search = Search(self.user, question.queries)
+        if is_assigned(Role.EMBEDDING):
+            target = target_for(Role.EMBEDDING)
+            search.semantic = Semantic(
+                self.assessment, target, self._budget(target), self.concerned
+            )
+            search.vectors = search.semantic.query_vectors(question.queries, question.enrollment)
+        if question.enrollment:
+            question.sessions_searched = 1
+            found = search.in_session(question.enrollment)
+        else:
+            found = search.across(self.assessment, self._sessions())
+        if search.semantic and search.semantic.note:
+            question.notes.append(search.semantic.note)
+        return found
+
+    def _sessions(self) -> list[Enrollment]:
+        readable = _readable(self.user, self.assessment)
+        allowed = list(filter(may_analyse, readable))
+        notes = self.question.notes
+        if closed := len(readable) - len(allowed):
+            notes.append(
+                f"Not searched, for want of consent to analysis: {closed} of {len(readable)}."
+            )
+        if len(allowed) > MOST_SESSIONS:
+            notes.append(
+                f"Only the latest {MOST_SESSIONS} of {len(allowed)} sessions were searched."
+            )
+        self.question.sessions_searched = min(len(allowed), MOST_SESSIONS)
+        return allowed[:MOST_SESSIONS]
+
+    def _history(self) -> str:
+        if not self.earlier:
+            return ""
+        longest = self.target.input_chars // 8 // len(self.earlier)
+        return group(
+            "conversation_so_far",
+            *(
+                tag(name, clip(self._anonymous(text), longest))
+                for asked in self.earlier
+                for name, text in (("asked", asked.text), ("answered", asked.answer))
+            ),
+        )
+
+    def _anonymous(self, text: str) -> str:
+        """A name becomes the label that the sources use, unless that would unblind a review."""
+        for person in self.everyone:
+            if threads.names(text, person):
+                text = withhold(text, [person])
+                if not (self.question.enrollment or identity.is_blind(self.user, person)):
+                    text = text.replace("[name]", str(person))
+        return withhold(text, [])
+
+    def _concern(self, people: Sequence[Enrollment]) -> None:
+        self.concerned = list(dict.fromkeys([*self.concerned, *people]))
+
+    def _budget(self, target: Target) -> Budget:
+        if enrollment := self.question.enrollment:
+            return allowance.session_budget(enrollment, target)
+        return allowance.assessment_budget(self.assessment, target)
+
+    def _call(self, prompt: Prompt, message: str) -> calls.Call:
+        allowance.require_consent(self.concerned)
+        budget = self._budget(self.target)
+        return calls.Call(Role.ASK, prompt, message, budget, self.concerned, target=self.target)
