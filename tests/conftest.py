@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import redis
 from celery import current_app
@@ -67,3 +69,10 @@ def server(tmp_path_factory):
     """A running install that tests share, so each makes its own assessment and candidates."""
     with Install(tmp_path_factory.mktemp("server")) as install:
         yield install.start()
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.getenv("HERMES_TEST_FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nTests were skipped, and HERMES_TEST_FORBID_SKIPS is set.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

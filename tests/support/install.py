@@ -36,7 +36,7 @@ class Candidate:
 
     def submit_form(self, form_id, **fields):
         """Post a form of the candidate's page as a browser without JavaScript would."""
-        with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        with httpx.Client(follow_redirects=True, timeout=60) as browser:
             page = browser.get(self.link)
             form = re.search(rf'<form[^>]*\bid="{form_id}".*?</form>', page.text, re.DOTALL)
             assert form, f"The page has no form {form_id!r}"
@@ -143,9 +143,7 @@ class Install:
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.Client(
-            base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False
-        )
+        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60)
 
     @cached_property
     def api(self):

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 USAGE = {"prompt_tokens": 1200, "completion_tokens": 300, "total_tokens": 1500}
@@ -15,12 +16,16 @@ class ChatProvider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.text = "Use a token bucket."
         self.requests = []
+        # A stream stops after its first chunk while this is clear.
+        self.may_finish = threading.Event()
+        self.may_finish.set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *error):
+        self.may_finish.set()
         self.shutdown()
         self.server_close()
 
@@ -28,7 +33,7 @@ class ChatProvider(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         models = {"object": "list", "data": [{"id": "gpt-4o", "object": "model"}]}
-        self._reply("application/json", json.dumps(models))
+        self._reply(models)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -38,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not body.get("stream"):
             choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
             reply = {**head, "object": "chat.completion", "choices": choices, "usage": USAGE}
-            self._reply("application/json", json.dumps(reply))
+            self._reply(reply)
             return
         chunks = [
             {"choices": [{"index": 0, "delta": message}]},
@@ -46,11 +51,18 @@ class _Handler(BaseHTTPRequestHandler):
             {"choices": [], "usage": USAGE},
         ]
         events = [json.dumps({**head, "object": "chat.completion.chunk", **c}) for c in chunks]
-        self._reply("text/event-stream", "".join(f"data: {e}\n\n" for e in [*events, "[DONE]"]))
-
-    def _reply(self, content_type, text):
         self.send_response(200)
-        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for event in [*events, "[DONE]"]:
+                self.wfile.write(f"data: {event}\n\n".encode())
+                self.server.may_finish.wait()
+
+    def _reply(self, body):
+        text = json.dumps(body)
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())

@@ -72,6 +72,7 @@ def test_the_admins_own_sign_in_form_is_no_way_round(client, member):
 
 def test_totp_guards_both_the_password_and_a_new_link(client, member):
     sign_in(client)
+    client.post("/accounts/confirm/", {"password": PASSWORD})
     client.get("/accounts/2fa/totp/activate/")
     secret = client.session["mfa.totp.secret"]
 
