@@ -189,16 +189,19 @@ def _continue(route: Route) -> Setup:
 
 
 def _cursor(route: Route) -> Setup:
+    access = route.access
+    aliases = (name for name in access.aliases if access.allows(name))
+    model = access.chosen_model or next(aliases, route.model)
     return Setup(
         steps=(
             "Open Cursor Settings, then Models. Custom keys need a paid Cursor plan.",
             "Paste your key into OpenAI API Key, and switch it on.",
             f"Switch on Override OpenAI Base URL, and enter `{route.url}`.",
-            f"Add a custom model named `{route.model}`. Cursor refuses the name of a model it "
-            "already has: if so, use an alias from the model list on your page.",
+            f"Add a custom model named `{model}`. If Cursor refuses the name because it has such "
+            "a model already, ask the hiring team for an alias.",
             "In the chat, switch Auto off and choose that model.",
             f"If your plan has no override, use the Azure OpenAI setting: base URL "
-            f"`{route.access.url}`, deployment `{route.model}`, and your key.",
+            f"`{access.url}`, deployment `{model}`, and your key.",
             "These settings apply to every Cursor window. Switch them off before you open another "
             "project, or that work is recorded too.",
         )

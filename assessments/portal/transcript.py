@@ -1,0 +1,74 @@
+"""The candidate's own session, as reviewers read it but without their comments."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_safe
+
+from assessments.errors import Conflict, Refused
+from assessments.models.enrollment import Enrollment
+from assessments.models.portal import LONGEST_NOTE, CandidateNote
+from assessments.models.turn import Turn
+from assessments.portal.admission import Visit, by_link
+from assessments.portal.notes import set_note
+from assessments.transcript.clock import Clock
+from assessments.transcript.display import blocks
+
+TURNS_PER_PAGE = 200
+
+
+@by_link
+@require_safe
+def transcript(request: HttpRequest, visit: Visit) -> HttpResponse:
+    enrollment = visit.enrollment
+    page = Paginator(enrollment.turns.all(), TURNS_PER_PAGE).get_page(request.GET.get("page"))
+    previous = enrollment.turns.filter(sequence=page.start_index() - 1).first()
+    shown = blocks(page, Clock.of(enrollment), previous=previous, remarks=_notes(enrollment))
+    return visit.render(request, "portal/transcript.html", {"page": page, "blocks": shown})
+
+
+@by_link
+@require_http_methods(["GET", "HEAD", "POST"])
+def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse:
+    """One turn in full, with the form for its note."""
+    enrollment, problem, status = visit.enrollment, "", 200
+    turn = get_object_or_404(enrollment.turns, pk=turn_id)
+    saved = enrollment.candidate_notes.filter(turn_id=turn_id).first()
+    note = saved.text if saved else ""
+    if request.method == "POST":
+        note = "" if "remove" in request.POST else request.POST.get("note", "")
+        try:
+            set_note(turn, note)
+        except Refused as refusal:
+            problem, status = str(refusal), 409 if isinstance(refusal, Conflict) else 400
+        else:
+            return redirect(_place_of(turn, visit))
+    turns = [turn, *enrollment.turns.filter(call_turn_id=turn_id)]
+    context = {
+        "problem": problem,
+        "shown": blocks(turns, Clock.of(enrollment), cut=False)[0].items[0],
+        "note": note,
+        "is_saved": saved is not None,
+        "longest_note": LONGEST_NOTE,
+        "back_url": _place_of(turn, visit),
+    }
+    return visit.render(request, "portal/turn.html", context, status)
+
+
+def _notes(enrollment: Enrollment) -> dict[UUID, Sequence[CandidateNote]]:
+    return {note.turn_id: [note] for note in enrollment.candidate_notes.all()}
+
+
+def _place_of(turn: Turn, visit: Visit) -> str:
+    page = (turn.sequence - 1) // TURNS_PER_PAGE + 1
+    return f"{visit.url('portal-transcript')}?page={page}#turn-{turn.pk}"
+
+
+urlpatterns = [
+    path("<str:token>/transcript/", transcript, name="portal-transcript"),
+    path("<str:token>/transcript/<uuid:turn_id>/", turn_page, name="portal-turn"),
+]

@@ -1,0 +1,39 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from proxy.models import Exchange
+from tests.assessments.portal.visiting import visit
+from tests.support.recording import record_chat
+
+
+def test_the_check_waits_for_this_candidates_own_first_request(candidate, other_candidate):
+    record_chat(other_candidate, "Hello", "Hi")
+    assert "Waiting for your first request" in visit(candidate, "status/").text
+    record_chat(candidate, "Hello", "Hi")
+    assert "We received your first request" in visit(candidate, "status/").text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status", "words"),
+    [
+        ("provider_error", 404, "does not know the model"),
+        ("provider_error", 429, "limiting requests"),
+        ("provider_error", 400, "could not accept"),
+        ("provider_error", 529, "had a fault"),
+        ("upstream_failed", 502, "could not be reached"),
+        ("interrupted", None, "was interrupted"),
+    ],
+)
+def test_failed_calls_are_explained_once_and_for_an_hour(candidate, outcome, status, words):
+    for _ in range(2):
+        record_chat(candidate, "Hello", "")
+    Exchange.objects.update(outcome=outcome, status=status, error="<b>Sample</b> cause")
+    page = visit(candidate, "status/").text
+    assert page.count(words) == 1
+    assert "&lt;b&gt;Sample" in page
+    assert "is connected" not in page
+
+    Exchange.objects.update(started_at=timezone.now() - timedelta(hours=2))
+    assert words not in visit(candidate, "status/").text
