@@ -1,8 +1,10 @@
 """A submission's added lines, traced to the turns of the candidate's session."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 from uuid import UUID
 
 from django.db.models import Count, Max
@@ -10,7 +12,7 @@ from django.db.models import Count, Max
 from assessments.models.enrollment import Enrollment
 from assessments.models.submission import Submission
 from assessments.models.turn import Turn
-from assessments.submission.changes import FileChange
+from assessments.submission.changes import FileChange, Line
 from assessments.submission.diffs import parse_diff
 from assessments.submission.matching import Origin, Passage, find_origins, fingerprint
 from assessments.submission.submit import latest_submission
@@ -19,6 +21,8 @@ from assessments.submission.submit import latest_submission
 MATCHER_VERSION = 1
 
 Kind = Turn.Kind
+Verdict = Literal["matched", "shown", "unseen", "short"]
+"""Matched to AI output; shown to the model first; not seen in the recording; too short to tell."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,15 @@ class TracedFile:
     @property
     def matched(self) -> int | None:
         return None if self.change.binary else sum(o.by_model for o in self.origins.values())
+
+    @property
+    def verdicts(self) -> Counter[Verdict]:
+        return Counter(self.verdict(line) for line in self.change.lines if line.sign == "+")
+
+    def verdict(self, added: Line) -> Verdict:
+        if origin := self.origins.get(added.new_number or 0):
+            return "matched" if origin.by_model else "shown"
+        return "unseen" if fingerprint(added.text) else "short"
 
 
 def trace(submission: Submission) -> list[TracedFile]:
@@ -73,7 +86,7 @@ def _origins(
 
 def _stamp(submission: Submission) -> str:
     turns = Turn.objects.filter(enrollment_id=submission.enrollment_id)
-    state = turns.aggregate(Count("pk"), Max("parser_version"))
+    state = turns.aggregate(Count("pk"), Max("parser_version"), Max("revision"))
     facts = repr((MATCHER_VERSION, sorted(state.items())))
     return hashlib.sha256(facts.encode() + bytes(submission.diff)).hexdigest()
 

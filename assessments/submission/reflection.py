@@ -15,7 +15,7 @@ QUESTIONS = {
     "next_steps": "What would you do next?",
 }
 NOTES = "notes"
-_HEADINGS = QUESTIONS | {NOTES: "Notes"}
+HEADINGS = QUESTIONS | {NOTES: "Notes"}
 
 Reflection = str | Mapping[str, str | None] | None
 """Free text, or answers by the keys of `QUESTIONS`."""
@@ -28,15 +28,15 @@ def clean_reflection(reflection: object) -> dict[str, str]:
         raise Refused("The reflection must be a text, or an object of answers.")
     answers = {}
     for key, answer in given.items():
-        if key not in _HEADINGS:
+        if key not in HEADINGS:
             raise Refused(
-                f"The reflection has no question {str(key)[:80]!r}. Use: {', '.join(_HEADINGS)}."
+                f"The reflection has no question {str(key)[:80]!r}. Use: {', '.join(HEADINGS)}."
             )
         if not isinstance(answer, str | None):
             raise Refused(f"The reflection's {key} must be a text.")
         text = storable(answer or "").replace("\r\n", "\n").strip()
         if len(text) > MAX_ANSWER_CHARS:
-            raise Refused(f"“{_HEADINGS[key]}” is over {MAX_ANSWER_CHARS:,} characters long.")
+            raise Refused(f"“{HEADINGS[key]}” is over {MAX_ANSWER_CHARS:,} characters long.")
         if text:
             answers[key] = text
     return answers
@@ -44,4 +44,4 @@ def clean_reflection(reflection: object) -> dict[str, str]:
 
 def answered(reflection: Mapping[str, str]) -> list[tuple[str, str]]:
     """Each question that was answered, with its answer, in the order they are asked."""
-    return [(heading, reflection[key]) for key, heading in _HEADINGS.items() if key in reflection]
+    return [(heading, reflection[key]) for key, heading in HEADINGS.items() if key in reflection]
