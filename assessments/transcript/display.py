@@ -166,6 +166,7 @@ def blocks(
     previous: Turn | None = None,
     mask: Callable[[str], str] = str,
     cut: bool = True,
+    with_silences: bool = True,
     remarks: Mapping[UUID, Sequence[Any]] | None = None,
     in_submission: Collection[UUID] = (),
 ) -> list[Block]:
@@ -188,7 +189,7 @@ def blocks(
             call.results.append(shown)
             call.remarks += shown.remarks
             continue
-        headings = list(_headings(previous, turn, clock))
+        headings = list(_headings(previous, turn, clock, with_silences))
         if _is_folded(turn) and made and made[-1].is_fold and not headings:
             made[-1].items.append(shown)
         else:
@@ -229,13 +230,15 @@ def _coloured(code: list[str], path: str) -> Iterator[str]:
         yield escape(line) if _REMOVED.search(line) else html
 
 
-def _headings(previous: Turn | None, turn: Turn, clock: Clock) -> Iterator[str]:
+def _headings(
+    previous: Turn | None, turn: Turn, clock: Clock, with_silences: bool
+) -> Iterator[str]:
     if clock.is_before_start(turn.at):
         if previous is None:
             yield "Before the clock started: set-up, outside the score"
     elif previous and clock.is_before_start(previous.at):
         yield "The clock started"
-    elif previous and turn.at - previous.at > IDLE_GAP:
+    elif with_silences and previous and turn.at - previous.at > IDLE_GAP:
         yield f"{wording.duration((turn.at - previous.at).total_seconds())} later"
     if turn.conversation != (previous.conversation if previous else 1):
         yield f"Conversation {turn.conversation}"

@@ -1,0 +1,68 @@
+"""What stands above every tab of the workspace: who, the totals and the timeline."""
+
+from typing import Any
+
+from django.db.models import Count, Q
+from django.http import HttpRequest
+from django.urls import reverse
+
+from assessments import access, identity
+from assessments.enrollment.accounts import limit_of
+from assessments.enrollment.erasure_dates import erasure_dates
+from assessments.models.enrollment import Enrollment
+from assessments.models.turn import Turn
+from assessments.review import queue, timeline
+
+
+def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) -> dict[str, Any]:
+    """For templates that extend `review/workspace_base.html`.
+
+    `enrollment` comes from `access.open_session`. `tab` is "session", "submission", "insights",
+    "ask" or "exchanges". Pass all of the candidate's text through `mask`.
+    """
+    user = access.staff_user(request)
+    blind = identity.is_blind(user, enrollment)
+    name = identity.display_name(enrollment, blind=blind)
+    others = queue.waiting(user).exclude(pk=enrollment.pk)
+    return {
+        "title": name,
+        "enrollment": enrollment,
+        "assessment": enrollment.assessment,
+        "candidate_name": name,
+        "blind": blind,
+        "mask": identity.masker(enrollment, blind=blind),
+        "tab": tab,
+        "content_kept_until": erasure_dates(enrollment).content,
+        "next_in_queue": others.values_list("pk", flat=True).first(),
+        **overview_context(enrollment, blind=blind),
+    }
+
+
+def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
+    """For `review/_overview.html`."""
+    summary = getattr(enrollment, "summary", None)
+    if summary is None:
+        return {"summary": None}
+    mask = identity.masker(enrollment, blind=blind)
+    minutes = enrollment.assessment.duration_minutes
+    session_url = reverse("review-session", args=[enrollment.pk])
+    failures_url = reverse("review-exchanges", args=[enrollment.pk]) + "?failed=1"
+    last_test = enrollment.turns.filter(is_test=True, passed__isnull=False).last()
+    return {
+        "summary": summary,
+        "tools": [mask(tool) for tool in summary.tools],
+        "model_names": [mask(name) for name in summary.model_names],
+        "counts": enrollment.turns.aggregate(**TURN_COUNTS),
+        "last_test_passed": last_test and last_test.passed,
+        "seconds_allowed": minutes and (minutes + enrollment.extra_minutes) * 60,
+        "budget_micros": limit_of(enrollment, "budget_micros"),
+        "timeline": timeline.draw(enrollment, summary, session_url, failures_url),
+    }
+
+
+TURN_COUNTS = {
+    "prompts": Count("pk", filter=Q(kind=Turn.Kind.PROMPT)),
+    "edits": Count("pk", filter=Q(kind=Turn.Kind.EDIT)),
+    "refused": Count("pk", filter=Q(kind=Turn.Kind.EDIT, signal=Turn.Signal.REFUSAL)),
+    "tests": Count("pk", filter=Q(is_test=True) & ~Q(applied=False)),
+}

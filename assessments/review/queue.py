@@ -1,0 +1,38 @@
+"""Who is waiting for this reviewer."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from assessments import access
+from assessments.models.enrollment import Enrollment, State
+from assessments.models.review import Scorecard
+from assessments.models.staff import User
+
+# Someone who ran out of time without submitting is still owed a look.
+FINISHED = Q(state=State.SUBMITTED) | Q(state=State.EXPIRED, started_at__isnull=False)
+
+
+def waiting(user: User) -> QuerySet[Enrollment]:
+    """Finished, undecided and without this user's scorecard; whoever waited longest first."""
+    return _undecided(user).filter(~_scored_by(user))
+
+
+def waiting_count(user: User) -> int:
+    return waiting(user).count()
+
+
+def awaiting_decision(user: User) -> QuerySet[Enrollment]:
+    return _undecided(user).filter(_scored_by(user))
+
+
+def _undecided(user: User) -> QuerySet[Enrollment]:
+    finished = access.readable_enrollments(user).filter(FINISHED)
+    timed: QuerySet[Enrollment] = finished.annotate(
+        finished_at=Coalesce("submitted_at", "expired_at")
+    )
+    return timed.order_by("finished_at", "pk")
+
+
+def _scored_by(user: User) -> Exists:
+    submitted = Scorecard.objects.filter(reviewer=user, submitted_at__isnull=False)
+    return Exists(submitted.filter(enrollment=OuterRef("pk")))

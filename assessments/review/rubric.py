@@ -1,0 +1,103 @@
+"""The rubric editor."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.text import slugify
+
+from assessments import access, audit
+from assessments.models.assessment import Assessment
+from assessments.models.review import Scorecard
+from assessments.models.rubric import Criterion, default_rubric
+
+MOST_CRITERIA = 20
+
+
+def _anchor() -> forms.CharField:
+    return forms.CharField(max_length=500, widget=forms.Textarea({"rows": 3}))
+
+
+class CriterionForm(forms.Form):
+    # Ratings are stored under it, so it stays the same when the criterion is renamed.
+    key = forms.CharField(required=False, widget=forms.HiddenInput)
+    name = forms.CharField(max_length=100)
+    weak, adequate, strong = _anchor(), _anchor(), _anchor()
+
+
+class BaseRubricForms(forms.BaseFormSet):  # type: ignore[type-arg]  # Generic only in its stubs.
+    def clean(self) -> None:
+        if any(self.errors):
+            return
+        names = [form.cleaned_data["name"].casefold() for form in self.ordered_forms]
+        if not names:
+            raise forms.ValidationError("A rubric needs at least one criterion.")
+        if len(set(names)) < len(names):
+            raise forms.ValidationError("Two criteria have the same name.")
+
+
+RubricForms = forms.formset_factory(
+    CriterionForm,
+    formset=BaseRubricForms,
+    can_order=True,
+    can_delete=True,
+    can_delete_extra=False,
+    max_num=MOST_CRITERIA,
+    absolute_max=2 * MOST_CRITERIA,
+    validate_max=True,
+)
+
+
+@transaction.atomic
+def save_rubric(assessment: Assessment, edited: list[dict[str, Any]], actor: audit.Actor) -> None:
+    """A new criterion never takes the key of a removed one, whose ratings it would inherit."""
+    rubrics = Scorecard.objects.filter(enrollment__assessment=assessment).values_list("rubric")
+    present = {each["key"] for each in assessment.rubric}
+    taken = present | {each["key"] for (rubric,) in rubrics for each in rubric}
+    criteria = []
+    for each in edited:
+        key = each["key"] if each["key"] in present else _new_key(each["name"], taken)
+        present.discard(key)
+        taken.add(key)
+        anchors = {level: each[level] for level in ("weak", "adequate", "strong")}
+        criteria.append({"key": key, "name": each["name"], **anchors})
+    assessment.rubric = criteria
+    assessment.save(update_fields=["rubric"])
+    audit.record(actor, "rubric_changed", detail=f"assessment {assessment.slug}")
+
+
+def _new_key(name: str, taken: set[str]) -> str:
+    stem = slugify(name)[:40] or "criterion"
+    key, number = stem, 1
+    while key in taken:
+        number += 1
+        key = f"{stem}-{number}"
+    return key
+
+
+@access.admin_page
+def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
+    assessment = get_object_or_404(Assessment, slug=slug)
+    shown: list[Criterion] = default_rubric() if "default" in request.GET else assessment.rubric
+    rubric_forms = RubricForms(request.POST or None, initial=[dict(each) for each in shown])
+    if rubric_forms.is_valid():
+        edited = [form.cleaned_data for form in rubric_forms.ordered_forms]
+        save_rubric(assessment, edited, access.actor_of(request))
+        messages.success(request, "The rubric is saved.")
+        return redirect("review-rubric", slug)
+    rated = Scorecard.objects.filter(enrollment__assessment=assessment, submitted_at__isnull=False)
+    context = {
+        "title": f"Rubric of {assessment.title}",
+        "assessment": assessment,
+        "tab": "rubric",
+        "forms": rubric_forms,
+        "rated": rated.count(),
+    }
+    return render(request, "review/rubric.html", context)
+
+
+urlpatterns = [path("cohorts/<slug:slug>/rubric/", edit_rubric, name="review-rubric")]

@@ -1,0 +1,198 @@
+"""The session along one line of time.
+
+The database counts events into slots, so the drawing stays the same size however long the session.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from django.db.models import BigIntegerField, Count, Func, Max, Min, Q, Sum
+from django.db.models.functions import Coalesce
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+from assessments import wording
+from assessments.enrollment.summary import IDLE_GAP
+from assessments.models.enrollment import Enrollment, Summary
+from assessments.models.turn import Turn
+from assessments.transcript.clock import Clock
+from proxy.models import Exchange
+
+SLOTS = 80
+TICKS = 6
+# A silence is drawn no wider than this share of the active time, so a night off hides nothing.
+WIDEST_GAP = 0.15
+FAILED = ~Q(
+    outcome__in=[
+        Exchange.Outcome.PENDING,
+        Exchange.Outcome.COMPLETED,
+        Exchange.Outcome.CLIENT_CLOSED,
+    ]
+)
+
+_DOT = '<circle cx="{x}%" cy="{y}" r="5.5"/>'
+_BAR = '<rect x="{x}%" y="{y}" width="4" height="13" rx="1" transform="translate(-2 -6.5)"/>'
+_SQUARE = '<rect x="{x}%" y="{y}" width="10" height="10" rx="1" transform="translate(-5 -5)"/>'
+
+
+class Style(NamedTuple):
+    shape: str
+    y: int
+    words: str
+
+
+# Later ones are drawn over earlier ones.
+_STYLES = {
+    "prompt": Style(_DOT, 10, "Prompt"),
+    "edit": Style(_BAR, 30, "Edit"),
+    "unapplied": Style(_BAR, 30, "Edit not applied"),
+    "test": Style(_DOT, 50, "Test run, result unknown"),
+    "passed": Style(_DOT, 50, "Tests passed"),
+    "failed": Style(_SQUARE, 50, "Tests failed"),
+    "steered": Style(_SQUARE, 10, "Corrected or interrupted the model"),
+    "refused": Style(_BAR, 30, "Refused by the candidate"),
+    "error": Style(_SQUARE, 70, "Call failed"),
+}
+
+
+class EpochSeconds(Func):
+    template = "FLOOR(EXTRACT(EPOCH FROM %(expressions)s))::bigint"
+    output_field = BigIntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "CAST((julianday(%(expressions)s) - 2440587.5) * 86400 + 0.0005 AS INTEGER)"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+class Event(NamedTuple):
+    style: str
+    second: int
+    times: int
+    url: str
+    sequence: int = 0
+
+
+@dataclass
+class Timeline:
+    marks: SafeString
+    # Positions and widths are percentages of the line.
+    gaps: list[dict[str, Any]]
+    ticks: list[tuple[float, str]]
+    spend_outline: str
+
+
+class Axis:
+    """Maps a second to a percentage, with long silences narrowed."""
+
+    def __init__(self, seconds: list[int], idle: float) -> None:
+        self.seconds = sorted(set(seconds))
+        steps = [b - a for a, b in zip(self.seconds, self.seconds[1:], strict=False)]
+        widest = max(sum(step for step in steps if step <= idle) * WIDEST_GAP, 1)
+        widths = [min(step, widest) if step > idle else step for step in steps]
+        whole = sum(widths)
+        self.places = [100 * x / whole for x in accumulate(widths, initial=0)] if whole else [50.0]
+        self.gaps = [
+            {"x": round(self.places[i], 2), "width": round(100 * widths[i] / whole, 2), "s": step}
+            for i, step in enumerate(steps)
+            if step > idle
+        ]
+
+    def place(self, second: int) -> float:
+        return round(self.places[bisect_right(self.seconds, second) - 1], 2)
+
+    def second_at(self, place: float) -> float:
+        index = bisect_right(self.places, place) - 1
+        if index < 0 or index + 1 == len(self.places):
+            return self.seconds[max(index, 0)]
+        share = (place - self.places[index]) / (self.places[index + 1] - self.places[index])
+        return self.seconds[index] + share * (self.seconds[index + 1] - self.seconds[index])
+
+
+def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_url: str) -> Timeline:
+    slot = max(summary.active_seconds // SLOTS, 1)
+    events = _turn_events(enrollment, slot, session_url)
+    calls = list(
+        Exchange.objects.filter(account=enrollment.account_id)
+        .values(slot=EpochSeconds("started_at") / slot)
+        .annotate(
+            second=Min(EpochSeconds("started_at")),
+            cost=Sum("cost_micros", default=0),
+            failed=Count("pk", filter=FAILED),
+            end=Max(EpochSeconds("started_at") + Coalesce("response_time_ms", 0) / 1000),
+        )
+        .order_by("slot")
+        .values_list("second", "end", "cost", "failed")
+    )
+    events += [Event("error", call[0], call[3], failures_url) for call in calls if call[3]]
+    seconds = [event.second for event in events] + [int(s) for call in calls for s in call[:2]]
+    if enrollment.started_at:
+        seconds.append(int(enrollment.started_at.timestamp()))
+    axis = Axis(seconds, max(IDLE_GAP.total_seconds(), slot))
+    clock = Clock.of(enrollment)
+
+    def told(second: float) -> str:
+        # Slots hold whole seconds, and Start may fall within one.
+        return clock(datetime.fromtimestamp(second + 0.999999, UTC))
+
+    order = list(_STYLES)
+    events.sort(key=lambda event: (order.index(event.style), event.second))
+    places = [100 * n / (TICKS - 1) for n in range(TICKS)] if len(axis.places) > 1 else [50]
+    return Timeline(
+        marks=mark_safe("".join(_mark(e, axis.place(e.second), told(e.second)) for e in events)),
+        gaps=[
+            gap | {"middle": gap["x"] + gap["width"] / 2, "length": wording.duration(gap["s"])}
+            for gap in axis.gaps
+        ],
+        ticks=[(place, told(axis.second_at(place))) for place in places],
+        spend_outline=_spend_outline([(axis.place(call[0]), call[2]) for call in calls]),
+    )
+
+
+def _turn_events(enrollment: Enrollment, slot: int, session_url: str) -> list[Event]:
+    drawn = Q(kind__in=[Turn.Kind.PROMPT, Turn.Kind.EDIT]) | Q(is_test=True) | ~Q(signal="")
+    groups = (
+        enrollment.turns.filter(drawn)
+        .values("kind", "signal", "applied", "passed", slot=EpochSeconds("at") / slot)
+        .annotate(second=Min(EpochSeconds("at")), times=Count("pk"), first=Min("sequence"))
+        .order_by()
+    )
+    return [
+        Event(_style(g), g["second"], g["times"], f"{session_url}?at={g['first']}", g["first"])
+        for g in groups
+    ]
+
+
+def _style(group: dict[str, Any]) -> str:
+    if group["signal"] == Turn.Signal.REFUSAL:
+        return "refused"
+    if group["kind"] == Turn.Kind.EDIT:
+        return "unapplied" if group["applied"] is False else "edit"
+    if group["signal"]:
+        return "steered"
+    if group["kind"] == Turn.Kind.PROMPT:
+        return "prompt"
+    return {True: "passed", False: "failed", None: "test"}[group["passed"]]
+
+
+def _mark(event: Event, x: float, time: str) -> str:
+    shape, y, words = _STYLES[event.style]
+    times = f" ({event.times})" if event.times > 1 else ""
+    target = f' data-at="{event.sequence}" data-x="{x}"' if event.sequence else ""
+    # Out of the tab order: the outline and the shortcuts reach the same turns by keyboard.
+    return (
+        f'<a class="{event.style}" href="{escape(event.url)}" tabindex="-1"{target}>'
+        f"<title>{time} · {words}{times}</title>{shape.format(x=x, y=y)}</a>"
+    )
+
+
+def _spend_outline(costs: list[tuple[float, int]]) -> str:
+    """A rising staircase in a box of 100 by 100."""
+    whole = sum(cost for _, cost in costs)
+    if not whole:
+        return ""
+    spent = accumulate(cost for _, cost in costs)
+    steps = (f"H{x}V{100 - 100 * s / whole:.1f}" for (x, _), s in zip(costs, spent, strict=True))
+    return f"M0 100{''.join(steps)}H100V100Z"
