@@ -54,7 +54,8 @@ def save_scorecard(
     if not enrollment.started_at:
         raise Conflict("This candidate has not started, so there is nothing to rate.")
     rubric = enrollment.assessment.rubric
-    card, _ = enrollment.scorecards.select_for_update().get_or_create(reviewer=actor.user)
+    cards = Scorecard.objects.select_for_update()
+    card, _ = cards.get_or_create(enrollment=enrollment, reviewer=actor.user)
     if card.submitted_at and not submit:
         raise Conflict("This scorecard has been submitted. To change it, submit it again.")
     before = (card.ratings, card.note)

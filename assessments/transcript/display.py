@@ -15,6 +15,7 @@ from assessments import markup, wording
 from assessments.enrollment.summary import IDLE_GAP
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
+from proxy.archive.passages import REMOVED_MARK
 
 Kind, Signal = Turn.Kind, Turn.Signal
 
@@ -45,7 +46,10 @@ LONGEST_FOLDED = 1500
 MASK_MARGIN = 400
 TALL_LINES = 18
 
-_REMOVED = re.compile(r"\[(?:[\w ]{0,40} )?(?:removed|redacted)(?:[ :][\w :-]{0,60})?\]", re.I)
+# The archive's marks. Markdown leaves their apostrophe as it is, and `escape` does not.
+_REMOVED = re.compile(
+    rf"{re.escape(REMOVED_MARK)}|{re.escape(escape(REMOVED_MARK))}|\[redacted: [\w -]{{1,40}}\]"
+)
 _TAG = re.compile(r"(<[^>]*>)")
 _LINE_STYLES = {"+": "added", "-": "deleted"}
 
@@ -141,6 +145,12 @@ class Block:
     @property
     def first(self) -> Turn:
         return self.items[0].turn
+
+    @property
+    def version(self) -> str:
+        """Changes whenever a turn in the block does."""
+        shown = [each for item in self.items for each in (item, *item.results)]
+        return f"{self.first.sequence}-{len(shown)}-{max(each.turn.revision for each in shown)}"
 
     @property
     def has_remarks(self) -> bool:

@@ -1,0 +1,197 @@
+"""Comments, scorecards and the decision."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from assessments import access, audit, identity
+from assessments.api.fields import Strict
+from assessments.api.permissions import IsStaff
+from assessments.models.enrollment import Decision, Enrollment
+from assessments.models.review import LONGEST_REMARK, Level
+from assessments.review import comments, scorecards
+from assessments.review.scorecards import Rating
+
+
+class RemarkField(serializers.CharField):
+    """A colleague's words can name the candidate too."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=LONGEST_REMARK, **options)
+
+    def to_representation(self, value: str) -> str:
+        mask: Callable[[str], str] = self.context["mask"]
+        return mask(value)
+
+
+class TurnCommentSerializer(Strict[Any]):
+    id = serializers.UUIDField(read_only=True)
+    turn = serializers.UUIDField(source="turn_id")
+    author = serializers.EmailField(source="author.email", read_only=True)
+    text = RemarkField()
+    written_at = serializers.DateTimeField(read_only=True)
+
+
+class RatingSerializer(Strict[Any]):
+    level = serializers.ChoiceField(Level.choices, allow_blank=True)
+    note = RemarkField(allow_blank=True, default="")
+    turns = serializers.ListField(
+        child=serializers.UUIDField(),
+        default=list,
+        max_length=scorecards.MOST_CITATIONS,
+        help_text="The turns cited as evidence.",
+    )
+
+
+class ScorecardSerializer(Strict[Any]):
+    reviewer = serializers.EmailField(source="reviewer.email", read_only=True)
+    ratings = serializers.DictField(child=RatingSerializer(), help_text="By criterion key.")
+    note = RemarkField(allow_blank=True, default="")
+    submit = serializers.BooleanField(write_only=True, default=False)
+    score = serializers.FloatField(read_only=True, allow_null=True)
+    submitted_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    revised_at = serializers.DateTimeField(read_only=True, allow_null=True)
+
+
+class HiringDecisionSerializer(Strict[Any]):
+    decision = serializers.ChoiceField(Decision.choices)
+    decided_on = serializers.DateField(allow_null=True, default=None, help_text="Today if absent.")
+    note = RemarkField(source="decision_note", allow_blank=True, default="")
+    decided_by = serializers.EmailField(source="decided_by.email", read_only=True)
+
+
+class ReviewView(GenericAPIView[Any]):
+    permission_classes = [IsStaff]
+
+    def open_record(self, id: UUID) -> Enrollment:
+        """For the hiring record, which outlives the session."""
+        visible = access.visible_enrollments(access.staff_user(self.request))
+        enrollment = get_object_or_404(visible, pk=id)
+        audit.record_view(access.actor_of(self.request), enrollment, "review")
+        return enrollment
+
+    def written(self) -> Any:
+        serializer = self.get_serializer(data=self.request.data)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def shown(self, enrollment: Enrollment, what: Any, *, many: bool = False) -> Any:
+        blind = identity.is_blind(access.staff_user(self.request), enrollment)
+        context = {"mask": identity.masker(enrollment, blind=blind)}
+        return self.get_serializer(what, many=many, context=context).data
+
+
+class CommentsView(ReviewView):
+    serializer_class = TurnCommentSerializer
+
+    @extend_schema(
+        summary="Your comments on turns, and colleagues' once your scorecard is in",
+        responses=TurnCommentSerializer(many=True),
+    )
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = access.open_session(request, id)
+        visible = comments.visible_comments(access.staff_user(request), enrollment)
+        page = self.paginate_queryset(visible)
+        return self.get_paginated_response(self.shown(enrollment, page, many=True))
+
+    @extend_schema(summary="Comment on a turn", responses={201: TurnCommentSerializer})
+    def post(self, request: Request, id: UUID) -> Response:
+        enrollment = access.open_session(request, id)
+        comment = comments.add_comment(enrollment, access.actor_of(request), **self.written())
+        return Response(self.shown(enrollment, comment), status=201)
+
+
+class CommentView(ReviewView):
+    serializer_class = TurnCommentSerializer
+
+    @extend_schema(summary="Delete your own comment")
+    def delete(self, request: Request, id: UUID, comment_id: UUID) -> Response:
+        enrollment = access.open_session(request, id)
+        visible = comments.visible_comments(access.staff_user(request), enrollment)
+        comments.delete_comment(get_object_or_404(visible, pk=comment_id), access.actor_of(request))
+        return Response(status=204)
+
+
+class ScorecardsView(ReviewView):
+    serializer_class = ScorecardSerializer
+
+    @extend_schema(
+        summary="Submitted scorecards; empty for a reviewer until their own is in",
+        responses=ScorecardSerializer(many=True),
+    )
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        visible = scorecards.visible_scorecards(access.staff_user(request), enrollment)
+        page = self.paginate_queryset(visible)
+        return self.get_paginated_response(self.shown(enrollment, page, many=True))
+
+
+class OwnScorecardView(ReviewView):
+    serializer_class = ScorecardSerializer
+
+    @extend_schema(summary="Your own scorecard", operation_id="enrollments_own_scorecard_retrieve")
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        card = scorecards.own_scorecard(access.staff_user(request), enrollment)
+        if card is None:
+            raise NotFound("You have not begun a scorecard for this candidate.")
+        return Response(self.shown(enrollment, card))
+
+    @extend_schema(summary="Save your scorecard as a draft, or submit it")
+    def put(self, request: Request, id: UUID) -> Response:
+        enrollment = access.open_session(request, id)
+        written = self.written()
+        ratings = {
+            key: Rating(level=each["level"], note=each["note"], turns=list(map(str, each["turns"])))
+            for key, each in written["ratings"].items()
+        }
+        card = scorecards.save_scorecard(
+            enrollment, access.actor_of(request), ratings, written["note"], submit=written["submit"]
+        )
+        return Response(self.shown(enrollment, card))
+
+
+class DecisionView(ReviewView):
+    serializer_class = HiringDecisionSerializer
+
+    @extend_schema(summary="The decision, who made it and when")
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        if not access.may_see_opinions(access.staff_user(request), enrollment):
+            raise PermissionDenied("Submit your own scorecard first.")
+        if not enrollment.decision:
+            raise NotFound("No decision has been recorded.")
+        return Response(self.shown(enrollment, enrollment))
+
+    @extend_schema(summary="Record the decision under your name")
+    def put(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        written = self.written()
+        scorecards.record_decision(
+            enrollment,
+            access.actor_of(request),
+            written["decision"],
+            written["decided_on"],
+            written["decision_note"],
+        )
+        return Response(self.shown(enrollment, enrollment))
+
+
+_CANDIDATE = "enrollments/<uuid:id>/"
+urlpatterns = [
+    path(_CANDIDATE + "comments/", CommentsView.as_view(), name="api-comments"),
+    path(_CANDIDATE + "comments/<uuid:comment_id>/", CommentView.as_view(), name="api-comment"),
+    path(_CANDIDATE + "scorecard/", OwnScorecardView.as_view(), name="api-scorecard"),
+    path(_CANDIDATE + "scorecards/", ScorecardsView.as_view(), name="api-scorecards"),
+    path(_CANDIDATE + "decision/", DecisionView.as_view(), name="api-decision"),
+]
