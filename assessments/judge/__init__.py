@@ -1,0 +1,1 @@
+"""An advisory, blind comparison of solutions."""

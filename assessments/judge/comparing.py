@@ -1,0 +1,93 @@
+"""One blind comparison: what the judge is sent, and what it must reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from assessments.judge.patches import Patch, excerpt
+from assessments.judge.prompts import COMPARE
+from assessments.judge.tools import Side, tools_for
+from assessments.llm import calls
+from assessments.llm.context import clip, tag, withhold
+from assessments.llm.ledger import Budget
+from assessments.llm.roles import Target
+from assessments.models.enrollment import Enrollment
+
+MAX_PATCH_ROOM = 60_000
+
+Paragraph = Annotated[str, Field(max_length=2000)]
+Sentence = Annotated[str, Field(max_length=500)]
+
+
+class Question(BaseModel):
+    patch: Side
+    question: Sentence
+
+
+class Evidence(BaseModel):
+    patch: Side
+    path: Sentence
+    line: int
+    note: Sentence
+
+
+class Verdict(BaseModel):
+    # Models write fields in order, so the choice comes last.
+    unexpected_outcomes: Paragraph
+    relevant_instructions: Paragraph
+    scenario_analysis: Paragraph
+    synthesis: Paragraph
+    next_steps: list[Question] = Field(max_length=6)
+    evidence: list[Evidence] = Field(max_length=8)
+    winner: Side
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What every comparison of one tournament shares."""
+
+    task: str
+    rubric: str
+    patch_room: int
+    budget: Budget
+
+    @property
+    def preamble(self) -> str:
+        task = tag("task", clip(self.task, self.patch_room))
+        rubric = tag("rubric", clip(self.rubric, self.patch_room // 4)) if self.rubric else ""
+        return f"{task}\n{rubric}".strip()
+
+
+def patch_room(target: Target) -> int:
+    """A quarter each for the two patches and the task; the rest is for the rubric and tools."""
+    return min(target.input_chars // 4, MAX_PATCH_ROOM)
+
+
+def compare(
+    terms: Terms,
+    first: Patch,
+    second: Patch,
+    *,
+    enrollments: Sequence[Enrollment] = (),
+    target: Target | None = None,
+) -> calls.Result[Verdict]:
+    """Evidence that points at a line which does not exist is dropped."""
+    patches = {"A": first, "B": second}
+    shown = [
+        tag("patch", excerpt(patch.files, terms.patch_room).text, label=side)
+        for side, patch in patches.items()
+    ]
+    call = calls.Call(
+        role="judge",
+        prompt=COMPARE,
+        messages="\n".join([withhold(terms.preamble, ()), *shown]),
+        budget=terms.budget,
+        enrollments=enrollments,
+        tools=tools_for(patches),
+        target=target,
+    )
+    result = calls.structured(call, Verdict)
+    real = [e for e in result.value.evidence if patches[e.patch].has_line(e.path, e.line)]
+    return replace(result, value=result.value.model_copy(update={"evidence": real}))

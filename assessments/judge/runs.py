@@ -1,0 +1,245 @@
+"""Plans, starts, extends, cancels and resumes judgements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from assessments import audit
+from assessments.errors import Conflict, Refused
+from assessments.judge import tournament
+from assessments.judge.comparing import patch_room
+from assessments.judge.entries import Entrant, as_entrants, latest_submissions, prepare, unjudged
+from assessments.judge.erasure import remove_entry
+from assessments.judge.steps import PARALLEL, wake_workers
+from assessments.llm import ledger
+from assessments.llm.calls import estimate_micros
+from assessments.llm.errors import NoModel
+from assessments.llm.roles import CHARS_PER_TOKEN, Target, target_for
+from assessments.models.assessment import Assessment
+from assessments.models.judge import JudgeEntry, Judgement
+from assessments.wording import dollars
+
+State = Judgement.State
+
+MAX_TASK_CHARS = 200_000
+MAX_RUBRIC_CHARS = 20_000
+# Instructions, schema and tool descriptions; then the reflection.
+OVERHEAD_CHARS = 4_000
+REPLY_TOKENS = 1_000
+# Room for tool calls and retries, which the estimate leaves out.
+DEFAULT_CAP_FACTOR = 3
+SMALLEST_DEFAULT_CAP_MICROS = 1_000_000
+SMALLEST_DEFAULT_CAP_TOKENS = 500_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    comparisons: int
+    tokens: int
+    micros: int | None
+
+    @property
+    def default_cap_micros(self) -> int:
+        return max(DEFAULT_CAP_FACTOR * (self.micros or 0), SMALLEST_DEFAULT_CAP_MICROS)
+
+    @property
+    def default_cap_tokens(self) -> int:
+        return max(DEFAULT_CAP_FACTOR * self.tokens, SMALLEST_DEFAULT_CAP_TOKENS)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Entries that are screened and priced. Nothing is saved or spent yet."""
+
+    judgement: Judgement
+    entries: list[JudgeEntry]
+    estimate: Estimate
+
+
+def plan_diffs(
+    task: str, entrants: Sequence[Entrant], *, rubric: str = "", screening: bool = True
+) -> Plan:
+    return _plan(Judgement(task=task, rubric=rubric, screening=screening), entrants)
+
+
+def plan_assessment(assessment: Assessment, *, screening: bool = True) -> Plan:
+    _check_switched_on(assessment)
+    rubric = "\n".join(
+        f"{c['name']}. Weak: {c['weak']} Adequate: {c['adequate']} Strong: {c['strong']}"
+        for c in assessment.rubric
+    )
+    judgement = Judgement(
+        assessment=assessment,
+        task=f"{assessment.title}\n\n{assessment.brief}".strip(),
+        rubric=rubric,
+        screening=screening,
+    )
+    return _plan(judgement, as_entrants(latest_submissions(assessment)))
+
+
+def start(
+    plan: Plan, *, actor: audit.Actor, cap_micros: int | None = None, cap_tokens: int | None = None
+) -> Judgement:
+    judgement, estimate = plan.judgement, plan.estimate
+    judgement.created_by = actor.user
+    judgement.cap_micros = estimate.default_cap_micros if cap_micros is None else cap_micros
+    judgement.cap_tokens = estimate.default_cap_tokens if cap_tokens is None else cap_tokens
+    judgement.estimate_micros, judgement.estimate_tokens = estimate.micros, estimate.tokens
+    judgement.expected_comparisons = estimate.comparisons
+    _check_cap(estimate, judgement.cap_micros, judgement.cap_tokens)
+    with transaction.atomic():
+        judgement.save()
+        _enter(plan, actor)
+        wake_workers(judgement.pk)
+    return judgement
+
+
+def late_submissions(judgement: Judgement) -> list[Entrant]:
+    """Submissions, and new versions of submissions, that the judgement has not seen."""
+    if not judgement.assessment:
+        return []
+    _check_switched_on(judgement.assessment)
+    return as_entrants(unjudged(judgement))
+
+
+def plan_addition(judgement: Judgement, entrants: Sequence[Entrant]) -> Plan:
+    if judgement.state != State.DONE:
+        raise Conflict(f"Entries can be added once a judgement is done. This is {judgement.state}.")
+    if not entrants:
+        raise Refused("There is nothing new to compare.")
+    replaced = [entrant.key for entrant in entrants if entrant.submission]
+    present = list(judgement.entries.exclude(key__in=replaced).defer("posted_files"))
+    entries = prepare(judgement, entrants, present)
+    return Plan(judgement, entries, _estimate(judgement, _judge(), entries, present))
+
+
+def add(
+    plan: Plan, *, actor: audit.Actor, cap_micros: int | None = None, cap_tokens: int | None = None
+) -> None:
+    """Place late entries, paying only for their own comparisons. The caps are for those."""
+    judgement, estimate = plan.judgement, plan.estimate
+    micros = estimate.default_cap_micros if cap_micros is None else cap_micros
+    tokens = estimate.default_cap_tokens if cap_tokens is None else cap_tokens
+    _check_cap(estimate, micros, tokens)
+    spent = ledger.spent(judgement.budget_name)
+    with transaction.atomic():
+        unchanged = Judgement.objects.filter(
+            pk=judgement.pk, state=State.DONE, revision=judgement.revision
+        )
+        if not unchanged.update(state=State.RUNNING, revision=F("revision") + 1):
+            raise Conflict("The judgement has just changed. Look at it again.")
+        for superseded in judgement.entries.filter(key__in=[e.key for e in plan.entries]):
+            remove_entry(superseded)
+        _enter(plan, actor)
+        Judgement.objects.filter(pk=judgement.pk).update(
+            rounds_drawn=0,
+            playoff_drawn=False,
+            finished_at=None,
+            expected_comparisons=judgement.comparisons.count() + estimate.comparisons,
+            estimate_micros=None if estimate.micros is None else spent.micros + estimate.micros,
+            estimate_tokens=spent.tokens + estimate.tokens,
+            cap_micros=spent.micros + micros,
+            cap_tokens=spent.tokens + tokens,
+        )
+        wake_workers(judgement.pk)
+    judgement.refresh_from_db()
+
+
+def cancel(judgement: Judgement) -> None:
+    """Calls already under way finish and are kept. No others start."""
+    running = Judgement.objects.filter(pk=judgement.pk, state=State.RUNNING)
+    running.update(state=State.CANCELLED, finished_at=timezone.now())
+    judgement.refresh_from_db()
+    if judgement.state != State.CANCELLED:
+        raise Conflict(f"Only a running judgement can be cancelled. This is {judgement.state}.")
+
+
+def resume(
+    judgement: Judgement, *, cap_micros: int | None = None, cap_tokens: int | None = None
+) -> None:
+    """Carry on after a failure or a cancellation. A cap given here replaces the old one."""
+    stopped = Judgement.objects.filter(pk=judgement.pk, state__in=(State.FAILED, State.CANCELLED))
+    resumed = stopped.update(
+        state=State.RUNNING,
+        error="",
+        finished_at=None,
+        cap_micros=F("cap_micros") if cap_micros is None else cap_micros,
+        cap_tokens=F("cap_tokens") if cap_tokens is None else cap_tokens,
+    )
+    judgement.refresh_from_db()
+    if not resumed:
+        raise Conflict(f"Only a stopped judgement can be resumed. This is {judgement.state}.")
+    wake_workers(judgement.pk, PARALLEL)
+
+
+def _enter(plan: Plan, actor: audit.Actor) -> None:
+    JudgeEntry.objects.bulk_create(plan.entries)
+    for entry in plan.entries:
+        if entry.enrollment:
+            audit.record(actor, "sent_to_judge", entry.enrollment, str(plan.judgement))
+
+
+def _check_switched_on(assessment: Assessment) -> None:
+    if not assessment.model_analysis:
+        raise Conflict("Analysis by a model is switched off for this assessment.")
+
+
+def _judge() -> Target:
+    try:
+        return target_for("judge")
+    except NoModel as error:
+        raise Conflict(str(error)) from None
+
+
+def _plan(judgement: Judgement, entrants: Sequence[Entrant]) -> Plan:
+    target = _judge()
+    judgement.patch_room = patch_room(target)
+    entries = prepare(judgement, entrants)
+    usable = sum(not entry.set_aside for entry in entries)
+    if usable < 2:
+        reasons = [
+            f" {entry.enrollment or entry.key}: {entry.set_aside}"
+            for entry in entries
+            if entry.set_aside
+        ]
+        raise Refused(
+            f"A judgement needs at least two usable entries, and has {usable}."
+            + "".join(reasons[:5])
+        )
+    return Plan(judgement, entries, _estimate(judgement, target, entries, []))
+
+
+def _estimate(
+    judgement: Judgement, target: Target, new: list[JudgeEntry], present: list[JudgeEntry]
+) -> Estimate:
+    room = judgement.patch_room
+    sizes = {e.solution: min(len(e.diff), room) for e in present + new if not e.set_aside}
+    newcomers = sizes.keys() - {entry.solution for entry in present}
+    comparisons = tournament.most_calls(len(sizes), len(newcomers))
+    preamble = min(len(judgement.task), room) + min(len(judgement.rubric), room // 4)
+    # One more call explains the result.
+    calls = comparisons + 1
+    chars = int(OVERHEAD_CHARS + preamble + 2 * mean(sizes.values() or [0]))
+    each = estimate_micros(target, chars, REPLY_TOKENS)
+    return Estimate(
+        comparisons,
+        calls * (chars // CHARS_PER_TOKEN + REPLY_TOKENS),
+        None if each is None else calls * each,
+    )
+
+
+def _check_cap(estimate: Estimate, cap_micros: int, cap_tokens: int) -> None:
+    if estimate.micros is not None and estimate.micros > cap_micros:
+        raise Refused(
+            f"The estimate of {dollars(estimate.micros)} is over the cap of "
+            f"{dollars(cap_micros)}. Raise the cap, or compare fewer entries."
+        )
+    if estimate.tokens > cap_tokens:
+        raise Refused(
+            f"The estimate of {estimate.tokens:,} tokens is over the cap of {cap_tokens:,}. "
+            "Raise the cap, or compare fewer entries."
+        )
