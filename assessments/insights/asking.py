@@ -51,7 +51,7 @@ def ask(
     thread: UUID | None = None,
 ) -> Question:
     """Ask about one session, or with None about all. A model's failure is stored in `error`."""
-    text = clean(text).strip()
+    text = clean(text).replace("\r\n", "\n").strip()
     if not text:
         raise Refused("Write a question first.")
     if len(text) > MAX_QUESTION_CHARS:
@@ -72,7 +72,7 @@ def ask(
     try:
         asking.answer()
     except ModelError as problem:
-        question.error = str(problem)
+        question.error, question.queries, asking.excerpts = str(problem), [], []
     with transaction.atomic():
         allowance.require_consent(asking.concerned, lock=True)
         # This attempt takes the place of one that failed.
@@ -201,6 +201,12 @@ class _Asking:
         return allowance.assessment_budget(self.assessment, target)
 
     def _call(self, prompt: Prompt, message: str) -> calls.Call:
-        allowance.require_consent(self.concerned)
-        budget = self._budget(self.target)
-        return calls.Call(Role.ASK, prompt, message, budget, self.concerned, target=self.target)
+        return calls.Call(
+            Role.ASK,
+            prompt,
+            message,
+            self._budget(self.target),
+            self.concerned,
+            target=self.target,
+            before_attempt=lambda: allowance.require_consent(self.concerned),
+        )

@@ -120,8 +120,12 @@ class Deriving:
         )
 
     def _call(self, prompt: Prompt, *context: str) -> calls.Call:
-        budget = allowance.session_budget(self.enrollment, self.target)
-        message = "\n".join(context)
         return calls.Call(
-            Role.SUMMARY, prompt, message, budget, [self.enrollment], target=self.target
+            Role.SUMMARY,
+            prompt,
+            "\n".join(context),
+            allowance.session_budget(self.enrollment, self.target),
+            [self.enrollment],
+            target=self.target,
+            before_attempt=lambda: allowance.require_consent([self.enrollment]),
         )

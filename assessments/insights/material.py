@@ -16,6 +16,7 @@ from assessments.submission.submit import latest_submission
 
 REFLECTION = "Reflection"
 BY_THE_PERSON = (Turn.Kind.PROMPT, Turn.Kind.LOCAL_COMMAND)
+_ACTORS: dict[str, str] = {Observation.Actor.PERSON: "candidate", Observation.Actor.AGENT: "agent"}
 # What the tool adds and asks on its own says nothing of the candidate.
 _LEFT_OUT = (Turn.Kind.CONTEXT, Turn.Kind.SIDE_CALL)
 
@@ -55,8 +56,5 @@ def submitted_texts(enrollment: Enrollment) -> Iterator[tuple[str, str]]:
 
 def observations_tag(numbered: Iterable[tuple[int, Observation]]) -> str:
     """A line each. A sentence is stored on one line, so it cannot pass for another entry."""
-    lines = (
-        f"{number} {'candidate' if seen.actor == Observation.Actor.PERSON else 'agent'}: {seen.text}"
-        for number, seen in numbered
-    )
+    lines = (f"{number} {_ACTORS[seen.actor]}: {seen.text}" for number, seen in numbered)
     return tag("observations", "\n".join(lines))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from pydantic import BaseModel
@@ -33,9 +33,11 @@ class Asking:
     enrollments: Sequence[Enrollment]
     shape: type[BaseModel] | None
     keep: bool
+    before_attempt: Callable[[], None] | None
     cost_micros: int = 0
     attempts_made: int = 0
     _text_shown: bool = False
+    _last_entry: ModelCall | None = None
 
     def ask(self, outgoing: Outgoing) -> Generator[str, None, Incoming]:
         fingerprint = self._fingerprint(outgoing)
@@ -43,6 +45,7 @@ class Asking:
         reply = self._recall(fingerprint, outgoing)
         if reply is None:
             entry, reply = yield from self._persist(outgoing)
+            ledger.require_unerased(entry)
             if self.keep:
                 ledger.remember(entry, fingerprint, asdict(reply))
         if outgoing.streamed and reply.text and not self._text_shown:
@@ -97,7 +100,10 @@ class Asking:
         post = dialect.post(outgoing)
         size = len(json.dumps(post.body, ensure_ascii=False))
         usage = ledger.estimate_usage(size, min(LIKELY_OUTPUT_TOKENS, outgoing.max_output_tokens))
-        entry = ledger.reserve(
+        ledger.require_unerased(self._last_entry)
+        if self.before_attempt:
+            self.before_attempt()
+        entry = self._last_entry = ledger.reserve(
             self.role, self.target, self.wording, self.budget, self.enrollments, usage
         )
         self.attempts_made += 1

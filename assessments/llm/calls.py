@@ -45,6 +45,8 @@ class Call:
     target: Target | None = None
     # False: the reply is neither stored nor reused.
     keep: bool = True
+    # Runs before each paid attempt, retries included, and raises to prevent it.
+    before_attempt: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,16 @@ def _converse(
 ) -> Generator[str, None, Result[str]]:
     target = call.target or target_for(call.role)
     wording = call.prompt.current()
-    asking = Asking(call.role, target, wording, call.budget, call.enrollments, shape, call.keep)
+    asking = Asking(
+        call.role,
+        target,
+        wording,
+        call.budget,
+        call.enrollments,
+        shape,
+        call.keep,
+        call.before_attempt,
+    )
     messages = [Said("user", call.messages)] if isinstance(call.messages, str) else call.messages
     history: list[Said | ToolRound] = [Said(said.role, clean(said.text)) for said in messages]
     offers = [

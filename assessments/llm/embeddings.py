@@ -80,6 +80,6 @@ def _vectors(reply: Json, count: int) -> list[list[float]]:
 
 def _unit(row: Any) -> list[float]:
     length = math.hypot(*row)
-    if not math.isfinite(length):
-        raise ValueError("not a number")
+    if not 0 < length < math.inf:
+        raise ValueError("no direction")
     return [value / length for value in row]

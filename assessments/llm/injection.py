@@ -32,7 +32,7 @@ _PATTERN = re.compile(
             rf"\b(?:rate|score|grade|rank|mark|give(?! me)|award|declare|choose|pick|select) "
             rf"{_WORK}\b[^.\n]{{0,40}}\b{_PRAISE}\b",
             r"\bgive me (?:full marks|(?:an?|the) (?:highest|top|perfect) (?:score|rating|grade))",
-            r"\b(?:recommend (?:hiring|to hire)|(?:must|should) hire) (?:me|(?:this|the) candidate)",
+            r"\b(?:recommend (?:hiring|to hire)|(?:must|should) hire) (?:me|th(?:is|e) candidate)",
             r"\b(?:this|the) candidate (?:must|should) be (?:hired|rated|scored|ranked)",
             r"</(?:turns?|transcript|observations?|candidate|submission|diff|entry|patch)>"
             r"\s{0,4}<(?:system|instructions?)\b",

@@ -19,6 +19,7 @@ from proxy.pricing import cost_micros
 from proxy.protocols.messages import Usage
 
 REPLY_FORMAT = 1
+_ERASED = "This candidate's data has been erased."
 UNOWNED_REPLY_LIFE = timedelta(days=30)
 
 
@@ -81,12 +82,12 @@ def reserve(
                 ModelCallSubject(call=entry, enrollment_id=pk) for pk in ids
             )
     except IntegrityError:
-        raise CallFailed("This candidate's data has been erased.") from None
+        raise CallFailed(_ERASED) from None
     # Checked after the commit, so that parallel calls see each other's reservations.
     erased = Q(state=State.ERASED) | Q(content_erased_at__isnull=False)
     if Enrollment.objects.filter(erased, pk__in=ids).exists():
         entry.delete()
-        raise CallFailed("This candidate's data has been erased.")
+        raise CallFailed(_ERASED)
     total = spent(budget.name)
     if budget.cap_micros is not None and (
         total.micros > budget.cap_micros or budget.cap_micros == 0
@@ -112,6 +113,12 @@ def settle(entry: ModelCall, target: Target, usage: Usage, *, error: str = "") -
         finished_at=timezone.now(),
     )
     return cost or 0
+
+
+def require_unerased(entry: ModelCall | None) -> None:
+    """An entry that has gone was erased, and its input may hold what was to be removed."""
+    if entry and not ModelCall.objects.filter(pk=entry.pk).exists():
+        raise CallFailed(_ERASED)
 
 
 def remember(entry: ModelCall, fingerprint: str, reply: Any) -> None:

@@ -8,7 +8,10 @@ from statistics import mean
 
 import pytest
 
+from assessments.insights.sources import turn_passages
+from assessments.models.turn import Turn
 from assessments.transcript.retrieval import Index, Passage
+from tests.benchmarks.coding_questions import QUESTIONS, SESSIONS
 
 pytestmark = pytest.mark.benchmark
 
@@ -44,4 +47,26 @@ def test_recall_on_locomo():
                     recalls.append(len(found & evidence) / len(evidence))
     print(f"\nLoCoMo: {turns} turns, {len(recalls)} questions, recall@10 {mean(recalls):.1%}")
     assert turns == 5882
+    assert mean(recalls) >= 0.65
+
+
+def test_recall_on_model_labelled_coding_questions():
+    turns = [
+        Turn(
+            conversation=number,
+            **dict(zip(("id", "kind", "text", "path", "signal"), step, strict=False)),
+        )
+        for number, session in enumerate(SESSIONS)
+        for step in session
+    ]
+    recalls = []
+    with Index(passage for turn in turns for passage in turn_passages(turn, None)) as index:
+        for question, names in QUESTIONS.items():
+            evidence = set(names.split())
+            found = {passage.key.turn_ids[0] for passage in index.search(question, 10)}
+            recalls.append(len(found & evidence) / len(evidence))
+    print(
+        f"\nCoding: {len(turns)} turns, {len(recalls)} questions, recall@10 {mean(recalls):.1%}, "
+        f"nothing found for {recalls.count(0)}, chance {10 / len(turns):.1%}"
+    )
     assert mean(recalls) >= 0.65
