@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Connect one project folder to your Hermes assessment, and submit your work.
 
-It needs Python 3.9 and git, installs nothing, and talks only to the address you give it (and to
+It needs git and Python 3.9+, installs nothing, and talks only to the address you give it (and to
 the starter's repository, if there is one). It writes .hermes/ and a marked block in .env.local,
 and tells git to ignore them. Your own settings and your other projects stay as they are.
 """

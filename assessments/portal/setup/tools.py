@@ -257,7 +257,7 @@ def _sdk(route: Route) -> Setup:
         "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
         "gemini": ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
     }
-    env = {}
+    env: dict[str, str] = {}
     for kind in sorted(route.access.kinds):
         url_name, key_name = names[kind]
         env |= {url_name: route.access.base_url(kind), key_name: KEY}

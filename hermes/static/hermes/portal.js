@@ -24,12 +24,14 @@ function showTimeLeft() {
   clock.classList.toggle("soon", left < 600);
 }
 
+let connectionShown = "";
+
 function showConnection(fresh) {
   const old = byId("connection");
-  if (!old || !fresh) return;
+  if (!old || !fresh || fresh.outerHTML === connectionShown) return;
+  connectionShown = fresh.outerHTML;
   enhance(fresh);
   old.toggleAttribute("data-waiting", fresh.hasAttribute("data-waiting"));
-  if (old.innerHTML === fresh.innerHTML) return;
   // The live region must stay in place for a screen reader to announce its change.
   const [status, ...rest] = fresh.children;
   const region = old.firstElementChild;
