@@ -1,0 +1,1 @@
+"""`hermes serve --demo`: a provider that needs no account, and invented candidates."""

@@ -1,0 +1,118 @@
+"""Taking each sample candidate through the real lifecycle, then moving it into the past."""
+
+import time
+from datetime import datetime, timedelta
+
+import httpx
+from django.db import transaction
+from django.utils import timezone
+
+from assessments import audit
+from assessments.demo.playing import Timing, play
+from assessments.demo.provider import DemoProvider
+from assessments.demo.scripts import Script, Task, solution_diff
+from assessments.enrollment import keys, lifecycle
+from assessments.enrollment.accounts import sync_account
+from assessments.enrollment.enrol import enrol
+from assessments.enrollment.notice import notice_for
+from assessments.enrollment.summary import refresh_summary
+from assessments.errors import Refused
+from assessments.models.assessment import Assessment
+from assessments.models.enrollment import Enrollment, State
+from assessments.submission.submit import submit
+from assessments.transcript.derive import rebuild_turns
+from proxy.archive import persist
+from proxy.connection import live
+from proxy.models import Exchange
+
+_STORING_SECONDS = 120
+
+
+def enrol_sample(assessment: Assessment, name: str) -> Enrollment:
+    """The same name gives the same candidate."""
+    email = f"{name.lower().replace(' ', '.')}@example.com"
+    return assessment.enrollments.filter(email=email).first() or enrol(
+        assessment, name=f"{name} (sample)", email=email, actor=audit.SYSTEM, invite=False
+    )
+
+
+def is_finished(enrollment: Enrollment) -> bool:
+    """Backdating is the last step, and it puts the invitation before the assessment was made."""
+    return enrollment.invited_at < enrollment.assessment.created_at
+
+
+def record_session(
+    enrollment: Enrollment, script: Script, task: Task, provider: DemoProvider, base_url: str
+) -> list[Timing]:
+    if script.ending == "declined":
+        return []
+    if enrollment.state == State.INVITED:
+        with transaction.atomic():
+            shown = notice_for(enrollment.assessment).sha256
+            key = lifecycle.accept(enrollment, shown_sha256=shown, recorded=script.recorded)
+            lifecycle.start(enrollment)
+    else:
+        # An earlier run was stopped part-way.
+        key = keys.replace_key(enrollment)
+        _wait_until_stored()
+        Exchange.objects.filter(account=enrollment.pk).delete()
+    if not script.tool:
+        return []
+    headers = {"authorization": f"Bearer {key}"}
+    with httpx.Client(base_url=base_url, headers=headers, timeout=60, trust_env=False) as gateway:
+        timings = play(script, task, provider, gateway)
+    _wait_until_stored()
+    return timings
+
+
+def finish(enrollment: Enrollment, script: Script, task: Task, timings: list[Timing]) -> None:
+    """Call inside a transaction."""
+    if script.ending == "submitted":
+        submit(enrollment, solution_diff(task, script), script.reflection)
+    elif script.ending == "withdrawn":
+        lifecycle.withdraw(enrollment)
+    elif script.ending == "declined":
+        lifecycle.decline(enrollment)
+    start = timezone.now() - timedelta(hours=script.started_hours_ago)
+    _backdate_record(enrollment, start, start + timedelta(minutes=script.ended_at))
+    exchanges = Exchange.objects.filter(account=enrollment.pk)
+    for exchange_id, timing in zip(exchanges.values_list("pk", flat=True), timings, strict=True):
+        exchanges.filter(pk=exchange_id).update(
+            started_at=start + timedelta(seconds=timing.at),
+            first_byte_ms=900,
+            response_time_ms=round(timing.seconds * 1000),
+        )
+    refresh_summary(enrollment.pk)
+    if timings:
+        rebuild_turns(enrollment)
+
+
+def _backdate_record(enrollment: Enrollment, start: datetime, end: datetime) -> None:
+    moments = {
+        State.INVITED: start - timedelta(days=2),
+        State.CONSENTED: start - timedelta(minutes=15),
+        State.STARTED: start,
+        State.SUBMITTED: end,
+        State.WITHDRAWN: end,
+        State.DECLINED: end,
+    }
+    enrollment.refresh_from_db()
+    if enrollment.deadline and enrollment.started_at:
+        enrollment.deadline -= enrollment.started_at - start
+    for state, moment in moments.items():
+        if getattr(enrollment, f"{state.value}_at"):
+            setattr(enrollment, f"{state.value}_at", moment)
+            enrollment.audit_entries.filter(action=state.value).update(at=moment)
+    enrollment.save()
+    enrollment.consents.update(accepted_at=moments[State.CONSENTED])
+    enrollment.submissions.update(submitted_at=end)
+    sync_account(enrollment)
+
+
+def _wait_until_stored() -> None:
+    # The worker may still be starting, so this does its job too.
+    deadline = time.monotonic() + _STORING_SECONDS
+    while persist.drain() or live().backlog().entries:
+        if time.monotonic() > deadline:
+            raise Refused("The sample sessions are still waiting in the journal.")
+        time.sleep(0.05)

@@ -1,0 +1,70 @@
+"""Filling an install with the demo. Running it again adds only what is missing."""
+
+from contextlib import suppress
+from itertools import count
+
+from django.db import transaction
+
+from assessments import audit
+from assessments.demo import candidates
+from assessments.demo.provider import DemoProvider
+from assessments.demo.reviews import add_reviews
+from assessments.demo.scripts import Task, load_scripts, load_task
+from assessments.demo.setting import set_up
+from assessments.enrollment.links import portal_url
+from assessments.errors import Refused
+from assessments.insights import analysis
+from assessments.judge import runs
+from assessments.models.assessment import Assessment
+from assessments.models.enrollment import Enrollment, State
+from assessments.models.judge import Judgement
+from assessments.models.llm import ModelRole
+from assessments.staff import members
+
+
+def start_demo(base_url: str) -> list[str]:
+    """Start the demo provider in this process, and return the lines to print."""
+    provider, task = DemoProvider().start(), load_task()
+    assessment = set_up(task, provider.url)
+    lines = []
+    try:
+        _add_candidates(assessment, task, provider, base_url)
+    except Refused as refusal:
+        lines.append(f"Some sample candidates are missing. {refusal}")
+    _ask_for_opinions(assessment)
+    admin = members.ensure_member("demo@example.com", None, audit.SYSTEM, "Demo Admin")
+    return [
+        *lines,
+        "This is a demo: its candidates are invented, and its provider has no model.",
+        f"Sign in as an admin:  {members.issue_link(admin, skips_password=True)}",
+        f"Be a candidate:       {portal_url(_visitor(assessment))}",
+    ]
+
+
+def _add_candidates(assessment: Assessment, task: Task, provider: DemoProvider, url: str) -> None:
+    for script in load_scripts():
+        enrollment = candidates.enrol_sample(assessment, script.name)
+        if not candidates.is_finished(enrollment):
+            timings = candidates.record_session(enrollment, script, task, provider, url)
+            with transaction.atomic():
+                candidates.finish(enrollment, script, task, timings)
+                add_reviews(enrollment, script)
+
+
+def _ask_for_opinions(assessment: Assessment) -> None:
+    """The worker does the rest. A real model is never paid without an admin asking."""
+    if ModelRole.objects.filter(upstream__is_demo=False).exists():
+        return
+    for enrollment in assessment.enrollments.filter(summary__isnull=False, analysis=None):
+        with suppress(Refused):
+            analysis.request_analysis(enrollment)
+    analysis.wake_waiting()
+    if not Judgement.objects.filter(assessment=assessment).exists():
+        with suppress(Refused):
+            runs.start(runs.plan_assessment(assessment), actor=audit.SYSTEM)
+
+
+def _visitor(assessment: Assessment) -> Enrollment:
+    """A candidate who has yet to consent: a new one if the last has been used."""
+    visitors = (candidates.enrol_sample(assessment, f"Visitor {n}") for n in count(1))
+    return next(v for v in visitors if v.state == State.INVITED and not v.revoked_at)

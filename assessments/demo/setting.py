@@ -1,0 +1,68 @@
+"""The demo's providers, models and assessment. What an admin has set already is left alone."""
+
+from django.db import transaction
+
+from assessments import audit
+from assessments.demo.roles import MODEL
+from assessments.demo.scripts import Task
+from assessments.llm import roles
+from assessments.models.assessment import Assessment
+from assessments.models.documents import Document
+from assessments.models.llm import Role
+from assessments.models.organisation import Organisation
+from proxy import accounts
+from proxy.models import PriceOverride, Upstream
+
+SLUG = "settle-up-sample"
+
+_PROVIDERS = {
+    Upstream.Kind.OPENAI: ("Demo provider (OpenAI protocols)", "/v1"),
+    Upstream.Kind.ANTHROPIC: ("Demo provider (Anthropic protocol)", ""),
+    Upstream.Kind.GEMINI: ("Demo provider (Gemini protocol)", ""),
+}
+
+
+@transaction.atomic
+def set_up(task: Task, provider_url: str) -> Assessment:
+    upstreams = [_provider(kind, provider_url) for kind in _PROVIDERS]
+    if assessment := Assessment.objects.filter(is_sample=True).first():
+        return assessment
+    if not Assessment.objects.exists():
+        sample = {"name": "Sample Company", "contact_email": "hiring@example.com"}
+        Organisation.objects.get_or_create(pk=1, defaults=sample)
+        # Roles serve the whole install, and rules must never speak about a real candidate.
+        for role in (Role.SUMMARY, Role.ASK, Role.JUDGE, Role.ASSISTANT):
+            if not roles.is_assigned(role):
+                roles.assign(role, upstreams[0], MODEL, audit.SYSTEM)
+    free = {"input_micros": 0, "output_micros": 0}
+    for model in ("demo", MODEL):
+        PriceOverride.objects.get_or_create(model=model, defaults=free)
+    assessment = Assessment.objects.create(
+        slug=SLUG,
+        title=task.title,
+        brief=task.brief,
+        duration_minutes=180,
+        budget_micros=2_000_000,
+        model_analysis=True,
+        is_sample=True,
+    )
+    assessment.upstreams.set(upstreams)
+    assessment.documents.create(
+        title="Questions that candidates ask (sample)",
+        audience=Document.Audience.CANDIDATES,
+        text=task.questions,
+    )
+    return assessment
+
+
+def _provider(kind: Upstream.Kind, url: str) -> Upstream:
+    """Its port changes with every run."""
+    name, path = _PROVIDERS[kind]
+    upstream, _ = Upstream.objects.update_or_create(
+        is_demo=True,
+        kind=kind,
+        defaults={"base_url": url + path},
+        create_defaults={"base_url": url + path, "name": name},
+    )
+    accounts.publish_upstream(upstream)
+    return upstream
