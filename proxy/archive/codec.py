@@ -23,12 +23,11 @@ class DamagedBody(Exception):
 def pack(row: Body, content: bytes, base: bytes | None) -> None:
     """Fill in the fields of `row` that follow from its content."""
     reach = (len(content) + len(base or b"")).bit_length()
-    # At the level's own table sizes, a base of over a megabyte is mostly forgotten.
+    # At the level's own table size, which 0 asks for, a base of over a megabyte is mostly forgotten.
     parameters = zstandard.ZstdCompressionParameters(
         compression_level=3,
         window_log=min(max(reach, 10), _LARGEST_WINDOW_LOG),
-        hash_log=min(max(reach - 3, 12), 24),
-        chain_log=min(max(reach - 4, 12), 22),
+        hash_log=min(reach - 3, 24) if reach > 21 else 0,
     )
     compressor = zstandard.ZstdCompressor(
         compression_params=parameters, dict_data=_dictionary(base)

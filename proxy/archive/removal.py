@@ -88,7 +88,7 @@ def _describe_again(row: Body, content: bytes) -> None:
 
 
 def forget_removed_passages() -> None:
-    """Drop the passages that can no longer arrive: the key has stopped, and its calls are stored."""
+    """Drop the passages that cannot arrive again: the key has stopped and its calls are stored."""
     if not RemovedPassage.objects.exists() or live().backlog().entries:
         return
     stopped = ~Q(account__closed_reason="") | Q(account__deadline__lt=timezone.now())

@@ -28,9 +28,11 @@ _KEY_LINES = (
 
 
 def _looks_random(value: str) -> bool:
-    """Names and placeholders change between letters and digits only once or twice."""
-    changes = sum(a.isdigit() != b.isdigit() for a, b in pairwise(filter(str.isalnum, value)))
-    return changes >= 4 and len(set(value)) >= 8
+    """Names and placeholders seldom change between digits and letters, or between cases."""
+    pairs = list(pairwise(filter(str.isalnum, value)))
+    digits = sum(a.isdigit() != b.isdigit() for a, b in pairs)
+    cases = sum(a.isupper() != b.isupper() for a, b in pairs)
+    return len(set(value)) >= 8 and (digits >= 4 or digits + cases > 0.45 * len(pairs))
 
 
 class _Rule(NamedTuple):
