@@ -1,6 +1,7 @@
 """Keeping a candidate's name and address out of blind reviews and model calls."""
 
 import functools
+import json
 import re
 import unicodedata
 from collections.abc import Callable
@@ -13,7 +14,11 @@ ADDRESS_MARK = "[address]"
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[A-Za-z]{2,}\b")
 _HOME_FOLDER = re.compile(r"(/home/|/Users/|\\Users\\{1,2})[^\s/\\\"'<>:]+")
 # A letter on either side makes it another word; digits and underscores do not.
-_EDGE = r"[^\W\d_]"
+_LETTER = r"[^\W\d_]"
+# In JSON and code, the letter of an escape such as \n belongs to no word.
+_WORD_START = rf"(?:(?<!{_LETTER})|(?<=\\[nrt]))"
+# Tools name a project's folder after its path, and shells prompt with the login name.
+_LOGIN = re.compile(r"(?:(?<=-home-)|(?<=-Users-))\w+|(?<![\w.-])[\w.-]{1,32}(?=@[\w-]+:[~/])")
 
 
 def is_blind(user: User, enrollment: Enrollment) -> bool:
@@ -35,6 +40,8 @@ def masker(enrollment: Enrollment, *, blind: bool = True) -> Callable[[str], str
         if "@" in text:
             text = _ADDRESS.sub(ADDRESS_MARK, text)
         text = _HOME_FOLDER.sub(lambda found: found[1] + NAME_MARK, text)
+        if "@" in text or "-home-" in text or "-Users-" in text:
+            text = _LOGIN.sub(NAME_MARK, text)
         return names.sub(NAME_MARK, text) if names else text
 
     return mask
@@ -52,9 +59,10 @@ def _name_pattern(name: str, email: str) -> re.Pattern[str] | None:
         forms |= {" ".join(words), "".join(words), *words}
         if len(words) > 1:
             forms.add(words[0][0] + words[-1])
+    forms |= {json.dumps(form)[1:-1] for form in forms}
     choices = [
         # Scripts written without spaces have no word edges to look for.
-        re.escape(form) if _is_unspaced(form) else f"(?<!{_EDGE}){re.escape(form)}(?!{_EDGE})"
+        re.escape(form) if _is_unspaced(form) else f"{_WORD_START}{re.escape(form)}(?!{_LETTER})"
         for form in sorted(forms, key=len, reverse=True)
         if len(form) > 2 or (len(form) == 2 and (form in name.split() or _is_unspaced(form)))
     ]

@@ -9,6 +9,7 @@ from django.urls import NoReverseMatch, reverse
 from assessments.admin.alerts import current_alerts
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
+from assessments.review.queue import waiting_count
 
 # Label, URL name, and the starts of the paths that belong to it.
 _ADMIN_SECTIONS = [
@@ -61,5 +62,7 @@ def _sections(request: HttpRequest) -> list[Section]:
         except NoReverseMatch:
             continue
         matches = request.path == url or place.startswith(prefixes)
-        sections.append(Section(label, url, matches and not any(s.current for s in sections)))
+        current = matches and not any(section.current for section in sections)
+        count = waiting_count(request.user) if name == "review-queue" else 0
+        sections.append(Section(label, url, current, count))
     return sections

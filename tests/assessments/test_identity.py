@@ -16,6 +16,9 @@ from assessments.models.enrollment import Enrollment
         ),
         ("Ada Quill", "an adapter, tranquilly", "an adapter, tranquilly"),
         ("José Núñez", "jose wrote to Nunez", "[candidate] wrote to [candidate]"),
+        ("Ada Quill", r'{"text": "by\nAda"}', r'{"text": "by\n[candidate]"}'),
+        ("Renée Roy", r'"Ren\u00e9e"', '"[candidate]"'),
+        ("Ada Quill", "zed@box:~/-home-zed-app", "[candidate]@box:~/-home-[candidate]-app"),
         ("李明", "我是李明。", "我是[candidate]。"),
     ],
 )
