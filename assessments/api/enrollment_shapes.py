@@ -15,6 +15,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Consent, Enrollment, Summary
 from assessments.models.organisation import Organisation
 from proxy.accounts import spend
+from proxy.archive.bodies import stored_bytes
 
 
 class ConsentSerializer(serializers.ModelSerializer[Consent]):
@@ -34,6 +35,7 @@ class SummarySerializer(serializers.ModelSerializer[Summary]):
 
 
 class UsageSerializer(serializers.Serializer[Any]):
+    stored_bytes = serializers.IntegerField()
     spent_usd = fields.Dollars()
     spent_tokens = serializers.IntegerField()
     budget_usd = fields.Dollars(allow_null=True, help_text="The limit in force.")
@@ -77,7 +79,7 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
         if identity.is_blind(user, instance):
             shown |= {"name": identity.display_name(instance, blind=True), "email": ""}
         if not user.is_admin:
-            # A hold tells of a dispute, and extra time of an accommodation. Neither may sway a score.
+            # A dispute or an accommodation must not sway a score.
             for name in shown.keys() & {"legal_hold", "legal_hold_reason", "extra_minutes"}:
                 shown[name] = None
         return shown
@@ -100,6 +102,7 @@ class EnrollmentDetailSerializer(EnrollmentSerializer):
     def get_usage(self, enrollment: Enrollment) -> Any:
         spent = spend(enrollment.account_id)
         usage = {
+            "stored_bytes": stored_bytes(enrollment.account_id),
             "spent_usd": spent.micros,
             "spent_tokens": spent.tokens,
             "budget_usd": limit_of(enrollment, "budget_micros"),

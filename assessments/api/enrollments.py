@@ -15,6 +15,7 @@ from assessments.api.enrollment_shapes import (
     LinkSerializer,
     NewEnrollmentSerializer,
 )
+from assessments.api.fields import checked
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource, routes
 from assessments.enrollment import adjustments, links
@@ -77,13 +78,10 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def partial_update(self, request: Request, **kwargs: Any) -> Response:
         """Change a candidate's details, own limits, reviewers or legal hold."""
         enrollment, actor = self.get_object(), access.actor_of(request)
-        serializer = self.get_serializer(enrollment, data=request.data, partial=True)
-        serializer.is_valid(raise_exception=True)
-        given = serializer.validated_data
+        given = checked(self.get_serializer(enrollment, data=request.data, partial=True))
         if dict(request.data).get("state", enrollment.state) != enrollment.state:
             raise Refused("A state cannot be set. It follows from what people do.")
-        if "email" in adjustments.edit(enrollment, given, actor):
-            replace_and_send_link(enrollment, actor)
+        adjustments.edit(enrollment, given, actor)
         if "reviewers" in given:
             adjustments.assign_reviewers(enrollment, given["reviewers"], actor, replace=True)
         if given.keys() & {"legal_hold", "legal_hold_reason"}:

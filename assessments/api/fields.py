@@ -59,6 +59,11 @@ def staff_by_email(**options: Any) -> "serializers.SlugRelatedField[User]":
     )
 
 
+def checked(serializer: serializers.BaseSerializer[Any]) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
 def apply(instance: object, data: Mapping[str, Any]) -> list[str]:
     """Set the attributes without saving. Returns the names of those that changed."""
     changed = [name for name, value in data.items() if getattr(instance, name) != value]

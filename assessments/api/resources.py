@@ -6,6 +6,8 @@ from django.urls import URLPattern, URLResolver
 from rest_framework.routers import SimpleRouter
 from rest_framework.viewsets import GenericViewSet
 
+from assessments.api.fields import checked
+
 
 class Resource(GenericViewSet[Any]):
     """Found by UUID, and changed by PATCH."""
@@ -15,9 +17,7 @@ class Resource(GenericViewSet[Any]):
     http_method_names = ["get", "post", "patch", "delete", "head", "options"]
 
     def checked_input(self) -> dict[str, Any]:
-        serializer = self.get_serializer(data=self.request.data)
-        serializer.is_valid(raise_exception=True)
-        return dict(serializer.validated_data)
+        return checked(self.get_serializer(data=self.request.data))
 
 
 def routes(prefix: str, resource: type[Resource]) -> list[URLPattern | URLResolver]:

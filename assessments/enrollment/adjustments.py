@@ -7,6 +7,7 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.enrollment.accounts import OVERRIDABLE_LIMITS, limit_of, sync_account
+from assessments.enrollment.invitations import replace_and_send_link
 from assessments.errors import Conflict, Refused
 from assessments.models.assessment import LARGEST_AMOUNT
 from assessments.models.enrollment import Enrollment, State
@@ -17,8 +18,8 @@ EDITABLE = ("name", "email", *OVERRIDABLE_LIMITS)
 
 
 @transaction.atomic
-def edit(enrollment: Enrollment, changes: Mapping[str, Any], actor: audit.Actor) -> set[str]:
-    """Set checked values of the `EDITABLE` fields. Returns the names of those that changed."""
+def edit(enrollment: Enrollment, changes: Mapping[str, Any], actor: audit.Actor) -> None:
+    """Set checked values of the `EDITABLE` fields."""
     _lock(enrollment)
     changed = {name for name in EDITABLE if name in changes}
     changed = {name for name in changed if changes[name] != getattr(enrollment, name)}
@@ -32,7 +33,9 @@ def edit(enrollment: Enrollment, changes: Mapping[str, Any], actor: audit.Actor)
         enrollment.save(update_fields=changed)
         audit.record(actor, "candidate_changed", enrollment, ", ".join(sorted(changed)))
         sync_account(enrollment)
-    return changed
+    if "email" in changed:
+        # The old link went to the old address, which may be a stranger's.
+        replace_and_send_link(enrollment, actor)
 
 
 @transaction.atomic

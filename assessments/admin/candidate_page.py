@@ -1,0 +1,127 @@
+"""One candidate, as an admin manages them. Their work is read in the reviewer's workspace."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+
+from assessments import access, identity
+from assessments.admin.base import button, show_secret
+from assessments.admin.fields import DollarsField, LinesField
+from assessments.enrollment import adjustments, alarms, links, outages
+from assessments.enrollment.accounts import OVERRIDABLE_LIMITS
+from assessments.enrollment.erasure_dates import erasure_dates
+from assessments.enrollment.invitations import replace_and_send_link
+from assessments.enrollment.terms import needs_new_consent
+from assessments.errors import Refused
+from assessments.models.enrollment import Enrollment, State
+from proxy.accounts import recent_refusals
+
+PAGE = "admin:assessments_enrollment_change"
+
+_CAN_GO_ON = (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED)
+
+
+class CandidateForm(forms.ModelForm[Enrollment]):
+    budget_micros = DollarsField(label="Budget in dollars", required=False)
+    allowed_models = LinesField(required=False, help_text="Names or globs, one to a line.")
+
+    class Meta:
+        model = Enrollment
+        fields = list(adjustments.EDITABLE)
+        labels = {
+            "budget_tokens": "Budget in tokens",
+            "requests_per_minute": "Requests a minute",
+            "max_concurrent": "Requests at once",
+        }
+        help_texts = {"email": "A new address gets a new link, and the old link stops working."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in OVERRIDABLE_LIMITS:
+            field, usual = self.fields[name], getattr(self.instance.assessment, name)
+            shown = field.widget.format_value(field.prepare_value(usual))
+            field.widget.attrs["placeholder"] = f"The assessment's: {shown or 'no limit'}"
+
+    def clean_allowed_models(self) -> list[str] | None:
+        return self.cleaned_data["allowed_models"] or None
+
+
+def candidate_page(request: HttpRequest, enrollment: Enrollment) -> HttpResponse:
+    readable = access.readable_enrollments(access.staff_user(request)).filter(pk=enrollment.pk)
+    context = {
+        "title": identity.display_name(enrollment, blind=False),
+        "candidate": enrollment,
+        "summary": getattr(enrollment, "summary", None),
+        "can_read": enrollment.consented_at and readable.exists(),
+        "can_go_on": enrollment.state in _CAN_GO_ON,
+        "budget": alarms.budget_use(enrollment),
+        "minutes_owed": outages.minutes_owed(enrollment),
+        "needs_new_consent": needs_new_consent(enrollment),
+        "erasure": erasure_dates(enrollment),
+        "refusals": recent_refusals(enrollment.account_id)[:3],
+        "mails": enrollment.mails.exclude(kind="notice")[:8],
+        "history": [
+            (entry, entry.action.replace("_", " "))
+            for entry in enrollment.audit_entries.select_related("user")[:12]
+        ],
+        "mail_enabled": settings.MAIL_ENABLED,
+    }
+    return render(request, "hiring/candidate.html", context)
+
+
+@access.admin_page
+def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
+    enrollment = get_object_or_404(Enrollment.objects.exclude(state=State.ERASED), pk=pk)
+    form = CandidateForm(request.POST or None, instance=enrollment)
+    title = enrollment.name
+    if form.is_valid():
+        try:
+            adjustments.edit(enrollment, form.cleaned_data, access.actor_of(request))
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, "Saved.")
+            return redirect(PAGE, pk)
+    context = {
+        "title": title,
+        "about": "An empty limit takes the assessment's. Changes reach their key at once.",
+        "form": form,
+        "back_url": reverse(PAGE, args=[pk]),
+    }
+    return render(request, "hiring/form.html", context)
+
+
+def show_link(request: HttpRequest, enrollment: Enrollment) -> HttpResponse:
+    return show_secret(
+        request,
+        title=f"Link for {enrollment.name}",
+        about=f"Send it to {enrollment.email} and nobody else: whoever holds it can consent in "
+        "their name. That you have seen it is logged, and noted on their consent.",
+        secret=links.copy_link(enrollment, access.actor_of(request)),
+        back_url=reverse(PAGE, args=[enrollment.pk]),
+    )
+
+
+@button(PAGE)
+def copy_link(request: HttpRequest, pk: UUID) -> HttpResponse:
+    return show_link(request, get_object_or_404(Enrollment, pk=pk))
+
+
+@button(PAGE)
+def replace_link(request: HttpRequest, pk: UUID) -> None:
+    replace_and_send_link(get_object_or_404(Enrollment, pk=pk), access.actor_of(request))
+    then = "The new one is on its way by mail." if settings.MAIL_ENABLED else "Copy the new one."
+    messages.success(request, f"The old link has stopped working. {then}")
+
+
+urlpatterns = [
+    path("candidates/<uuid:pk>/edit/", edit, name="candidate-edit"),
+    path("candidates/<uuid:pk>/link/", copy_link, name="candidate-link"),
+    path("candidates/<uuid:pk>/replace-link/", replace_link, name="candidate-replace-link"),
+]

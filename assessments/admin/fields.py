@@ -1,0 +1,77 @@
+"""Form fields that let an admin type dollars and plain lines, not micro-dollars and JSON."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from assessments.enrollment import values
+
+
+class _DollarsInput(forms.NumberInput):
+    def format_value(self, value: Any) -> str | None:
+        # A saved value is an integer; what was typed comes back as text.
+        if isinstance(value, int):
+            value = f"{values.to_dollars(value):f}"
+        return super().format_value(value)
+
+
+class DollarsField(forms.DecimalField):
+    """Shows dollars, and cleans to micro-dollars."""
+
+    widget = _DollarsInput
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=Decimal(0), max_value=values.LARGEST_DOLLARS, **options)
+
+    def clean(self, value: Any) -> int | None:
+        dollars = super().clean(value)
+        return None if dollars is None else values.to_micros(dollars)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(None if initial is None else values.to_dollars(initial), data)
+
+
+class LinesField(forms.Field):
+    """Model names or globs, one to a line or apart by commas. Cleans to a list."""
+
+    widget = forms.Textarea({"rows": 3, "spellcheck": "false", "class": "lines"})
+    default_validators = [values.check_model_names]
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        lines = (line.strip() for line in (value or "").replace(",", "\n").splitlines())
+        return list(dict.fromkeys(filter(None, lines)))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (initial or []) != self.to_python(data)
+
+
+class AliasesField(forms.Field):
+    """Lines of `alias = model`. Cleans to a dictionary."""
+
+    widget = LinesField.widget
+    default_validators = [values.check_aliases]
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return "\n".join(f"{alias} = {model}" for alias, model in value.items())
+        return value
+
+    def to_python(self, value: Any) -> dict[str, str]:
+        aliases: dict[str, str] = {}
+        for number, line in enumerate((value or "").splitlines(), start=1):
+            alias, _, model = map(str.strip, line.partition("="))
+            if line.strip() and not (alias and model):
+                raise forms.ValidationError(f"Write line {number} as: alias = model")
+            if alias and aliases.setdefault(alias, model) != model:
+                raise forms.ValidationError(f"Line {number} gives {alias} a second meaning.")
+        return aliases
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        try:
+            return (initial or {}) != self.to_python(data)
+        except forms.ValidationError:
+            return True

@@ -1,0 +1,105 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import path, reverse
+
+from assessments import access
+from assessments.admin import hub
+from assessments.admin.base import Pages, button, pill, show_secret
+from assessments.errors import Refused
+from assessments.models.outbox import Webhook
+from assessments.outbox import managing, webhooks
+
+SETTINGS = [
+    hub.Link(
+        hub.INTEGRATIONS,
+        "Webhooks",
+        "admin:assessments_webhook_changelist",
+        "Tell your tracking system when a candidate's state changes.",
+    ),
+    hub.Link(hub.INTEGRATIONS, "API", "api-docs", "Every route, and the OpenAPI schema."),
+]
+
+_PAGE = "admin:assessments_webhook_change"
+
+
+class WebhookForm(forms.ModelForm[Webhook]):
+    events = forms.MultipleChoiceField(
+        choices=[(event, event) for event in webhooks.EVENTS],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Tick none for every event.",
+    )
+
+    class Meta:
+        model = Webhook
+        fields = ["url", "description", "events", "is_active"]
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        try:
+            webhooks.check_url(url)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        return url
+
+
+@admin.register(Webhook)
+class WebhookPages(Pages[Webhook]):
+    about = "Signed as Standard Webhooks. An event holds ids and a state, never a name."
+    when_empty = "Add the address that should hear of each change."
+    form = WebhookForm
+    change_form_template = "hiring/webhook.html"
+    list_display = ["__str__", "url", "hears_of", "state"]
+
+    def hears_of(self, webhook: Webhook) -> str:
+        return ", ".join(e.removeprefix("enrollment.") for e in webhook.events) or "Everything"
+
+    def state(self, webhook: Webhook) -> str:
+        return pill("Active", "ok") if webhook.is_active else pill("Off", "quiet")
+
+    def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
+        managing.save_webhook(obj, access.actor_of(request))
+
+    def response_add(self, request: HttpRequest, obj: Webhook, *args: Any, **kwargs: Any) -> Any:
+        return _show_secret(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        return [f"{each}, with its log of deliveries" for each in objs], {}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Webhook) -> None:
+        managing.delete_webhook(obj, access.actor_of(request))
+
+
+@button(_PAGE)
+def send_ping(request: HttpRequest, pk: UUID) -> HttpResponse:
+    webhooks.ping(get_object_or_404(Webhook, pk=pk))
+    messages.info(request, "Queued. Reload in a few seconds to see how it went.")
+    return redirect("admin:assessments_delivery_changelist")
+
+
+@button(_PAGE)
+def replace_secret(request: HttpRequest, pk: UUID) -> HttpResponse:
+    webhook = get_object_or_404(Webhook, pk=pk)
+    managing.replace_secret(webhook, access.actor_of(request))
+    return _show_secret(request, webhook)
+
+
+def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:
+    return show_secret(
+        request,
+        title="Signing secret",
+        about="Give it to the receiver, to verify each delivery with. It is not shown again.",
+        secret=webhook.secret,
+        back_url=reverse(_PAGE, args=[webhook.pk]),
+    )
+
+
+urlpatterns = [
+    path("settings/webhooks/<uuid:pk>/ping/", send_ping, name="webhook-ping"),
+    path("settings/webhooks/<uuid:pk>/secret/", replace_secret, name="webhook-secret"),
+]

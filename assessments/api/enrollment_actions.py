@@ -1,0 +1,130 @@
+"""Importing candidates, and acting on one or many."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from assessments import access
+from assessments.api import fields
+from assessments.enrollment import bulk, candidate_list
+from assessments.enrollment.enrol import enrol_many
+from assessments.enrollment.importing import plan_import
+from assessments.errors import Refused
+from assessments.models.assessment import LARGEST_AMOUNT, LONGEST_MINUTES, Assessment
+
+
+class SelectionSerializer(fields.Strict[Any]):
+    ids = serializers.ListField(
+        child=serializers.UUIDField(), allow_empty=False, max_length=bulk.MOST_AT_ONCE
+    )
+
+
+class ExtensionSerializer(SelectionSerializer):
+    minutes = serializers.IntegerField(min_value=1, max_value=LONGEST_MINUTES)
+
+
+class TopUpSerializer(SelectionSerializer):
+    usd = fields.Dollars(source="micros", required=False)
+    tokens = serializers.IntegerField(min_value=0, max_value=LARGEST_AMOUNT, required=False)
+
+
+class AssignmentSerializer(SelectionSerializer):
+    reviewers = fields.staff_by_email(help_text="Staff members' addresses.")
+    replace = serializers.BooleanField(default=False, help_text="Remove those assigned before.")
+
+
+class SkippedSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    reason = serializers.CharField()
+
+
+class BulkOutcomeSerializer(serializers.Serializer[Any]):
+    done = serializers.ListField(child=serializers.UUIDField())
+    skipped = SkippedSerializer(many=True)
+
+
+def _route(
+    name: str,
+    about: str,
+    run: Callable[..., bulk.Outcome],
+    shape: type[SelectionSerializer] = SelectionSerializer,
+) -> URLPattern:
+    class Action(APIView):
+        @extend_schema(description=about, request=shape, responses=BulkOutcomeSerializer)
+        def post(self, request: Request) -> Response:
+            given = fields.checked(shape(data=request.data))
+            ids = dict.fromkeys(given.pop("ids"))
+            selection = access.visible_enrollments(access.staff_user(request)).filter(pk__in=ids)
+            outcome = run(selection, access.actor_of(request), **given)
+            done = set(outcome.done)
+            skipped = [
+                {"id": id_, "reason": outcome.skipped.get(id_, "There is no such candidate.")}
+                for id_ in ids
+                if id_ not in done
+            ]
+            return Response({"done": outcome.done, "skipped": skipped})
+
+    return path(f"enrollments/{name}/", Action.as_view())
+
+
+class ImportSerializer(fields.Strict[Any]):
+    assessment = serializers.SlugRelatedField(slug_field="slug", queryset=Assessment.objects.all())
+    text = serializers.CharField(required=False, trim_whitespace=False, help_text="CSV or a list.")
+    file = fields.Base64(required=False, help_text="CSV or XLSX, in place of `text`.")
+    sheet = serializers.CharField(default="", allow_blank=True)
+    encoding = serializers.CharField(default="", allow_blank=True)
+    dry_run = serializers.BooleanField(default=False)
+    send_invitations = serializers.BooleanField(default=True)
+
+
+class ImportedPersonSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField(allow_null=True, default=None, help_text="Null in a dry run.")
+    name = serializers.CharField()
+    email = serializers.EmailField()
+
+
+class ImportResultSerializer(serializers.Serializer[Any]):
+    added = ImportedPersonSerializer(many=True)
+    already_enrolled = serializers.IntegerField()
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+class Import(APIView):
+    @extend_schema(request=ImportSerializer, responses=ImportResultSerializer)
+    def post(self, request: Request) -> Response:
+        """Enrol everyone in a list, or nobody. A refusal names the row, the cell and the cause."""
+        given = fields.checked(ImportSerializer(data=request.data))
+        if ("text" in given) == ("file" in given):
+            raise Refused("Give `text` or `file`, one or the other.")
+        if "text" in given:
+            found = candidate_list.read_text(given["text"])
+        else:
+            options = {name: given[name] for name in ("encoding", "sheet")}
+            found = candidate_list.read_file(given["file"], **options)
+        plan = plan_import(given["assessment"], found.people)
+        added: list[Any] = plan.new
+        if not given["dry_run"]:
+            actor, invite = access.actor_of(request), given["send_invitations"]
+            added = enrol_many(given["assessment"], plan.pairs, actor=actor, invite=invite)
+        already = len(found.people) - len(added)
+        result = {"added": added, "already_enrolled": already, "notes": found.notes}
+        return Response(ImportResultSerializer(result).data)
+
+
+urlpatterns = [
+    path("enrollments/import/", Import.as_view()),
+    _route("resend", "Renew invitations, and mail each candidate their link.", bulk.resend),
+    _route("extend", "Add minutes to the time limit.", bulk.extend, ExtensionSerializer),
+    _route("make-up-outages", "Give each their `outage_minutes_owed`.", bulk.make_up_outages),
+    _route("top-up", "Add to each candidate's budget.", bulk.top_up, TopUpSerializer),
+    _route("assign", "Let reviewers read these candidates.", bulk.assign, AssignmentSerializer),
+    _route("revoke", "Stop keys and invitations.", partial(bulk.set_revoked, revoked=True)),
+    _route("reinstate", "Undo a revocation.", partial(bulk.set_revoked, revoked=False)),
+]

@@ -1,0 +1,133 @@
+"""Webhooks, and the logs of deliveries and mail."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ModelViewSet
+
+from assessments import access
+from assessments.api import fields
+from assessments.api.resources import Resource, routes
+from assessments.errors import Conflict, Refused
+from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
+from assessments.outbox import managing, webhooks
+
+_PROGRESS = ["status", "attempts", "last_error", "created_at", "due_at", "sent_at"]
+
+
+class DeliverySerializer(serializers.ModelSerializer[Delivery]):
+    class Meta:
+        model = Delivery
+        fields = ["id", "webhook", "enrollment", "event", "payload", "response_status", *_PROGRESS]
+
+
+class MailSerializer(serializers.ModelSerializer[Mail]):
+    class Meta:
+        model = Mail
+        fields = ["id", "enrollment", "kind", "recipient", "subject", *_PROGRESS]
+
+
+class WebhookSerializer(fields.Strict[Webhook], serializers.ModelSerializer[Webhook]):
+    events = serializers.ListField(
+        child=serializers.ChoiceField(webhooks.EVENTS), required=False, help_text="Empty for all."
+    )
+
+    class Meta:
+        model = Webhook
+        fields = ["id", "url", "description", "events", "is_active"]
+
+    def validate_url(self, url: str) -> str:
+        try:
+            webhooks.check_url(url)
+        except Refused as refusal:
+            raise serializers.ValidationError(str(refusal)) from None
+        return url
+
+    def create(self, validated_data: dict[str, Any]) -> Webhook:
+        return self.update(Webhook(), validated_data)
+
+    def update(self, instance: Webhook, validated_data: dict[str, Any]) -> Webhook:
+        fields.apply(instance, validated_data)
+        managing.save_webhook(instance, access.actor_of(self.context["request"]))
+        return instance
+
+
+class WebhookWithSecretSerializer(WebhookSerializer):
+    secret = serializers.CharField(read_only=True, help_text="Shown only in this reply.")
+
+    class Meta(WebhookSerializer.Meta):
+        fields = [*WebhookSerializer.Meta.fields, "secret"]
+
+
+class Webhooks(Resource, ModelViewSet[Webhook]):
+    """Addresses that are told of each change of state, signed as Standard Webhooks."""
+
+    queryset = Webhook.objects.all()
+
+    def get_serializer_class(self) -> type[WebhookSerializer]:
+        shows_secret = self.action in ("create", "replace_secret")
+        return WebhookWithSecretSerializer if shows_secret else WebhookSerializer
+
+    def perform_destroy(self, instance: Webhook) -> None:
+        managing.delete_webhook(instance, access.actor_of(self.request))
+
+    @extend_schema(request=None, responses={202: DeliverySerializer})
+    @action(detail=True, methods=["post"])
+    def ping(self, request: Request, **kwargs: Any) -> Response:
+        """Queue a test event."""
+        return Response(DeliverySerializer(webhooks.ping(self.get_object())).data, status=202)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="replace-secret")
+    def replace_secret(self, request: Request, **kwargs: Any) -> Response:
+        """Sign with a new secret from now on."""
+        webhook = self.get_object()
+        managing.replace_secret(webhook, access.actor_of(request))
+        return Response(self.get_serializer(webhook).data)
+
+
+class _LogFilter(serializers.Serializer[Any]):
+    status = serializers.ChoiceField(Outgoing.Status.choices, required=False)
+    enrollment = serializers.UUIDField(required=False)
+
+
+@extend_schema_view(list=extend_schema(parameters=[_LogFilter]))
+class _Log(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
+    def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
+        return queryset.filter(**fields.checked(_LogFilter(data=self.request.query_params)))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, **kwargs: Any) -> Response:
+        """Try again now, with a fresh run of attempts."""
+        row = self.get_object()
+        if not managing.retry(self.get_queryset().filter(pk=row.pk), access.actor_of(request)):
+            raise Conflict(f"This is {row.status}, so there is nothing to retry.")
+        row.refresh_from_db()
+        return Response(self.get_serializer(row).data)
+
+
+class Deliveries(_Log):
+    """The log of webhook deliveries, newest first."""
+
+    queryset = Delivery.objects.all()
+    serializer_class = DeliverySerializer
+
+
+class Mails(_Log):
+    """The log of mail, newest first."""
+
+    queryset = Mail.objects.all()
+    serializer_class = MailSerializer
+
+
+urlpatterns = [
+    *routes("webhooks", Webhooks),
+    *routes("webhook-deliveries", Deliveries),
+    *routes("mail", Mails),
+]

@@ -1,0 +1,16 @@
+from collections.abc import Collection
+
+from django.db import transaction
+
+from assessments import audit
+from assessments.enrollment.changes import record_change
+from assessments.models.organisation import Organisation
+
+
+@transaction.atomic
+def save_organisation(
+    organisation: Organisation, actor: audit.Actor, changed: Collection[str]
+) -> None:
+    """Notices shown from now on say the new terms. Those already accepted stay as they were."""
+    organisation.save()
+    record_change(actor, "organisation", str(organisation), changed)

@@ -1,0 +1,28 @@
+from assessments.enrollment import alarms, invitations, outages
+from assessments.outbox import smtp, webhooks
+from assessments.wakeups import periodic
+
+
+@periodic("hermes.outbox.mail", every=2)
+def send_mail() -> None:
+    smtp.send_due_mail()
+
+
+@periodic("hermes.outbox.webhooks", every=2)
+def send_webhooks() -> None:
+    webhooks.send_due_deliveries()
+
+
+@periodic("hermes.outbox.remind", every=300)
+def remind() -> None:
+    invitations.send_reminders()
+
+
+@periodic("hermes.outbox.warn", every=15)
+def warn() -> None:
+    alarms.mail_warnings()
+
+
+@periodic("hermes.records.heartbeat", every=outages.HEARTBEAT_SECONDS)
+def heartbeat() -> None:
+    outages.note_heartbeat()
