@@ -101,7 +101,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
             "alternative, consent given to an employer may not count as free.",
             "retention_days": "Prompts, replies and code. Empty takes the organisation's period.",
             "record_retention_days": "Name, consent, scores and decision. Empty: as above.",
-            "minimum_retention_days": "Where the law has you keep records: erasure waits this long.",
+            "minimum_retention_days": "Erasure waits this long, where the law says that it must.",
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -33,7 +33,16 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
 
     class Meta:
         model = Upstream
-        fields = ["id", "name", "kind", "base_url", "api_key", "has_key", "served_models"]
+        fields = [
+            "id",
+            "name",
+            "kind",
+            "base_url",
+            "api_key",
+            "has_key",
+            "served_models",
+            "is_demo",
+        ]
 
     def get_has_key(self, upstream: Upstream) -> bool:
         return bool(upstream.api_key_encrypted)

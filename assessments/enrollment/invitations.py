@@ -16,7 +16,6 @@ from assessments.models.outbox import Mail
 from assessments.outbox import attempts, mail
 from assessments.outbox.events import write_letter
 
-INVITATION, REMINDER = "invitation", "reminder"
 REMIND_BEFORE_EXPIRY = timedelta(days=2)
 
 _QUIET_AFTER_INVITATION = timedelta(days=1)
@@ -28,12 +27,12 @@ def compose_invitations(enrollments: Iterable[Enrollment]) -> list[Mail]:
     if not settings.MAIL_ENABLED:
         return []
     organisation = Organisation.load()
-    return [_letter(INVITATION, enrollment, organisation) for enrollment in enrollments]
+    return [_letter(Mail.INVITATION, enrollment, organisation) for enrollment in enrollments]
 
 
 def send_link(enrollment: Enrollment) -> None:
     """Takes the place of any earlier invitation that has not left yet."""
-    attempts.dismiss(enrollment.mails.filter(kind__in=[INVITATION, REMINDER]))
+    attempts.dismiss(enrollment.mails.filter(kind__in=[Mail.INVITATION, Mail.REMINDER]))
     mail.queue(compose_invitations([enrollment]))
 
 
@@ -49,11 +48,11 @@ def send_reminders() -> None:
         return
     now = timezone.now()
     theirs = Mail.objects.filter(enrollment=OuterRef("pk"))
-    invitations = theirs.filter(kind=INVITATION, status=Mail.Status.SENT)
+    invitations = theirs.filter(kind=Mail.INVITATION, status=Mail.Status.SENT)
     waiting = Enrollment.objects.filter(
         Exists(invitations),
         ~Exists(invitations.filter(sent_at__gt=now - _QUIET_AFTER_INVITATION)),
-        ~Exists(theirs.filter(kind=REMINDER, created_at__gte=now - REMIND_BEFORE_EXPIRY)),
+        ~Exists(theirs.filter(kind=Mail.REMINDER, created_at__gte=now - REMIND_BEFORE_EXPIRY)),
         state__in=[State.INVITED, State.CONSENTED],
         invitation_expires_at__range=(now, now + REMIND_BEFORE_EXPIRY),
         revoked_at=None,
@@ -61,7 +60,9 @@ def send_reminders() -> None:
     )
     organisation = Organisation.load()
     mail.queue(
-        _letter(REMINDER, each, organisation, f"reminder:{each.pk}:{each.invitation_expires_at}")
+        _letter(
+            Mail.REMINDER, each, organisation, f"reminder:{each.pk}:{each.invitation_expires_at}"
+        )
         for each in waiting.select_related("assessment")[:_REMINDERS_PER_SWEEP]
     )
 

@@ -32,6 +32,7 @@ class Outgoing(models.Model):
 class Mail(Outgoing):
     # Stands in the text for a secret link, which is filled in only as the mail leaves.
     LINK_MARK = "[personal link]"
+    INVITATION, REMINDER = "invitation", "reminder"
 
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, null=True, related_name="mails")
     kind = models.CharField(max_length=40)

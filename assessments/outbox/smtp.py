@@ -8,9 +8,11 @@ from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 from django.utils import timezone
 
+from assessments.models.enrollment import Enrollment, State
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
 from assessments.outbox import attempts
+from proxy.encryption import UnreadableSecret
 from proxy.models.secrets import decrypt
 
 
@@ -20,6 +22,9 @@ def send_due_mail() -> None:
     connection = get_connection()
     try:
         for mail in attempts.take_due(Mail.objects.all()):
+            if _is_overtaken(mail):
+                attempts.dismiss(Mail.objects.filter(pk=mail.pk))
+                continue
             try:
                 connection.open()
                 connection.send_messages([_message(mail)])
@@ -32,13 +37,23 @@ def send_due_mail() -> None:
                 attempts.fail(mail, cause)
                 attempts.hold_back(Mail.objects.all(), cause)
                 return
-            except ValueError as error:
+            except (ValueError, UnreadableSecret) as error:
                 attempts.fail(mail, f"This mail cannot be sent: {error}", for_good=True)
             else:
                 attempts.succeed(mail, link_encrypted="")
     finally:
         with contextlib.suppress(OSError):
             connection.close()
+
+
+def _is_overtaken(mail: Mail) -> bool:
+    """An invitation that waited while the candidate was revoked, or said no."""
+    if mail.kind not in (Mail.INVITATION, Mail.REMINDER):
+        return False
+    still_wanted = Enrollment.objects.filter(revoked_at=None, restricted_at=None).exclude(
+        state__in=[State.DECLINED, State.ERASED]
+    )
+    return not still_wanted.filter(mails=mail).exists()
 
 
 def _refused(mail: Mail, code: int, reply: bytes | str) -> None:

@@ -11,6 +11,7 @@ from assessments.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.outbox import Delivery, Webhook
 from assessments.outbox import attempts, signing, targets
+from proxy.encryption import UnreadableSecret
 
 PAYLOAD_VERSION = 1
 EVENTS = [f"enrollment.{state}" for state in State.values]
@@ -55,7 +56,7 @@ def send_due_deliveries() -> None:
     for delivery in attempts.take_due(rows):
         try:
             status = _post(delivery)
-        except Refused as refusal:
+        except (Refused, UnreadableSecret) as refusal:
             attempts.fail(delivery, str(refusal), for_good=True, response_status=None)
         except targets.Unreachable as error:
             attempts.fail(delivery, str(error), response_status=None)

@@ -23,6 +23,6 @@ def warn() -> None:
     alarms.mail_warnings()
 
 
-@periodic("hermes.records.heartbeat", every=outages.HEARTBEAT_SECONDS)
-def heartbeat() -> None:
+@periodic("hermes.records.uptime", every=outages.HEARTBEAT_SECONDS)
+def note_uptime() -> None:
     outages.note_heartbeat()

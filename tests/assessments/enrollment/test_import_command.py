@@ -1,0 +1,43 @@
+import io
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from assessments.models.enrollment import Enrollment
+
+ROWS = "First name;Last name;E-mail\nAda;Sample;ada@example.com\nBo;Sample;BO@example.com\n"
+
+
+@pytest.fixture
+def run(tmp_path, assessment):
+    def command(text, *options, slug="limiter"):
+        path, printed = tmp_path / "list.csv", io.StringIO()
+        if text is not None:
+            path.write_text(text)
+        call_command("import_candidates", path, "--assessment", slug, *options, stdout=printed)
+        return printed.getvalue()
+
+    return command
+
+
+def test_a_dry_run_lists_and_importing_twice_adds_nobody_twice(run):
+    assert "Bo Sample <bo@example.com>" in run(ROWS, "--dry-run")
+    assert not Enrollment.objects.exists()
+    assert "Enrolled 2 in limiter; 0 already" in run(ROWS)
+    assert "Enrolled 1 in limiter; 2 already" in run(ROWS + "Cy;Sample;cy@example.com\n")
+    assert Enrollment.objects.count() == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "slug", "cause"),
+    [
+        (ROWS + "Cy;Sample;cy@@example\n", "limiter", "Row 4, column C"),
+        (ROWS, "other", "no assessment 'other'. There are: limiter"),
+        (None, "limiter", "No such file"),
+        ("", "limiter", "no email addresses"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_imports_nobody(run, text, slug, cause):
+    with pytest.raises(CommandError, match=cause):
+        run(text, slug=slug)
+    assert not Enrollment.objects.exists()
