@@ -143,6 +143,7 @@ def _plan_page(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
     assessment = context["assessment"]
     roles = ModelRole.objects.filter(role__in=("judge", "summary")).values_list("role", "model")
     context |= {
+        "tab": "judge",
         "advisory": results.ADVISORY,
         "models": dict(roles),
         "uncovered": submitters(assessment)[1] if assessment.model_analysis else [],

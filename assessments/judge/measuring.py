@@ -1,7 +1,6 @@
 """Measures a judge on tasks whose patches are known to pass or fail."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -21,8 +20,6 @@ from assessments.llm.errors import UnusableReply
 from assessments.llm.ledger import Budget
 from assessments.llm.roles import Target
 from assessments.submission.diffs import DiffTooLarge
-
-_TEST_PATH = re.compile(r"(^|[/_.-])(tests?|testing|spec)([/_.-]|$)", re.IGNORECASE)
 
 
 class KnownPatch(BaseModel):
@@ -52,11 +49,15 @@ class Trial:
     choices: list[str]
 
 
+def _lines_changed(diff: str) -> int:
+    return sum(line.sign != " " for change in blind_files(diff) for line in change.lines)
+
+
 BASELINES: dict[str, Callable[[str], float]] = {
     "random": lambda diff: 0,
-    "shortest patch": lambda diff: -len(diff),
-    "longest patch": len,
-    "touches tests": lambda diff: any(_TEST_PATH.search(c.path) for c in blind_files(diff)),
+    "shortest patch": lambda diff: -_lines_changed(diff),
+    "longest patch": _lines_changed,
+    "touches tests": lambda diff: any("test" in c.path.lower() for c in blind_files(diff)),
 }
 
 

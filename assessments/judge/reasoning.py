@@ -91,7 +91,7 @@ def _verdict(standings: Standings) -> str:
         return "Too close to call: the judge's model gave no usable verdict. Try another model."
     if standings.winner is None:
         first, second = (rating.entry for rating in standings.ratings[:2])
-        return f"Too close to call: the results do not separate Solution {first} and Solution {second}."
+        return f"Too close to call: nothing separates Solution {first} and Solution {second}."
     copies = len(standings.groups[standings.winner])
     shared = f" {copies} identical entries share it." if copies > 1 else ""
     return f"Solution {standings.winner} did best in the comparisons.{shared}"

@@ -43,7 +43,8 @@ def latest_run(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("judge-run", judgement.pk)
     if user.is_admin:
         return redirect("judge-start", slug)
-    return render(request, "judge/none.html", {"title": "The judge", "assessment": assessment})
+    context = {"title": "The judge", "tab": "judge", "assessment": assessment}
+    return render(request, "judge/none.html", context)
 
 
 @access.staff_page
@@ -53,6 +54,7 @@ def run_page(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     standings = Standings(judgement)
     context: dict[str, Any] = {
         "title": "The judge",
+        "tab": "judge",
         "judgement": judgement,
         "assessment": judgement.assessment,
         "advisory": results.ADVISORY,

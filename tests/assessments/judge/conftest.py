@@ -6,10 +6,10 @@ from tests.support.cast import api_for
 
 
 @pytest.fixture
-def judge(work, admin, model):  # noqa: F811
+def judge(admin, model):  # noqa: F811
     model.assign("judge", "summary")
     model.always = fair
-    return Judge(api_for(admin), work)
+    return Judge(api_for(admin))
 
 
 @pytest.fixture

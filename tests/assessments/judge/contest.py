@@ -3,6 +3,8 @@
 import re
 import uuid
 
+from assessments.judge import steps
+from assessments.models.judge import Judgement
 from assessments.submission.submit import submit
 from tests.assessments.submission.samples import new_file
 from tests.support.cast import started
@@ -57,8 +59,13 @@ def submitter(assessment, diff, name="Sample Person"):
 class Judge:
     """Drives the API as an admin, and does the worker's job."""
 
-    def __init__(self, api, work):
-        self.api, self.work = api, work
+    def __init__(self, api):
+        self.api = api
+
+    def work(self):
+        for id in Judgement.objects.values_list("pk", flat=True):
+            while steps.step(id):
+                pass
 
     def post(self, route="", **body):
         return self.api.post(f"/api/v1/judgements/{route}", body)

@@ -2,7 +2,9 @@
 
 import json
 
+import pytest
 from django.core import serializers
+from django.db import connection
 from django.utils import timezone
 
 from assessments.enrollment import lifecycle
@@ -132,10 +134,12 @@ def test_erasure_removes_every_quotation_and_keeps_the_others(judge, cohort, mod
     assert everything_stored() == "[]" * 4
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_call_in_flight_brings_nothing_back(judge, cohort, model):
     def erase_meanwhile(seen):
         if 3 in qualities(seen) and seen.schema:
             erasure.erase_candidate(cohort[2])
+            connection.close()
         return fair(seen)
 
     model.always = erase_meanwhile
