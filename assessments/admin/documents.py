@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from assessments.admin import hub
+from assessments.admin.base import Pages
 from assessments.documents.reading import MAX_FILE_BYTES, read_document, tidy
 from assessments.errors import Refused
 from assessments.models.documents import Document
@@ -46,6 +47,12 @@ class DocumentForm(forms.ModelForm[Document]):
             "preload": "Give the whole document to the assistant with every message.",
         }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Without the admin's buttons for adding and editing assessments.
+        chooser = self.fields["assessment"]
+        chooser.widget = chooser.widget.widget
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         if self.has_error("file") or self.has_error("text"):
@@ -68,7 +75,9 @@ class DocumentForm(forms.ModelForm[Document]):
 
 
 @admin.register(Document)
-class DocumentAdmin(admin.ModelAdmin[Document]):
+class DocumentAdmin(Pages[Document]):
+    about = "What Ask and the candidates' assistant search, besides the brief."
+    when_empty = "No documents yet. Add a marking guide for staff, or rules for candidates."
     form = DocumentForm
     fields = ["file", "title", "assessment", "category", "audience", "preload", "text"]
     list_display = ["title", "used_in", "category", "audience", "format", "updated_at"]
@@ -78,9 +87,6 @@ class DocumentAdmin(admin.ModelAdmin[Document]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Document]:
         return super().get_queryset(request).defer("text")
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return super().changelist_view(request, {"title": "Documents"})
 
     @admin.display(ordering="assessment__title")
     def used_in(self, document: Document) -> str:

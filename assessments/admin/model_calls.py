@@ -7,13 +7,14 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from assessments.admin import hub
+from assessments.admin.base import Pages
 from assessments.models.llm import ModelCall
 from assessments.wording import dollars, duration
 
 SETTINGS = [
     hub.Link(
         hub.ANALYSIS,
-        "Call log",
+        "Model calls",
         "admin:assessments_modelcall_changelist",
         "Every call to those models: its prompt version, cost and outcome.",
     )
@@ -21,17 +22,19 @@ SETTINGS = [
 
 
 @admin.register(ModelCall)
-class ModelCallAdmin(admin.ModelAdmin[ModelCall]):
+class ModelCallAdmin(Pages[ModelCall]):
+    about = "Every attempt by Hermes's own models. Inputs and replies are not shown."
+    when_empty = "No calls yet. They begin once a role has a model."
     list_display = ["started_at", "role", "model", "prompt", "result", "tokens", "cost", "took"]
     list_filter = ["role", "outcome", "upstream_name", "prompt_name"]
     ordering = ["-started_at"]
-    fields = [*list_display, "upstream_name", "budget", "prompt_sha256"]
+    fields = [
+        *("started_at", "role", "upstream_name", "model", "prompt", "prompt_sha256"),
+        *("result", "tokens", "cost", "took", "budget"),
+    ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
         return super().get_queryset(request).defer("reply")
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return super().changelist_view(request, {"title": "Call log"})
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -45,7 +45,8 @@ class AnswerSerializer(serializers.ModelSerializer[Question]):
     citations = serializers.SerializerMethodField(help_text="Ids of the turns quoted.")
     queries = serializers.ListField(child=serializers.CharField())
     notes = serializers.ListField(child=serializers.CharField())
-    context = ExcerptSerializer(source="excerpts", many=True)
+    # Declared fields are moved off the class, so this does not hide the serializer's `context`.
+    context = ExcerptSerializer(source="excerpts", many=True)  # type: ignore[assignment]
 
     class Meta:
         model = Question

@@ -34,7 +34,7 @@ def read_document(data: bytes) -> tuple[Document.Format, str]:
     except Refused:
         raise Refused(_NOT_READABLE) from None
     if "\x00" in text:
-        raise Refused(_NOT_READABLE)
+        raise Refused(f"{_NOT_READABLE} It holds NUL bytes, which text does not.")
     return Document.Format.MARKDOWN, tidy(text)
 
 

@@ -76,7 +76,7 @@ def wake_waiting() -> None:
         wake(TASK, pk)
 
 
-def run(enrollment_id: UUID | str, *, seconds: float = math.inf) -> bool:
+def run(enrollment_id: UUID, *, seconds: float = math.inf) -> bool:
     """Do a requested analysis; False if another has it. After `seconds`, the rest waits."""
     lease = timezone.now() + LEASE
     claimed = _waiting().filter(pk=enrollment_id)

@@ -58,9 +58,6 @@ def ask(
         raise Refused(f"A question can have at most {MAX_QUESTION_CHARS:,} characters.")
     if reason := obstacle(user, assessment, enrollment):
         raise Conflict(reason)
-    earlier = threads.questions_of(user, assessment, enrollment).filter(thread=thread)
-    if thread and not earlier.exists():
-        raise Refused("That conversation is not one of yours here, or is no longer available.")
     question = Question(
         assessment=assessment,
         enrollment=enrollment,
@@ -68,6 +65,9 @@ def ask(
         thread=thread or uuid4(),
         text=text,
     )
+    earlier = threads.questions_of(user, assessment, enrollment).filter(thread=question.thread)
+    if thread and not earlier.exists():
+        raise Refused("That conversation is not one of yours here, or is no longer available.")
     asking = _Asking(question, list(earlier.filter(error="").prefetch_related("concerns")))
     try:
         asking.answer()

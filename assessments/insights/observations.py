@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
@@ -38,7 +39,11 @@ def visible_observations(user: User, enrollment: Enrollment) -> QuerySet[Observa
 
 
 def set_flag(observation: Observation, actor: audit.Actor, *, wrong: bool) -> None:
-    flag = {"observation": observation, "enrollment": observation.enrollment, "author": actor.user}
+    flag: dict[str, Any] = {
+        "observation": observation,
+        "enrollment": observation.enrollment,
+        "author": actor.user,
+    }
     if wrong:
         changed = ObservationFlag.objects.get_or_create(**flag)[1]
     else:

@@ -24,7 +24,8 @@ _CHARS_SHOWN_OTHERWISE = 500
 @dataclass(frozen=True)
 class Shown:
     turn: Turn
-    # Without names, and cut to size.
+    # Both are without names, and cut to size.
+    about: str
     text: str
     aimed_at_grader: list[str]
 
@@ -34,6 +35,7 @@ class Shown:
             self.text,
             n=number,
             by=material.author(self.turn),
+            about=self.about,
             outcome=material.outcome(self.turn),
             warning="addresses a grader" if self.aimed_at_grader else "",
         )
@@ -69,11 +71,10 @@ def _in_pages(enrollment: Enrollment) -> Iterator[Turn]:
 
 def _show(turn: Turn, enrollment: Enrollment, room: int) -> Shown:
     limit = min(_CHARS_SHOWN.get(turn.kind, _CHARS_SHOWN_OTHERWISE), room // 2)
-    heading = turn.path or (turn.label if turn.kind == Turn.Kind.TOOL_CALL else "")
-    whole = f"{heading}\n{turn.text}" if heading else turn.text
+    about = turn.path or (turn.label if turn.kind == Turn.Kind.TOOL_CALL else "")
     # Names go before the final cut, which could otherwise leave half of one.
-    text = clip(withhold(clip(whole, limit * 2), [enrollment]), limit)
+    text = clip(withhold(clip(turn.text, limit * 2), [enrollment]), limit)
     # Escaping makes markup up to five times as long.
     if len(tag("text", text)) > room * 3 // 4:
         text = clip(text, room // 8)
-    return Shown(turn, text, aimed_at_grader(text))
+    return Shown(turn, withhold(about[:500], [enrollment])[-200:], text, aimed_at_grader(text))

@@ -58,7 +58,12 @@ def ask_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
 def ask_assessment(request: HttpRequest, slug: str) -> HttpResponse:
     visible = access.visible_assessments(access.staff_user(request))
     assessment = get_object_or_404(visible, slug=slug)
-    context = {"title": "Ask", "assessment": assessment, "examples": ASSESSMENT_EXAMPLES}
+    context = {
+        "title": "Ask",
+        "tab": "ask",
+        "assessment": assessment,
+        "examples": ASSESSMENT_EXAMPLES,
+    }
     return _page(request, assessment, None, "insights/ask_assessment.html", context)
 
 
@@ -80,7 +85,8 @@ def _page(
         except Refused as refusal:
             context["refusal"] = str(refusal)
     questions = threads.questions_of(user, assessment, enrollment)
-    shown = threads.open_answers(access.actor_of(request), list(questions.filter(thread=thread)))
+    in_thread = list(questions.filter(thread=thread)) if thread else []
+    shown = threads.open_answers(access.actor_of(request), in_thread)
     context |= {
         "obstacle": asking.obstacle(user, assessment, enrollment),
         "thread": thread if shown else None,

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from celery import shared_task
 
 from assessments.insights import analysis
@@ -7,7 +9,7 @@ from assessments.wakeups import periodic
 
 @shared_task(name=analysis.TASK)
 def analyse(enrollment_id: str) -> None:
-    if analysis.run(enrollment_id):
+    if analysis.run(UUID(enrollment_id)):
         analysis.wake_waiting()
 
 

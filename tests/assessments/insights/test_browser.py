@@ -61,11 +61,11 @@ def test_a_reviewer_reads_flags_and_asks(
 def test_an_admin_sets_up_models_prompts_and_documents(page, live_server, admin, candidate, turns):
     analyse(candidate)
     sign_in_as(page, live_server, admin)
-    for label in ("Model roles", "Call log", "Prompts"):
+    for label in ("Model roles", "Model calls", "Prompts"):
         page.goto(f"{live_server.url}/admin/settings/")
         page.get_by_role("heading", name=label, exact=True).click()
         page.get_by_role("heading", name=label, level=1).wait_for()
-        check(page, label.split()[0].lower())
+        check(page, label.split()[-1].lower())
     page.get_by_role("link", name="note what happened").click()
     page.get_by_label("Wording").fill("Note refusals only.")
     page.get_by_role("button", name="Save as").click()

@@ -5,6 +5,12 @@ import os
 import openai
 import pytest
 
+from assessments.insights.deriving import Deriving
+from assessments.insights.stretches import stretches
+from assessments.llm.roles import Target, target_for
+from assessments.models.llm import ModelCall
+from proxy.models import Upstream
+from tests.assessments.insights.sample import SESSION, add_turns
 from tests.support.install import Install
 from tests.support.services import eventually
 
@@ -13,10 +19,14 @@ pytestmark = pytest.mark.local_model
 DIFF = "--- a/bucket.py\n+++ b/bucket.py\n@@ -1 +1 @@\n-tokens = 0\n+tokens = 0.5\n"
 
 
-def test_a_session_is_recorded_analysed_and_asked_about(tmp_path):
-    url = os.getenv("HERMES_TEST_MODEL_URL")
-    if not url:
+@pytest.fixture
+def url():
+    if not os.getenv("HERMES_TEST_MODEL_URL"):
         pytest.skip("Start .ci/local-model and set HERMES_TEST_MODEL_URL")
+    return os.environ["HERMES_TEST_MODEL_URL"]
+
+
+def test_a_session_is_recorded_analysed_and_asked_about(url, tmp_path):
     with Install(tmp_path) as install:
         api, upstream = install.start().api, install.add_upstream(url)
         for role in ("summary", "ask"):
@@ -46,4 +56,18 @@ def test_a_session_is_recorded_analysed_and_asked_about(tmp_path):
         assert answer["model"] == "local"
         assert any("expiry case" in excerpt["text"] for excerpt in answer["context"])
         assert set(answer["citations"]) <= set(turns)
-        print(page, answer)
+
+
+def test_the_narrative_is_written_from_checked_observations(url, candidate):
+    """So small a model seldom quotes truly, so the scripted one makes the observations."""
+    deriving = Deriving(candidate, target_for("summary"))
+    made = add_turns(candidate, SESSION[1:3])
+    (stretch,) = stretches(candidate, deriving.stretch_room, ())
+    deriving.observe(stretch)
+    local = Upstream(name="local", kind="openai", base_url=url)
+    local.api_key = "unused"
+    deriving.target = Target(local, "local", 4000)
+    deriving.reflect(deriving.batches[0])
+    assert ModelCall.objects.filter(model="local", outcome="ok").count() == 1
+    for opinion in deriving.opinions():
+        assert set() < set(opinion.turn_ids) <= {str(turn.pk) for turn in made}

@@ -48,7 +48,7 @@ def test_every_sentence_leads_to_turns(admin, candidate, turns, model, kind):
     assert len(explicit) == 7
     for row in explicit.values():
         turn = by_id[row["turns"][0]]
-        assert row["quote"] in f"{turn.path}\n{turn.text}"
+        assert row["quote"] in turn.text
         assert row["actor"] == ("person" if turn.kind == "prompt" else "agent")
     for row in reply.json()["results"]:
         if row["id"] not in explicit:
