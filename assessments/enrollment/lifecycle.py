@@ -31,8 +31,9 @@ def accept(enrollment: Enrollment, *, shown_sha256: str, recorded: bool = True) 
     if not recorded and not enrollment.assessment.allow_unrecorded:
         raise Refused("This assessment cannot be taken unrecorded.")
     changes = {"recorded": recorded, "consented_at": timezone.now()}
+    # First, since the receipt that the move sends quotes it.
+    _freeze_notice(enrollment, shown_sha256, recorded)
     _move(enrollment, [State.INVITED], State.CONSENTED, audit.CANDIDATE, **changes)
-    _freeze_notice(enrollment, shown_sha256)
     return issue_key(enrollment)
 
 
@@ -40,7 +41,7 @@ def accept(enrollment: Enrollment, *, shown_sha256: str, recorded: bool = True) 
 def accept_new_terms(enrollment: Enrollment, *, shown_sha256: str) -> None:
     if not needs_new_consent(enrollment):
         raise Conflict("There are no new terms to accept.")
-    _freeze_notice(enrollment, shown_sha256)
+    _freeze_notice(enrollment, shown_sha256, enrollment.recorded)
     audit.record(audit.CANDIDATE, "new_terms_accepted", enrollment)
     sync_account(enrollment)
 
@@ -228,7 +229,7 @@ def _refuse_if_lapsed(enrollment: Enrollment) -> None:
         raise Conflict("This invitation has expired. Ask the hiring team for a new one.")
 
 
-def _freeze_notice(enrollment: Enrollment, shown_sha256: str) -> None:
+def _freeze_notice(enrollment: Enrollment, shown_sha256: str, recorded: bool) -> None:
     notice = notice_for(enrollment.assessment)
     if shown_sha256 != notice.sha256:
         raise Conflict("The notice changed while you were reading it. Please read it again.")
@@ -237,6 +238,6 @@ def _freeze_notice(enrollment: Enrollment, shown_sha256: str) -> None:
         notice_text=notice.text,
         notice_sha256=notice.sha256,
         terms=notice.terms,
-        recorded=enrollment.recorded,
+        recorded=recorded,
         link_was_copied=enrollment.link_copied_at is not None,
     )
