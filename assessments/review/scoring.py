@@ -79,12 +79,15 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
     times = citation_times(enrollment, cards)
     disputed = scorecards.disputed(cards)
     names = {each["key"]: each["name"] for card in cards for each in card.rubric}
+    rows = [rows_of(card, card.rubric, times, mask) for card in cards]
+    by_key = [{row.criterion["key"]: row for row in each} for each in rows]
     return {
         "may_see_opinions": True,
         "opinions": [
-            {"card": card, "rows": rows_of(card, card.rubric, times, mask), "note": mask(card.note)}
-            for card in cards
+            {"card": card, "rows": each, "note": mask(card.note)}
+            for card, each in zip(cards, rows, strict=True)
         ],
+        "side_by_side": [(name, [each.get(key) for each in by_key]) for key, name in names.items()],
         "disputed": [name for key, name in names.items() if key in disputed],
         "decision_note": mask(enrollment.decision_note),
     }

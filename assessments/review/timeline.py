@@ -15,7 +15,6 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from assessments import wording
-from assessments.enrollment.summary import IDLE_GAP
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
@@ -23,6 +22,8 @@ from proxy.models import Exchange
 
 SLOTS = 80
 TICKS = 6
+# A shorter silence is reading and thinking, and is drawn to scale.
+SHORTEST_GAP_SECONDS = 600
 # A silence is drawn no wider than this share of the active time, so a night off hides nothing.
 WIDEST_GAP = 0.15
 FAILED = ~Q(
@@ -130,7 +131,7 @@ def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_ur
     seconds = [event.second for event in events] + [int(s) for call in calls for s in call[:2]]
     if enrollment.started_at:
         seconds.append(int(enrollment.started_at.timestamp()))
-    axis = Axis(seconds, max(IDLE_GAP.total_seconds(), slot))
+    axis = Axis(seconds, max(SHORTEST_GAP_SECONDS, slot))
     clock = Clock.of(enrollment)
 
     def told(second: float) -> str:
