@@ -12,12 +12,11 @@ from uuid import UUID
 
 from proxy.archive import codec
 from proxy.archive.bodies import Recent, chain_of, unpack_chain
-from proxy.archive.codec import DamagedBody
+from proxy.archive.codec import STRIDE, DamagedBody
 from proxy.models import Body
 
 logger = logging.getLogger(__name__)
 
-STRIDE = 50
 CHAIN_LENGTH = 15 * STRIDE
 # Enough to find a conversation again after a sub-agent's calls.
 _CANDIDATES = 64
@@ -33,7 +32,7 @@ class _Link(NamedTuple):
     id: int
     position: int
     sha256: str
-    hashes: frozenset[int]
+    sketch: bytes
 
 
 class BodyWriter:
@@ -53,12 +52,16 @@ class BodyWriter:
             self._unsaved.append(row)
             return
         row.sketch = codec.sketch(content)
-        hashes, links = codec.hashes_in(row.sketch), self._recent_links(direction)
+        hashes, links = set(codec.hashes_in(row.sketch)), self._recent_links(direction)
         # The first of equals is the newest.
-        nearest = max(links, key=lambda link: len(link.hashes & hashes), default=None)
+        nearest = max(
+            links,
+            key=lambda link: len(hashes.intersection(codec.hashes_in(link.sketch))),
+            default=None,
+        )
         codec.pack(row, content, self._attach(row, nearest) if nearest else None)
         row.save()
-        links.appendleft(_Link(row.pk, row.position, row.sha256, hashes))
+        links.appendleft(_Link(row.pk, row.position, row.sha256, row.sketch))
         with _latest_lock:
             _latest.put((self._account_id, row.sha256), content)
 
@@ -71,8 +74,7 @@ class BodyWriter:
                 account=self._account_id, direction=direction, size__gte=_SMALLEST_CHAINED
             ).order_by("-id")
             newest = rows.values_list("id", "position", "sha256", "sketch")[:_CANDIDATES]
-            links = (_Link(*row[:3], codec.hashes_in(row[3])) for row in newest)
-            self._links[direction] = deque(links, _CANDIDATES)
+            self._links[direction] = deque(map(_Link._make, newest), _CANDIDATES)
         return self._links[direction]
 
     def _attach(self, row: Body, predecessor: _Link) -> bytes | None:

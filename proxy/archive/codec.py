@@ -10,6 +10,8 @@ import zstandard
 from proxy.models import Body
 
 FORMAT_VERSION = 1
+# The distance between the bodies that a chain can jump across.
+STRIDE = 50
 
 _SKETCH_HASHES = 16
 _SHORTEST_SAMPLED = 48
@@ -23,9 +25,10 @@ class DamagedBody(Exception):
 def pack(row: Body, content: bytes, base: bytes | None) -> None:
     """Fill in the fields of `row` that follow from its content."""
     reach = (len(content) + len(base or b"")).bit_length()
-    # At the level's own table size, which 0 asks for, a base of over a megabyte is mostly forgotten.
+    # 0 leaves the table at its usual size, at which most of a very large base is forgotten.
     parameters = zstandard.ZstdCompressionParameters(
-        compression_level=3,
+        # These are few, and each holds much that is new.
+        compression_level=9 if row.position % STRIDE == 0 and reach > 15 else 3,
         window_log=min(max(reach, 10), _LARGEST_WINDOW_LOG),
         hash_log=min(reach - 3, 24) if reach > 21 else 0,
     )
@@ -67,15 +70,15 @@ def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
 
 
 def sketch(content: bytes) -> bytes:
-    """Hashes of a few of the JSON objects inside, picked by content and in favour of long ones."""
+    """Hashes of a few of the JSON strings inside, picked by content and in favour of long ones."""
     lengths = {
         zlib.crc32(piece): len(piece)
-        for piece in content.split(b"},")
+        for piece in content.split(b'",')
         if len(piece) >= _SHORTEST_SAMPLED
     }
     picked = heapq.nsmallest(_SKETCH_HASHES, lengths, key=lambda crc: crc / lengths[crc])
     return struct.pack(f">{len(picked)}I", *picked)
 
 
-def hashes_in(packed: bytes | memoryview) -> frozenset[int]:
-    return frozenset(struct.unpack_from(f">{len(packed) // 4}I", packed))
+def hashes_in(packed: bytes | memoryview) -> tuple[int, ...]:
+    return struct.unpack_from(f">{len(packed) // 4}I", packed)

@@ -18,7 +18,7 @@ from proxy.archive.rewriting import rewrite
 from proxy.archive.secrets import redact
 from proxy.connection import live
 from proxy.live.entries import LONGEST_CALL_SECONDS, Began, Entry, UnreadableEntry
-from proxy.models import Account, Body, Exchange, SetAsideEntry, Upstream
+from proxy.models import Account, Exchange, SetAsideEntry, Upstream
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _ENTRIES_PER_CLAIM = 400
 
 
 def drain(seconds: float = 5) -> set[UUID]:
-    """Store what is waiting, or as much as time allows. Returns the accounts that it touched."""
+    """Store what is waiting, or as much as time allows. Returns the accounts with ended calls."""
     journal, deadline = live(), time.monotonic() + seconds
     touched: set[UUID] = set()
     while entries := journal.claim(_ENTRIES_PER_CLAIM, LEASE_SECONDS):
@@ -41,30 +41,29 @@ def drain(seconds: float = 5) -> set[UUID]:
             by_account[entry.account_id].append(entry)
         try:
             for account_id, own in by_account.items():
-                store(account_id, own)
+                if store(account_id, own):
+                    touched.add(account_id)
         except BaseException:
             journal.release(entries)
             raise
         journal.acknowledge(entries)
-        touched.update(by_account)
         # Chasing a trickle would cost a transaction for every entry; the next run batches it.
         if time.monotonic() > deadline or journal.backlog().oldest_seconds < 0.5:
             break
     return touched
 
 
-def store(account_id: UUID, entries: Sequence[Entry]) -> None:
-    """Store one account's entries, in order. One that cannot be stored is set aside."""
+def store(account_id: UUID, entries: Sequence[Entry]) -> bool:
+    """Store one account's entries, setting aside any that fail. True if they end a call."""
     try:
-        _store_together(account_id, entries)
+        return _store_together(account_id, entries)
     except OUTAGES:
         raise
     except Exception as error:
         if len(entries) == 1:
             _set_aside(entries[0], error)
-        else:
-            for entry in entries:
-                store(account_id, [entry])
+            return False
+    return sum(store(account_id, [entry]) for entry in entries) > 0
 
 
 def retry_set_aside() -> set[UUID]:
@@ -104,13 +103,15 @@ def lock_account(account_id: UUID) -> bool:
 
 
 @transaction.atomic
-def _store_together(account_id: UUID, entries: Sequence[Entry]) -> None:
+def _store_together(account_id: UUID, entries: Sequence[Entry]) -> bool:
     if not lock_account(account_id):
-        return
+        return False
     halves = list(_describe(account_id, entries))
     ids = {half.event.exchange_id for half in halves}
-    known = Exchange.objects.filter(account=account_id).only("outcome").in_bulk(ids)
-    stored = set(Body.objects.filter(exchange__in=known).values_list("exchange", "direction"))
+    rows = Exchange.objects.filter(pk__in=ids, account=account_id).order_by()
+    found = list(rows.values_list("pk", "outcome", "bodies__direction"))
+    known = {id_: Exchange(id_, outcome=outcome) for id_, outcome, _ in found}
+    stored = {(id_, direction) for id_, _, direction in found}
     new: dict[UUID, Exchange] = {}
     writer = BodyWriter(account_id)
     for half in halves:
@@ -135,18 +136,20 @@ def _store_together(account_id: UUID, entries: Sequence[Entry]) -> None:
             writer.add(id_, half.direction, half.body)
     Exchange.objects.bulk_create(new.values())
     writer.finish()
+    return any(half.direction == "response" for half in halves)
 
 
 def _describe(account_id: UUID, entries: Sequence[Entry]) -> Iterator[Half]:
     removed = removed_passages(account_id)
-    names = {str(pk): name for pk, name in Upstream.objects.values_list("pk", "name")}
+    upstreams = Upstream.objects.values_list("pk", "name")
     for entry in entries:
         event = entry.read()
         if event.account_id != account_id:
             raise UnreadableEntry("The entry names another account.")
         if isinstance(event, Began):
             half = describe_request(event, entry.body, removed)
-            half.fields["upstream_name"] = names.get(event.upstream_id, "")
+            named = (name for pk, name in upstreams if str(pk) == event.upstream_id)
+            half.fields["upstream_name"] = next(named, "")
             yield half
         else:
             yield describe_reply(event, entry.body, removed)

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ def test_a_passage_goes_from_a_stream_and_from_a_tool_call(protocol):
 def test_wherever_a_stream_is_cut_only_the_passage_goes(passage, cuts, ensure_ascii):
     text = f'one "{passage}" two\n{passage}'
     edges = [0, *sorted(cuts), len(text) + 40]
-    pieces = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    pieces = [text[start:end] for start, end in pairwise(edges)]
     stream = in_events(pieces, ensure_ascii=ensure_ascii)
     rewritten = rewrite(stream, passage_finder(passage), in_pieces=True)
     assert read_reply("chat", rewritten).text == text.replace(passage, REMOVED_MARK)
