@@ -112,7 +112,8 @@ def _backdate_record(enrollment: Enrollment, start: datetime, end: datetime) -> 
 def _wait_until_stored() -> None:
     # The worker may still be starting, so this does its job too.
     deadline = time.monotonic() + _STORING_SECONDS
-    while persist.drain() or live().backlog().entries:
+    while live().backlog().entries:
+        persist.drain()
         if time.monotonic() > deadline:
             raise Refused("The sample sessions are still waiting in the journal.")
         time.sleep(0.05)

@@ -9,6 +9,7 @@ from proxy.protocols.values import Json
 
 _MOST_CITED = 3
 _MOST_PREMISES = 6
+_ABOUT_TESTS = re.compile(r"[^.?!\n]{0,100}\btests?\b.*")
 
 
 class _Habit(NamedTuple):
@@ -18,7 +19,9 @@ class _Habit(NamedTuple):
     direction: str = "for"
 
 
-_OPENED = _Habit("The candidate opened with", "The session began with the candidate's own framing.")
+_OPENED = _Habit(
+    "The candidate opened in their own words", "The session began with the candidate's own framing."
+)
 _PASTED = _Habit(
     "The candidate pasted the brief", "The brief was handed over as it stood.", "framing", "against"
 )
@@ -56,8 +59,11 @@ def observe(tags: list[Tag]) -> Json:
             habit = _RECOVERED if failing and "passed" in outcome else None
             failing = "failed" in outcome
         if habit:
-            quote = opening(turn.text)
-            text = f"{habit.observed}: “{quote}”"
+            about_tests = _ABOUT_TESTS.search(turn.text) if habit is _TESTS else None
+            quote, text = (
+                opening(about_tests[0] if about_tests else turn.text),
+                f"{habit.observed}.",
+            )
             found.append({"turn": int(turn.attributes["n"]), "quote": quote, "text": text})
     return {"observations": found}
 
@@ -71,7 +77,7 @@ def _habit_in(prompt: str, outcome: str, brief: str, earlier: list[str]) -> _Hab
         return _PASTED
     if not earlier:
         return _OPENED
-    return _TESTS if re.search(r"\btests?\b", prompt) else None
+    return _TESTS if _ABOUT_TESTS.search(prompt) else None
 
 
 def reflect(tags: list[Tag]) -> Json:

@@ -12,11 +12,11 @@ from proxy.protocols.messages import Part
 
 _CHARACTERS_A_SECOND = 90
 # Reading a proposal and approving it.
-_SECONDS_BETWEEN_CALLS = 35
+_SECONDS_BETWEEN_CALLS = 100
 
 
 class Timing(NamedTuple):
-    """When a call would have been made, in seconds since Start, and how long it would have taken."""
+    """When a call is said to begin, in seconds since Start, and how long it is said to take."""
 
     at: float
     seconds: float

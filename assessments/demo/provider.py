@@ -39,7 +39,7 @@ class DemoProvider(ThreadingHTTPServer):
         return self
 
     def cue(self, parts: Sequence[Part]) -> str:
-        """Hold a reply for the call that sends the result. No parts means an overloaded provider."""
+        """Hold a reply for the call that sends the result. No parts gives an overload error."""
         name = secrets.token_hex(12)
         self.cued[name] = parts
         return name
