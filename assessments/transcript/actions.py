@@ -4,12 +4,11 @@ Tools copy each other's calls with small changes of spelling, so one reader serv
 and serves a tool that nobody has described yet.
 """
 
-import shlex
 from dataclasses import dataclass
 from typing import Any
 
 from assessments.transcript.edits import Edit, patch_edits, replacement, search_replace_edits
-from assessments.transcript.shell import shell_edits
+from assessments.transcript.shell import argv_line, shell_edits
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,12 +103,7 @@ def _command_line(command: Any) -> str:
         if isinstance(command, str) and isinstance(extra, list) and extra:
             command = [command, *extra]
     if isinstance(command, list):
-        words = [str(word) for word in command]
-        if len(words) == 3 and words[1] in ("-c", "-lc") and words[0].endswith("sh"):
-            return words[2]
-        if len(words) == 2 and words[0] == "apply_patch":
-            return f"apply_patch <<'PATCH'\n{words[1]}\nPATCH"
-        return shlex.join(words)
+        return argv_line([str(word) for word in command])
     return command if isinstance(command, str) else ""
 
 

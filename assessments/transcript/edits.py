@@ -1,12 +1,14 @@
 """The notations in which models write edits, each read into a path and diff lines."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-# Aligning two texts is quadratic at worst, so past this only their common ends are found.
+# Aligning two texts is cubic at worst, so past these only their common ends are found.
 MAX_ALIGNED_LINES = 400
+MAX_TWINS_PER_LINE = 20
 
 _PATCH_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _DIFF_MARKS = ("+", "-", " ", "@@")
@@ -32,7 +34,9 @@ class Fence:
 
 def replacement(old: str, new: str) -> str:
     before, after = _lines(old), _lines(new)
-    if max(len(before), len(after)) > MAX_ALIGNED_LINES:
+    twins = Counter(after)
+    repetitive = sum(twins[line] for line in before) > MAX_TWINS_PER_LINE * len(before)
+    if repetitive or max(len(before), len(after)) > MAX_ALIGNED_LINES:
         return "\n".join(_differing_middle(before, after))
     diff = []
     for change, start, end, new_start, new_end in SequenceMatcher(

@@ -7,15 +7,18 @@ from assessments.transcript.drafts import INTERRUPTION, REGENERATED, Draft, Fold
 from assessments.transcript.history import (
     FROM_MODEL,
     Walk,
+    add_typed,
     advance,
     link_results,
     resolve_call,
+    shown_early,
     tail_start,
 )
 from assessments.transcript.pieces import SUB_AGENT, Piece, Sent, SideCall, digest
 from assessments.transcript.proposals import Proposals, arguments_text, delegation_key
+from assessments.transcript.questions import with_typed_answers
 from assessments.transcript.state import Asked, State
-from assessments.transcript.tools import habits_named, habits_of
+from assessments.transcript.tools import UNKNOWN, habits_named, habits_of
 from assessments.transcript.tools.base import Habits, model_pieces, placed
 from proxy.protocols.messages import Reply
 
@@ -27,12 +30,15 @@ def fold_request(state: State, folded: Folded, sent: Sent) -> None:
     habits = habits_of(sent)
     pieces = habits.read(sent)
     link_results(pieces)
+    pieces = with_typed_answers(pieces)
     session = habits.session(sent)
     root = digest("session", habits.name, session)
-    asked = Asked(habits.name, 1, root, reads_text_edits=habits.reads_text_edits(sent))
+    asked = Asked(habits.name, 1, root, text_notation=habits.text_notation(sent))
 
     if side := habits.side_call(sent) or _delegated(state, pieces):
-        latest = state.latest_conversation.get(habits.name, state.conversations + 1)
+        # A known tool may ask for a title before its first conversation begins.
+        first = max(state.conversations + (habits is not UNKNOWN), 1)
+        latest = state.latest_conversation.get(habits.name, first)
         _enter(state, folded, state.marks.get(root, latest) if session else latest)
         _fold_side_request(state, habits, folded, pieces, side)
         asked.side_label = side.label
@@ -43,6 +49,10 @@ def fold_request(state: State, folded: Folded, sent: Sent) -> None:
         known = previous[1] if previous else state.marks.get(root) if session else None
         number = known or (not session and _continued(state, habits, asked.chain, pieces))
         _enter(state, folded, number or state.new_conversation())
+        if habits.forgets_refused_calls and not _has_results(pieces):
+            # If the first prompt's call is refused, nothing is left to know the conversation by.
+            before = number or state.latest_conversation.get(habits.name, 0)
+            Proposals(state, habits, folded).refuse_unanswered(before)
         state.latest_conversation[habits.name] = state.marks[root] = folded.conversation
         state.latest_request[folded.conversation] = folded.exchange_id
         if previous_id and not previous and asked.chain not in state.marks:
@@ -110,6 +120,8 @@ def fold_reply(state: State, folded: Folded, reply: Reply, client_left: bool = F
 
     if reply.finished and not reply.error:
         state.marks[answered] = asked.conversation
+        state.latest_calls[asked.conversation] = [p.call_key for p in pieces if p.kind == "call"]
+        state.stopped.discard(asked.conversation)
         for key in asked.prompt_keys:
             state.unanswered_prompts.pop(key, None)
     elif pieces or client_left:
@@ -136,6 +148,10 @@ def _continued(state: State, habits: Habits, chain: str, pieces: list[Piece]) ->
     return by_chain or by_content or latest
 
 
+def _has_results(pieces: list[Piece]) -> bool:
+    return any(piece.kind == "result" for piece in pieces[tail_start(pieces) :])
+
+
 def _delegated(state: State, pieces: list[Piece]) -> SideCall | None:
     first = next((piece for piece in pieces if piece.kind == "prompt"), None)
     if not first or delegation_key(first) not in state.marks:
@@ -155,7 +171,7 @@ def _fold_side_request(
 ) -> None:
     proposals = Proposals(state, habits, folded)
     proposals.confirm_text_edits(side.changed_paths)
-    # The last results before a compaction are sent nowhere else.
+    # What came last before a compaction, or was said to a sub-agent, is sent nowhere else.
     for piece in pieces[tail_start(pieces) :]:
         if piece.kind == "result" and piece.answers:
             answered = digest("result", piece.answers)
@@ -163,10 +179,19 @@ def _fold_side_request(
             if proposals.awaiting(piece):
                 state.marks[answered] = folded.conversation
                 proposals.settle(piece, as_turn=side.label != SUB_AGENT)
+        elif side.label in (SUB_AGENT, COMPACTION) and _is_surely_typed(piece):
+            if piece.content_key not in state.marks:
+                state.marks[piece.content_key] = folded.conversation
+                state.marks[shown_early(piece)] = folded.conversation
+                add_typed(state, folded, piece)
     typed = digest("typed", side.typed, *(piece.content_key for piece in pieces))
     if side.typed and typed not in state.marks:
         state.marks[typed] = folded.conversation
         folded.add("request", "local_command", side.typed)
+
+
+def _is_surely_typed(piece: Piece) -> bool:
+    return piece.correction or piece.kind == "local_command"
 
 
 def _fold_side_reply(proposals: Proposals, asked: Asked, pieces: list[Piece], reply: Reply) -> None:
@@ -181,15 +206,16 @@ def _fold_side_reply(proposals: Proposals, asked: Asked, pieces: list[Piece], re
     for piece in pieces if asked.side_label == SUB_AGENT else ():
         if piece.kind == "call":
             drafts += proposals.add_call(piece, edits_only=True)
-        elif piece.kind == "answer" and asked.reads_text_edits:
-            drafts += proposals.add_answer(piece, with_actions=True, edits_only=True)
+        elif piece.kind == "answer":
+            proposals.state.marks[piece.content_key] = asked.conversation
+            drafts += proposals.add_answer(piece, asked.text_notation, edits_only=True)
     for draft in drafts:
         draft.by_subagent = True
 
 
 def _add_model_piece(proposals: Proposals, asked: Asked, piece: Piece) -> None:
     if piece.kind == "answer":
-        proposals.add_answer(piece, asked.reads_text_edits)
+        proposals.add_answer(piece, asked.text_notation)
     elif piece.kind == "call":
         proposals.add_call(piece)
     elif piece.kind == "result":

@@ -7,15 +7,19 @@ words typed a second time do.
 """
 
 from collections import defaultdict, deque
+from dataclasses import replace
+from itertools import groupby
 
+from assessments.transcript.actions import Answer
 from assessments.transcript.drafts import CORRECTION, EDITED, INTERRUPTION, Draft, Folded
-from assessments.transcript.outcomes import read_outputs, tests_verdict
+from assessments.transcript.outcomes import read_outputs, tests_verdict, without_colour
 from assessments.transcript.paths import stated_root
 from assessments.transcript.pieces import Piece, digest
 from assessments.transcript.proposals import Proposals
 from assessments.transcript.shell import runs_tests
 from assessments.transcript.state import Asked, State
 from assessments.transcript.tools.base import Habits
+from assessments.transcript.verdicts import joined
 
 FROM_MODEL = ("answer", "call")
 CHAINED = (*FROM_MODEL, "prompt", "local_command", "summary")
@@ -52,6 +56,32 @@ def resolve_call(state: State, result: Piece) -> None:
         result.answers = call.content_key
 
 
+def shown_early(typed: Piece) -> str:
+    """Marks what a side call has shown, in case the conversation goes on to send it too."""
+    return digest("early", typed.content_key)
+
+
+def add_typed(state: State, folded: Folded, piece: Piece) -> Draft:
+    if piece.kind == "interruption":
+        draft = folded.add(piece.position, "context", piece.text, "Interruption")
+        if folded.conversation not in state.stopped:
+            draft.signal = INTERRUPTION
+        state.stopped.add(folded.conversation)
+        return draft
+    draft = folded.add(piece.position, piece.kind, piece.text, piece.label)
+    if piece.correction:
+        draft.signal = CORRECTION
+    if piece.output is not None:
+        printed = joined(read_outputs(piece.output))
+        output = folded.add(f"{piece.position}.output", "tool_result", printed.text)
+        output.call_turn_id = draft.id
+        draft.applied = True
+        if runs_tests(piece.text.removeprefix("/run ").removeprefix("!")):
+            draft.is_test = True
+            draft.passed, draft.label = tests_verdict(printed)
+    return draft
+
+
 class Walk:
     """One pass over a request's pieces, adding a turn for each that is new."""
 
@@ -67,6 +97,7 @@ class Walk:
         return digest("request", self.chain, *self.result_keys)
 
     def run(self, pieces: list[Piece], may_be_edit: bool) -> None:
+        pieces = self._as_replied(pieces)
         tail = tail_start(pieces)
         answered = tail_start(pieces, FROM_MODEL)
         mid_turn = False
@@ -79,13 +110,32 @@ class Walk:
                 may_be_edit = True
             elif piece.kind == "result":
                 self._result(piece, in_tail=index >= tail)
-                mid_turn = mid_turn or (index >= tail and bool(piece.answers))
+                mid_turn = mid_turn or (index >= tail and self._calls_for_more(piece))
             elif index >= tail and piece.kind != "reasoning":
                 self._typed_now(piece, chain, may_be_edit, mid_turn)
             elif piece.kind != "reasoning" and self._first_time(piece.content_key):
-                self._typed(piece).unseen = index < answered
+                add_typed(self.state, self.folded, piece).unseen = index < answered
             self.chain = chain
         self.asked.chain, self.asked.key = self.chain, self.key
+        self.state.project_roots.setdefault(self.folded.conversation, "")
+
+    def _as_replied(self, pieces: list[Piece]) -> list[Piece]:
+        """Undo what clients do to the model's words: store each chunk apart, or begin for it."""
+        whole: list[Piece] = []
+        for is_answer, group in groupby(pieces, lambda piece: piece.kind == "answer"):
+            run = list(group)
+            if is_answer and len(run) > 1:
+                merged = replace(run[0], text="".join(piece.text for piece in run))
+                run = [merged] if merged.content_key in self.state.marks else run
+            whole += run
+        if whole and whole[-1].kind == "answer" and whole[-1].content_key not in self.state.marks:
+            whole[-1] = replace(whole[-1], kind="context", label="Start of the answer")
+        return whole
+
+    def _calls_for_more(self, result: Piece) -> bool:
+        """Whether the model would have gone on from this result, had the person not typed."""
+        actions = self.proposals.habits.call_actions(result.call) if result.call else []
+        return bool(result.answers) and not any(isinstance(act, Answer) for act in actions)
 
     def _first_time(self, key: str) -> bool:
         if key in self.state.marks:
@@ -96,12 +146,15 @@ class Walk:
     def _context(self, piece: Piece) -> None:
         roots = self.state.project_roots
         is_new = self._first_time(piece.content_key)
-        if self.folded.conversation not in roots and (root := stated_root(piece.text)):
+        known = roots.get(self.folded.conversation)
+        if (known is None or (is_new and not known)) and (root := stated_root(piece.text)):
             roots[self.folded.conversation] = root
         if is_new:
             self.new_context = True
+            if piece.typed:
+                self.folded.add(f"{piece.position}.typed", "local_command", piece.typed)
             label = "Summary of the conversation so far" if piece.kind == "summary" else piece.label
-            self.folded.add(piece.position, "context", piece.text, label)
+            self.folded.add(piece.position, "context", without_colour(piece.text), label)
 
     def _from_model(self, piece: Piece) -> None:
         marks = self.state.marks
@@ -114,7 +167,7 @@ class Walk:
             marks[piece.call_key] = self.folded.conversation
             drafts = self.proposals.add_call(piece)
         else:
-            drafts = self.proposals.add_answer(piece, self.asked.reads_text_edits)
+            drafts = self.proposals.add_answer(piece, self.asked.text_notation)
         for draft in drafts:
             draft.unseen = True
 
@@ -137,9 +190,10 @@ class Walk:
         key = piece.content_key
         self._first_time(key)
         is_new = self._first_time(digest("typed", chain, key))
+        is_new = not self.state.marks.pop(shown_early(piece), None) and is_new
         if piece.kind != "prompt":
             if is_new:
-                self._typed(piece)
+                add_typed(self.state, self.folded, piece)
             return
         # A tool that is told its history is too long shortens it and sends the prompt again.
         failed_here = self.state.unanswered_prompts.get(key) == conversation
@@ -149,29 +203,12 @@ class Walk:
         answered = digest("answered", digest("request", chain))
         asked_anew = self.new_context and answered in self.state.marks
         if asked_anew or (is_new and not resent):
-            draft = self._typed(piece)
+            draft = add_typed(self.state, self.folded, piece)
+            if piece.label:
+                return  # An aside or an answer to the model: neither steers nor replaces.
             replaces = not self._first_time(digest("followed", self.chain, *self.result_keys))
             if piece.correction or mid_turn or conversation in self.state.stopped:
                 draft.signal = CORRECTION
             elif replaces and may_be_edit and not asked_anew:
                 draft.signal = EDITED
             self.state.stopped.discard(conversation)
-
-    def _typed(self, piece: Piece) -> Draft:
-        if piece.kind == "interruption":
-            draft = self.folded.add(piece.position, "context", piece.text, "Interruption")
-            if self.folded.conversation not in self.state.stopped:
-                draft.signal = INTERRUPTION
-            self.state.stopped.add(self.folded.conversation)
-            return draft
-        draft = self.folded.add(piece.position, piece.kind, piece.text)
-        if piece.correction:
-            draft.signal = CORRECTION
-        if piece.output is not None:
-            output = self.folded.add(f"{piece.position}.output", "tool_result", piece.output)
-            output.call_turn_id = draft.id
-            draft.applied = True
-            if runs_tests(piece.text.removeprefix("/run ").removeprefix("!")):
-                draft.is_test = True
-                draft.passed, draft.label = tests_verdict(read_outputs(piece.output)[0])
-        return draft

@@ -6,34 +6,48 @@ from dataclasses import dataclass
 from typing import Any
 
 # Verdicts stand at a result's start, and a test runner's tally at its end.
-OPENING_CHARS = 300
+OPENING_CHARS = 400
 CLOSING_CHARS = 6000
 
 _REFUSED = re.compile(
     r"user (?:doesn't want to (?:proceed|take)|(?:has )?(?:rejected|denied|declined|refused))"
-    r"|(?:rejected|denied|declined|refused) by (?:the )?user|user did not allow"
-    r"|user (?:chose to skip|cancell?ed the operation)|^\[operation cancelled\]",
+    r"|(?:rejected|denied|declined|refused) by (?:the )?user|user did not (?:allow|approve)"
+    r"|user (?:chose to skip|cancell?ed the operation)|^plan rejected",
     re.IGNORECASE,
 )
+# A notice is a sentence. The same words after a file name or in code are a command's output.
+_PLAIN_WORDS = re.compile(r"[\[<]?(?:[A-Za-z_]{1,30}[\]>]?[:.]? ){0,8}")
 _INTERRUPTED = re.compile(
-    r"(?:interrupted|aborted|cancell?ed) by (?:the )?user|^tool execution (?:was )?aborted"
-    r"|^\[tool execution was interrupted|^aborted$",
+    r"^\W?(?:[A-Za-z]{1,20}\]?:? ){0,6}(?:interrupted|aborted|cancell?ed) by (?:the )?user"
+    r"|^tool execution (?:was )?aborted|^\[tool execution was interrupted|^aborted$"
+    r"|^\[operation cancelled\] user cancelled|this call was stopped while running",
     re.IGNORECASE,
+)
+_ABORTED_AT_END = re.compile(r"^User aborted the command\n</\w+>\s*\Z", re.MULTILINE)
+_NEVER_RAN = re.compile(
+    r"<tool_use_error>|\[Tool call skipped|Command blocked by|This command requires approval"
+    r"|Permission (?:to use \w+|for this)|Claude requested permissions|Tool execution denied"
+    r"|The user has specified a rule|Tool \"\w+\" not found"
+)
+_PATCH_FAILED = re.compile(
+    r"apply_patch verification failed|^(?:error: )?(?:corrupt |invalid )patch|patch does not apply"
+    r"|^Failed to find expected lines|^Hunk #\d+ FAILED|^patch rejected",
+    re.IGNORECASE | re.MULTILINE,
 )
 _EDIT_DONE = re.compile(
     r"\bsuccess(?:ful(?:ly)?)?\b(?!\W{0,3}false)|^(?:edited|created|updated|wrote|applied|done|ok)\b"
-    r"|has been (?:updated|created|edited|written)|^script completed|^the file .* was edited",
+    r"|has been (?:updated|created|edited|written)|^the file .* was edited",
     re.IGNORECASE,
 )
 _EDIT_FAILED = re.compile(
     r"^\W{0,3}(?:\w{0,20}error\b|failed|tool_use_error|cannot|could not|unable|invalid|no changes)"
-    r"|^you must|^script (?:failed|error)|verification failed|^patch rejected"
+    r"|^you must|verification failed|^patch rejected"
     r"|\b(?:not found|does not exist|permission denied|did not match|not been read|failed to)\b",
     re.IGNORECASE,
 )
 _EXIT_CODE = re.compile(
-    r"^(?:error: )?(?:(?:process|command) (?:exited|failed) with (?:exit )?code|exit code):? "
-    r"(-?\d{1,5})\b",
+    r"(?:^(?:error: )?|: error \()(?:(?:process|command) (?:exited|failed) with (?:exit )?code"
+    r"|exit code):? (-?\d{1,5})\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _COUNT = re.compile(
@@ -62,19 +76,36 @@ class Output:
     succeeded: bool | None = None
 
 
-def is_refusal(text: str) -> bool:
-    return bool(_REFUSED.search(_verdict_line(text)))
+def is_refusal(text: str, *, flagged: bool = False) -> bool:
+    """`flagged` says that the tool marked the result as an error."""
+    line = _verdict_line(text)
+    found = _REFUSED.search(line)
+    return bool(found and (flagged or _PLAIN_WORDS.fullmatch(line, 0, found.start())))
 
 
 def is_interruption(text: str) -> bool:
-    return bool(_INTERRUPTED.search(_verdict_line(text)))
+    ending = text[-OPENING_CHARS:]
+    return bool(_INTERRUPTED.search(_verdict_line(text)) or _ABORTED_AT_END.search(ending))
+
+
+def never_ran(output: Output) -> bool:
+    """Whether the tool itself turned the call down."""
+    return not output.succeeded and bool(_NEVER_RAN.match(_verdict_line(output.text)))
+
+
+def patch_failed(text: str) -> bool:
+    return bool(_PATCH_FAILED.search(text[:CLOSING_CHARS]))
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def read_outputs(text: str, is_error: bool = False) -> list[Output]:
     """One output, or several where the result is JSON that reports on several actions."""
     if outputs := _json_outputs(text):
         return outputs
-    text = _COLOUR.sub("", text).replace("\r\n", "\n")
+    text = without_colour(text).replace("\r\n", "\n")
     code = _EXIT_CODE.search(text[:OPENING_CHARS]) or _EXIT_CODE.search(text[-OPENING_CHARS:])
     return [Output(text, False if is_error else int(code[1]) == 0 if code else None)]
 
@@ -82,6 +113,8 @@ def read_outputs(text: str, is_error: bool = False) -> list[Output]:
 def edit_applied(output: Output) -> bool | None:
     if output.succeeded is not None:
         return output.succeeded
+    if never_ran(output):
+        return False
     # A file may be called "not found.txt" or "success.py", so the earlier verdict wins.
     line = _verdict_line(output.text)
     failed, done = _EDIT_FAILED.search(line), _EDIT_DONE.search(line)
@@ -151,7 +184,7 @@ def _reported(report: Any) -> Output | None:
     texts = [report.get(key) for key in ("output", "result", "stdout", "stderr", "error")]
     if not any(isinstance(text, str) for text in texts):
         return None
-    text = _COLOUR.sub("", "\n".join(text for text in texts if isinstance(text, str) and text))
+    text = without_colour("\n".join(text for text in texts if isinstance(text, str) and text))
     metadata = report.get("metadata")
     code = (metadata if isinstance(metadata, dict) else report).get("exit_code")
     succeeded = code == 0 if isinstance(code, int) else report.get("success")

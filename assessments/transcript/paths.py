@@ -8,13 +8,14 @@ _STATED_ROOT = re.compile(
     r"((?:/|[A-Za-z]:[\\/])[^\n<>)]{1,300})",
     re.IGNORECASE,
 )
-_FOLDER_IN_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)/(?:[^/.][^/]*/)?")
+_FOLDER_IN_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)/(?!\.)(?:[^/]+/)?")
 
 
 def stated_root(text: str) -> str:
     """The working directory that a tool's context names, or an empty string."""
     found = _STATED_ROOT.search(text)
-    return found[1].strip().replace("\\", "/").rstrip("/") if found else ""
+    root = found[1].partition(". ")[0].strip() if found else ""
+    return root.replace("\\", "/").rstrip("/.")
 
 
 def project_path(path: str, root: str) -> str:

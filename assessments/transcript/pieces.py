@@ -35,6 +35,11 @@ class Sent:
     def user_agent(self) -> str:
         return self.headers.get("user-agent", "")
 
+    @property
+    def is_first(self) -> bool:
+        """Whether the model has yet to speak in this conversation."""
+        return all(message.role != "assistant" for message in self.request.messages)
+
     @cached_property
     def system_texts(self) -> list[str]:
         return self._texts("system")
@@ -48,7 +53,12 @@ class Sent:
         return next(reversed(self.user_texts), "")
 
     def system_opens_with(self, *openings: str) -> bool:
-        return any(text.startswith(openings) for text in self.system_texts)
+        """Allows for a few words in front, which some models need to switch a mode."""
+        return any(
+            opening in text[: len(opening) + 30]
+            for text in self.system_texts
+            for opening in openings
+        )
 
     def _texts(self, role: str) -> list[str]:
         return [
@@ -71,6 +81,8 @@ class Piece:
     is_error: bool = False
     # A prompt typed while the model worked, or on refusing its proposal.
     correction: bool = False
+    # For a summary, the slash command that must have been typed to cause it.
+    typed: str = ""
     # What a local command printed.
     output: str | None = None
     # For a result, the `call_key` of the call that it answers, and that call.
@@ -108,9 +120,10 @@ COMPACTION = "Compaction"
 TITLE = "Title"
 PROBE = "Probe"
 HOUSEKEEPING = "Housekeeping"
+ADDED = "Added by the tool"
 
 
-def context(text: str, label: str = "Added by the tool") -> Piece:
+def context(text: str, label: str = ADDED) -> Piece:
     return Piece("context", text, label=label)
 
 

@@ -5,31 +5,25 @@ import json
 from assessments.transcript.actions import Action, Answer, Command, delegated_prompts
 from assessments.transcript.drafts import INTERRUPTION, REFUSAL, Draft, Folded
 from assessments.transcript.edits import Edit
-from assessments.transcript.outcomes import (
-    Output,
-    is_interruption,
-    is_refusal,
-    read_outputs,
-    tests_verdict,
-)
+from assessments.transcript.outcomes import read_outputs
 from assessments.transcript.paths import project_path
 from assessments.transcript.pieces import Piece, digest
 from assessments.transcript.shell import runs_tests
 from assessments.transcript.state import Proposal, State
 from assessments.transcript.tools.base import Habits
+from assessments.transcript.verdicts import joined, stopped_by_person, verdicts
 
 
 class Proposals:
     def __init__(self, state: State, habits: Habits, folded: Folded) -> None:
         self.state, self.habits, self.folded = state, habits, folded
 
-    def add_answer(
-        self, answer: Piece, with_actions: bool, edits_only: bool = False
-    ) -> list[Draft]:
+    def add_answer(self, answer: Piece, notation: str, edits_only: bool = False) -> list[Draft]:
         drafts = [] if edits_only else [self.folded.add(answer.position, "answer", answer.text)]
-        actions = self.habits.text_actions(answer.text) if with_actions else []
+        actions = self.habits.text_actions(answer.text, notation) if notation else []
         drafts += self._add_actions(answer, actions, edits_only)
-        self.state.waiting.pop(self._text_key(""), None)
+        if notation:
+            self.state.waiting.pop(self._text_key(""), None)
         if edits := [_proposal(draft) for draft in drafts if draft.kind == "edit"]:
             self.state.await_result(self._text_key(""), edits)
         for draft in drafts:
@@ -64,50 +58,46 @@ class Proposals:
         if result.answers or result.name:
             self.state.waiting.pop(result.answers or self._text_key(result.name), None)
         outputs = read_outputs(result.text, result.is_error)
-        whole = _joined(outputs)
-        # A file that a call read may well begin with such words.
-        acted = result.is_error or any(proposal.kind != "tool_call" for proposal in proposals)
-        may_be_stopped = whole.succeeded is not True and (acted or len(whole.text) < 400)
-        refused = may_be_stopped and is_refusal(whole.text)
-        interrupted = may_be_stopped and not refused and is_interruption(whole.text)
-        first_stop = self.folded.conversation not in self.state.stopped
-        for index, proposal in enumerate(proposals):
-            if refused:
-                self.folded.amend(proposal.turn_id, applied=False, signal=REFUSAL)
-            elif interrupted and first_stop and not index:
-                self.folded.amend(proposal.turn_id, signal=INTERRUPTION)
-            elif not interrupted:
-                own = outputs[index] if len(outputs) == len(proposals) else whole
-                self._judge(proposal, own, proposals)
+        whole = joined(outputs)
+        call_turn_id = proposals[-1].turn_id if proposals else None
+        if result.call and (handle := self.habits.polled(result.call)):
+            proposals = self.state.waiting.pop(self._running_key(handle), proposals)
+        stop = stopped_by_person(result, whole, proposals)
+        if stop == REFUSAL:
+            self._refuse(proposals)
+        elif stop == INTERRUPTION:
+            if proposals and self.folded.conversation not in self.state.stopped:
+                self.folded.amend(proposals[-1].turn_id, signal=INTERRUPTION)
+        else:
+            judged = verdicts(self.habits, result, outputs, proposals)
+            for proposal, verdict in zip(proposals, judged, strict=True):
+                if verdict:
+                    self.folded.amend(proposal.turn_id, signal="", **verdict)
+            if handle := self.habits.still_running(result):
+                self.state.await_result(self._running_key(handle), proposals)
         if not as_turn:
             return None
-        if refused or interrupted:
+        if stop:
             self.state.stopped.add(self.folded.conversation)
         draft = self.folded.add(result.position, "tool_result", whole.text, result.name)
-        draft.call_turn_id = proposals[-1].turn_id if proposals else None
+        draft.call_turn_id = call_turn_id
         return draft
+
+    def refuse_unanswered(self, conversation: int) -> None:
+        """The calls stay open, so that a result which comes after all has the last word."""
+        for key in self.state.latest_calls.pop(conversation, []):
+            if proposals := self.state.waiting.get(key):
+                self._refuse(proposals)
+                self.state.stopped.add(conversation)
 
     def confirm_text_edits(self, paths: tuple[str, ...]) -> None:
         for proposal in self.state.waiting.get(self._text_key(""), []):
             if proposal.path in paths:
                 self.folded.amend(proposal.turn_id, applied=True)
 
-    def _judge(self, proposal: Proposal, output: Output, together: list[Proposal]) -> None:
-        turn_id = proposal.turn_id
-        if proposal.kind == "command":
-            self.folded.amend(turn_id, applied=True)
-            if proposal.is_test:
-                passed, tally = tests_verdict(output)
-                self.folded.amend(turn_id, passed=passed, label=tally)
-        elif proposal.kind == "edit":
-            applied = self.habits.edit_applied(output, proposal.path)
-            if applied is not True and any(other.kind == "command" for other in together):
-                # The output is shared with a command, whose failure says nothing of the edit.
-                if any(other.is_test for other in together) and tests_verdict(output)[1]:
-                    applied = True
-                elif "patch" not in output.text[:300]:
-                    applied = True if not output.text.strip() else None
-            self.folded.amend(turn_id, applied=applied)
+    def _refuse(self, proposals: list[Proposal]) -> None:
+        for proposal in proposals:
+            self.folded.amend(proposal.turn_id, applied=False, signal=REFUSAL)
 
     def _add_actions(self, source: Piece, actions: list[Action], edits_only: bool) -> list[Draft]:
         drafts = []
@@ -127,6 +117,9 @@ class Proposals:
             drafts.append(draft)
         return drafts
 
+    def _running_key(self, handle: str) -> str:
+        return digest("running", str(self.folded.conversation), handle)
+
     def _text_key(self, command: str) -> str:
         return digest("in text", str(self.folded.conversation), command)
 
@@ -143,9 +136,3 @@ def arguments_text(call: Piece) -> str:
 
 def _proposal(draft: Draft) -> Proposal:
     return Proposal(draft.id, draft.kind, draft.path, draft.is_test)
-
-
-def _joined(outputs: list[Output]) -> Output:
-    verdicts = {output.succeeded for output in outputs}
-    text = "\n".join(output.text for output in outputs if output.text)
-    return Output(text, verdicts.pop() if len(verdicts) == 1 else None)

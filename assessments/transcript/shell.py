@@ -1,6 +1,7 @@
 """What a command line does: whether it runs tests, and which files it writes out."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from assessments.transcript.edits import Edit, patch_edits, replacement, unified_edits
@@ -29,6 +30,15 @@ _NOT_RUNNING = {"install", "add", "build", "--version", "--help", "--collect-onl
 def runs_tests(command: str) -> bool:
     outside = "\n".join(line for line, _ in _lines_with_heredocs(command))
     return any(_is_test(step.split()) for step in _SEPARATOR.split(_QUOTED.sub("''", outside)))
+
+
+def argv_line(words: list[str]) -> str:
+    """A program and its arguments as one would type them."""
+    if len(words) == 3 and words[1] in ("-c", "-lc") and words[0].endswith("sh"):
+        return words[2]
+    if len(words) == 2 and words[0] == "apply_patch":
+        return f"apply_patch <<'PATCH'\n{words[1]}\nPATCH"
+    return shlex.join(words)
 
 
 def shell_edits(command: str) -> list[Edit]:

@@ -27,7 +27,7 @@ class Asked(msgspec.Struct, array_like=True):
     key: str = ""
     prompt_id: UUID | None = None
     prompt_keys: list[str] = []
-    reads_text_edits: bool = False
+    text_notation: str = ""
     side_label: str = ""
 
 
@@ -44,6 +44,8 @@ class State(msgspec.Struct):
     kept_ids: dict[UUID, UUID] = {}
     asked: dict[UUID, Asked] = {}
     waiting: dict[str, list[Proposal]] = {}
+    # The keys in `waiting` of each conversation's latest calls.
+    latest_calls: dict[int, list[str]] = {}
     # Where the chain stood after each reply that a later request may name.
     responses: dict[str, tuple[str, int]] = {}
     # The turns of replies that broke off, by the key of their request.

@@ -53,7 +53,7 @@ class Wire:
     response: bytes
     headers: dict = field(default_factory=dict)
     status: int = 200
-    content_type: str = "application/json"
+    client_left: bool = False
 
 
 def wire(messages, reply=(), *, protocol="chat", tools=("read",), headers=None, id="r", **fields):

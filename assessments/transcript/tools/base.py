@@ -4,22 +4,29 @@ import re
 from collections.abc import Iterable
 from typing import ClassVar
 
-from assessments.transcript.actions import Action, call_actions
+from assessments.transcript.actions import Action, Command, call_actions
 from assessments.transcript.edits import edits_in_text
 from assessments.transcript.outcomes import Output, edit_applied
-from assessments.transcript.pieces import COMPACTION, TITLE, Piece, Sent, SideCall, context
+from assessments.transcript.pieces import ADDED, COMPACTION, TITLE, Piece, Sent, SideCall, context
+from assessments.transcript.state import Proposal
 from assessments.transcript.tags import split_blocks
 from proxy.protocols.messages import Message, Part
 
 SYSTEM_PROMPT = "System prompt"
+EXPANSION = "Text of the command"
+# How a tool takes edits from a reply's text: as differences, or as whole files.
+DIFFS, WHOLE_FILES = "diffs", "whole files"
 _CONTEXT_TAG = re.compile(
     r"(?:.*[_-]|[a-z]+(?=[A-Z]))"
     r"(?i:context|reminder|info|details|instructions|rules|files|data|status|layout|notice)"
 )
 _ASKS_FOR_TITLE = re.compile(
-    r"\b(?:generate|write|create|crafting|suggest)\b.{0,60}\btitles?\b.{0,120}"
+    r"\b(?:generate|write|create|crafting|suggest|reply with)\b.{0,60}\btitles?\b.{0,120}"
     r"\b(?:this|the|following) (?:chat|conversation|session|thread)\b",
     re.IGNORECASE | re.DOTALL,
+)
+_ASKS_FOR_SUMMARY = re.compile(
+    r"\bsummar(?:y|i[sz]e|i[sz]ing)\b.{0,40}\b(?:conversations?|chat history)\b", re.IGNORECASE
 )
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
 
@@ -33,10 +40,16 @@ class Habits:
     # Tags in a user message around what the person typed, and around what the tool added.
     prompt_tags: ClassVar[tuple[str, ...]] = ("user_query", "userRequest", "user_input")
     context_tags: ClassVar[tuple[str, ...]] = ()
+    # Whether a tag that is merely named like context counts too. People type tags as well.
+    guesses_tags: ClassVar[bool] = True
     # How user messages that the tool wrote begin.
     context_openings: ClassVar[tuple[str, ...]] = ()
     summary_openings: ClassVar[tuple[str, ...]] = ()
     interruption_openings: ClassVar[tuple[str, ...]] = ()
+    # How the texts begin that stand in for a slash command, and that command.
+    expansions: ClassVar[dict[str, str]] = {}
+    # Whether the tool drops a refused call from its history, instead of reporting the refusal.
+    forgets_refused_calls: ClassVar[bool] = False
     # Words that the tool puts in the model's mouth.
     canned_answers: ClassVar[tuple[str, ...]] = ()
 
@@ -57,6 +70,9 @@ class Habits:
             _ASKS_FOR_TITLE.search(text[:300]) for text in instructions
         ):
             return SideCall(TITLE)
+        system = "".join(sent.system_texts[:1])[:200]
+        if not sent.request.tool_names and _ASKS_FOR_SUMMARY.search(system):
+            return SideCall(COMPACTION)
         return None
 
     def read(self, sent: Sent) -> list[Piece]:
@@ -98,17 +114,20 @@ class Habits:
             return [Piece("interruption", text)]
         if opening.startswith(self.context_openings):
             return [context(text)]
+        for start, command in self.expansions.items():
+            if opening.startswith(start):
+                return [Piece("local_command", command), context(text, EXPANSION)]
         blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
         wrapped = any(block.tag in self.prompt_tags for block in blocks)
         return [
             Piece("prompt", block.inner)
             if block.tag in self.prompt_tags or not (block.tag or wrapped)
-            else context(block.whole)
+            else context(block.whole, tag_label(block.tag))
             for block in blocks
         ]
 
     def is_context(self, tag: str) -> bool:
-        return tag in self.context_tags or bool(_CONTEXT_TAG.fullmatch(tag))
+        return tag in self.context_tags or (self.guesses_tags and bool(_CONTEXT_TAG.fullmatch(tag)))
 
     def read_result(self, result: Piece) -> list[Piece]:
         """The result, followed by anything the person typed that the tool put inside it."""
@@ -117,12 +136,38 @@ class Habits:
     def call_actions(self, call: Piece) -> list[Action]:
         return call_actions(call.name, call.arguments)
 
-    def reads_text_edits(self, sent: Sent) -> bool:
-        """Whether the tool acts on the reply's text. Beside tools, a diff only illustrates."""
-        return not sent.request.tool_names
+    def as_local_commands(self, pieces: list[Piece], typed: list[Piece]) -> list[Piece]:
+        """Turn the calls that stand for the person's shell commands into those commands."""
+        for call in typed:
+            lines = [act.line for act in self.call_actions(call) if isinstance(act, Command)]
+            call.kind, call.text = "local_command", "!" + (lines or [call.name])[-1]
+        by_id = {call.call_id: call for call in typed}
+        kept = []
+        for piece in pieces:
+            if piece.kind == "result" and piece.call_id in by_id:
+                by_id[piece.call_id].output = piece.text
+            else:
+                kept.append(piece)
+        return kept
 
-    def text_actions(self, text: str) -> list[Action]:
+    def text_notation(self, sent: Sent) -> str:
+        """Empty unless the tool acts on the reply's text. Beside tools, a diff only illustrates."""
+        return "" if sent.request.tool_names else DIFFS
+
+    def text_actions(self, text: str, notation: str) -> list[Action]:
         return [*edits_in_text(text)]
+
+    def failed_step(self, result: Piece, steps: list[Proposal]) -> int | None:
+        """Where a call that does several things broke off, if the result shows it."""
+        return None
+
+    def still_running(self, result: Piece) -> str:
+        """The handle by which a later call will ask after a command that has not ended."""
+        return ""
+
+    def polled(self, call: Piece) -> str:
+        """The handle of the running command that this call asks after."""
+        return ""
 
     def edit_applied(self, output: Output, path: str) -> bool | None:
         return edit_applied(output)
@@ -134,7 +179,9 @@ def model_pieces(parts: Iterable[Part]) -> list[Piece]:
     run: list[str] = []
     for part in [*parts, Part("other")]:
         if part.kind == "text" or part.name == "refusal":
-            run.append(part.text)
+            # Two messages in a row need a break, but a sentence cut at a citation does not.
+            apart = run and run[-1].endswith((".", "!", "?")) and part.text[:1].isupper()
+            run.append("\n\n" + part.text if apart else part.text)
             continue
         text, run = "".join(run), []
         if thinking := _THINKING.match(text):
@@ -165,6 +212,10 @@ def placed(pieces: list[Piece], prefix: str) -> list[Piece]:
         if piece.kind != "result":
             piece.text = piece.text.strip()
     return [piece for piece in pieces if piece.text or piece.kind in ("call", "result")]
+
+
+def tag_label(tag: str) -> str:
+    return tag.replace("_", " ").replace("-", " ").capitalize() or ADDED
 
 
 def correction(text: str) -> Piece:

@@ -1,5 +1,7 @@
 """Claude Code, which wraps nearly everything it adds, and the person's corrections too."""
 
+import re
+
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.pieces import (
     COMPACTION,
@@ -13,7 +15,7 @@ from assessments.transcript.pieces import (
     context,
 )
 from assessments.transcript.tags import inside, split_blocks
-from assessments.transcript.tools.base import Habits, correction
+from assessments.transcript.tools.base import EXPANSION, Habits, correction, tag_label
 from proxy.protocols.messages import Message
 
 BILLING = "x-anthropic-billing-header"
@@ -27,6 +29,9 @@ MID_TURN_ADVICE = ("This is how Claude Code", "IMPORTANT: After completing", "Pl
 # The advice is reworded between releases, but stays one long line.
 MIN_ADVICE_CHARS = 200
 REFUSED = "[Tool call refused by user]"
+ASIDE = "This is a side question from the user."
+_BEFORE_MID_TURN = re.compile(rf"^(?={'|'.join(MID_TURN)})", re.MULTILINE)
+_PASTE_TAG = re.compile(r'\n?</?pasted_content id="\w+">\n?')
 OWN_REQUESTS = {
     "CRITICAL: Respond with TEXT ONLY": COMPACTION,
     "Your task is to create a detailed summary of": COMPACTION,
@@ -42,6 +47,7 @@ class ClaudeCode(Habits):
     system_openings = (BILLING, "You are Claude Code")
     session_headers = ("x-claude-code-session-id",)
     prompt_tags = ()
+    guesses_tags = False
     context_tags = (
         REMINDER,
         "task-notification",
@@ -66,6 +72,15 @@ class ClaudeCode(Habits):
         "Called the Read tool with",
         "Result of calling the Read tool",
         "(no content)",
+        "[Your previous response had no visible output",
+        "[Request interrupted: the session ended",
+        "[This turn ended before it finished",
+        "[structured-output-enforce]",
+        "Your tool call was malformed and could not",
+        "The previous response failed to produce a valid",
+        "The turn did not end: a tool call",
+        "Pick up from the /btw answer above",
+        "Goal check-in: ",
     )
     summary_openings = ("This session is being continued",)
     interruption_openings = ("[Request interrupted by user",)
@@ -89,17 +104,16 @@ class ClaudeCode(Habits):
         has_own_job = any(not text.startswith((BILLING, *IDENTITIES)) for text in system)
         return SideCall(HOUSEKEEPING) if has_own_job else None
 
-    def is_context(self, tag: str) -> bool:
-        return tag in self.context_tags
-
     def read_message(self, message: Message) -> list[Piece]:
         pieces: list[Piece] = []
         for piece in super().read_message(message):
             last = pieces[-1] if pieces else context("")
             if piece.label == "Shell output" and last.kind == "local_command":
                 last.output = piece.text
-            elif piece.kind == "prompt" and last.label == "Custom command":
-                pieces.append(context(piece.text, "Text of the command"))
+            elif piece.kind == "prompt" and not piece.correction and _expands(last):
+                pieces.append(context(piece.text, EXPANSION))
+            elif piece.kind == "prompt" and ASIDE in last.text[:100]:
+                pieces.append(Piece("prompt", piece.text, "Side question"))
             elif piece.label == REFUSED:
                 # The same words also end the refused call's result, with less clear edges.
                 typed = piece.text.strip()
@@ -107,6 +121,9 @@ class ClaudeCode(Habits):
                 pieces.append(correction(typed))
             else:
                 pieces.append(piece)
+        for piece in pieces:
+            if piece.kind == "prompt":
+                piece.text = _PASTE_TAG.sub("", piece.text)
         return pieces
 
     def read_system_text(self, text: str) -> list[Piece]:
@@ -122,15 +139,15 @@ class ClaudeCode(Habits):
             return [Piece("summary", text)]
         pieces = []
         for block in split_blocks(text, self.is_context):
-            words = block.inner.strip()
-            if words.startswith(MID_TURN):
-                pieces += _mid_turn(words)
-            else:
-                pieces += [context(block.whole)] if block.tag else self._read_bare(words)
+            if block.tag and not block.inner.lstrip().startswith(MID_TURN):
+                pieces.append(context(block.whole, tag_label(block.tag)))
+                continue
+            for words in filter(None, map(str.strip, _BEFORE_MID_TURN.split(block.inner))):
+                pieces += _mid_turn(words) if words.startswith(MID_TURN) else self._read_bare(words)
         return pieces
 
     def read_result(self, result: Piece) -> list[Piece]:
-        if is_refusal(result.text):
+        if result.is_error and is_refusal(result.text, flagged=True):
             said = result.text.partition("user said:\n")[2].partition("\n\nNote: The user's")[0]
             return [result, correction(said.strip())] if said.strip() else [result]
         if not result.text.rstrip().endswith(f"</{REMINDER}>"):
@@ -147,6 +164,9 @@ class ClaudeCode(Habits):
         if text.startswith(REFUSED):
             said = text.removeprefix(REFUSED).strip()
             return [Piece("prompt", said, label=REFUSED)] if said else []
+        if text.startswith(ASIDE):
+            added, _, typed = text.partition("The question:\n")
+            return [context(added), Piece("prompt", typed)]
         if text.startswith("<bash-input>"):
             output = _shell_output(text) if "<bash-stdout>" in text else None
             return [Piece("local_command", "!" + inside(text, "bash-input"), output=output)]
@@ -158,6 +178,12 @@ class ClaudeCode(Habits):
             label = "Custom command" if text.startswith("<command-message>") else ""
             return [Piece("local_command", f"/{name} {inside(text, 'command-args')}", label=label)]
         return super().read_user_text(text)
+
+
+def _expands(piece: Piece) -> bool:
+    """Whether the next text is the body of a custom command or a skill."""
+    is_skill = piece.kind == "result" and piece.text.startswith("Launching skill:")
+    return is_skill or piece.label == "Custom command"
 
 
 def _shell_output(text: str) -> str:

@@ -1,8 +1,12 @@
-"""Continue, which keeps its additions in the system message and flags no failed call."""
+"""Continue, which flags no failed call and writes the person's shell commands as the model's."""
+
+from itertools import pairwise
 
 from assessments.transcript.outcomes import Output
 from assessments.transcript.pieces import COMPACTION, Piece, Sent, SideCall
 from assessments.transcript.tools.base import Habits
+
+COMPACTED = "Chat history compacted successfully."
 
 
 class Continue(Habits):
@@ -11,6 +15,8 @@ class Continue(Habits):
     system_openings = ("You are an agent in the Continue CLI",)
     prompt_tags = ()
     context_tags = ("context",)
+    guesses_tags = False
+    expansions = {"Please analyze this repository and create a comprehensive": "/init"}
 
     def recognises(self, sent: Sent) -> bool:
         # Its User-Agent is that of a minified OpenAI SDK, and changes with each build.
@@ -25,11 +31,17 @@ class Continue(Habits):
 
     def read(self, sent: Sent) -> list[Piece]:
         pieces = super().read(sent)
-        first = next((piece for piece in pieces if piece.kind != "context"), None)
-        # Compaction leaves the model's summary as the first message.
-        if first and first.kind == "answer":
-            first.kind = "summary"
-        return pieces
+        for before, piece in pairwise(pieces):
+            if before.kind == "answer" and piece.text == COMPACTED:
+                before.kind, before.typed = "summary", "/compact"
+        # Compacting unasked leaves the summary first, and then tells the model to go on.
+        spoken = [piece for piece in pieces if piece.kind != "context"]
+        if spoken and spoken[0].kind == "answer":
+            spoken[0].kind = "summary"
+            if len(spoken) > 1 and spoken[1].text == "continue":
+                spoken[1].kind = "context"
+        typed = [p for p in pieces if p.kind == "call" and p.call_id.startswith("shell-")]
+        return self.as_local_commands(pieces, typed)
 
     def edit_applied(self, output: Output, path: str) -> bool | None:
         return output.text.lstrip().startswith("Successfully")

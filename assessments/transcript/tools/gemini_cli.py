@@ -1,5 +1,7 @@
 """Gemini CLI, which streams the person's conversation and nothing else."""
 
+import re
+
 from assessments.transcript.pieces import (
     COMPACTION,
     HOUSEKEEPING,
@@ -14,6 +16,7 @@ from assessments.transcript.tools.base import Habits, correction
 from proxy.protocols.messages import Message
 
 REFERENCED_FILES = "--- Content from referenced files"
+PLAN_REJECTED = "Plan rejected. User feedback:"
 RAN_BY_USER = "I ran the following shell command:"
 # The tool compresses unasked only when a large share of a million tokens is in use.
 MIN_UNASKED_COMPRESSION_CHARS = 300_000
@@ -24,18 +27,28 @@ class GeminiCli(Habits):
     user_agents = ("GeminiCLI",)
     system_openings = ("You are Gemini CLI",)
     prompt_tags = ()
+    context_tags = ("hook_context",)
+    guesses_tags = False
+    forgets_refused_calls = True
+    expansions = {"You are an AI agent that brings the power": "/init"}
     context_openings = (
         "<session_context>",
         "This is the Gemini CLI. We are setting up",
         "Here is the user's editor context",
         "Here is a summary of changes in the user's editor",
-        "System: ",
+        "System: Please continue.",
+        "System: Potential loop detected",
+        "Background execution update:",
+        "User has manually exited Plan Mode.",
+        "[Continuing from previous AI thoughts",
         "Binary content provided",
     )
     summary_openings = ("<state_snapshot>",)
     canned_answers = (
         "Got it. Thanks for the additional context!",
         "Got it. Thanks for the context!",
+        "[The previous response was interrupted before it completed.]",
+        "Binary content received. Proceeding with analysis.",
     )
 
     def side_call(self, sent: Sent) -> SideCall | None:
@@ -67,8 +80,16 @@ class GeminiCli(Habits):
     def read_user_text(self, text: str) -> list[Piece]:
         if text.startswith(RAN_BY_USER):
             command, _, output = text.partition("\n```\n\nThis produced the following result:")
-            line = command.partition("```sh\n")[2]
+            line = re.sub(r"\\([\\`])", r"\1", command.partition("```sh\n")[2])
             return [Piece("local_command", f"!{line}", output=output.strip().strip("`").strip())]
-        if text.startswith(("User steering update:", "User hint")):
+        if text.startswith(("User steering update:", "User hint:", "User hints:")):
             return [correction(inside(text, "user_input") or text.partition(":")[2])]
         return super().read_user_text(text)
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        if result.text.startswith(PLAN_REJECTED):
+            said = result.text.removeprefix(PLAN_REJECTED).partition("\n\nThe plan is stored")[0]
+            return [result, correction(said)]
+        bare = result.text.removeprefix("<untrusted_context>\n")
+        result.text = bare.removesuffix("\n</untrusted_context>")
+        return [result]

@@ -1,9 +1,7 @@
 """opencode, which writes the person's shell commands and its summaries as the model's turns."""
 
-from dataclasses import replace
 from itertools import pairwise
 
-from assessments.transcript.actions import Command
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.pieces import (
     COMPACTION,
@@ -30,11 +28,19 @@ class Opencode(Habits):
     system_openings = ("You are opencode", "You are OpenCode")
     session_headers = ("x-session-id", "x-opencode-session-id", "x-session-affinity")
     prompt_tags = ()
+    context_tags = ("system-reminder",)
+    guesses_tags = False
+    expansions = {
+        "Create or update `AGENTS.md` for this repository.": "/init",
+        "You are a code reviewer. Your job is": "/review",
+    }
     context_openings = (
         RAN_BY_USER,
         READ_FOR_USER,
         *CARRIES_ON,
         "<path>",
+        '<task id="',
+        "Read tool failed to read",
         "Summarize the task tool output above",
         "Use the above message and context to generate a prompt",
         "Attached image(s) from tool result",
@@ -59,11 +65,13 @@ class Opencode(Habits):
             # After compacting unasked, the tool tells the model to carry on.
             unasked = any(piece.text.startswith(CARRIES_ON) for piece in pieces)
             spoken[0].kind, spoken[1].kind = "context", "summary"
-            if not unasked:
-                typed = replace(spoken[0], kind="local_command", text="/compact")
-                pieces.remove(spoken[0])
-                pieces.insert(pieces.index(spoken[1]) + 1, typed)
-        return self._with_shell_commands(pieces)
+            spoken[1].typed = "" if unasked else "/compact"
+        typed = [
+            call
+            for notice, call in pairwise(pieces)
+            if notice.text == RAN_BY_USER and call.kind == "call"
+        ]
+        return self.as_local_commands([p for p in pieces if p.text != RAN_BY_USER], typed)
 
     def read_user_text(self, text: str) -> list[Piece]:
         reminder = inside(text, "system-reminder")
@@ -78,21 +86,6 @@ class Opencode(Habits):
     def read_result(self, result: Piece) -> list[Piece]:
         feedback = result.text.partition("with the following feedback:")[2]
         return [result, correction(feedback)] if is_refusal(result.text) else [result]
-
-    def _with_shell_commands(self, pieces: list[Piece]) -> list[Piece]:
-        typed: dict[str, Piece] = {}
-        for notice, call in pairwise(pieces):
-            if notice.text == RAN_BY_USER and call.kind == "call":
-                lines = [act.line for act in self.call_actions(call) if isinstance(act, Command)]
-                call.kind, call.text = "local_command", "!" + (lines or [call.name])[-1]
-                typed[call.call_id] = call
-        kept = []
-        for piece in pieces:
-            if piece.kind == "result" and piece.call_id in typed:
-                typed[piece.call_id].output = piece.text
-            elif piece.text != RAN_BY_USER:
-                kept.append(piece)
-        return kept
 
 
 def _unquoted(text: str) -> str:
