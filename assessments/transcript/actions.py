@@ -29,7 +29,7 @@ _PATHS = ("file_path", "filePath", "filepath", "path", "target_file", "notebook_
 _OLD = ("old_string", "oldString", "old_text", "oldText", "old_str")
 _NEW = ("new_string", "newString", "new_text", "newText", "new_str", "new_source", "insert_text")
 _WHOLE = ("content", "contents", "file_text", "code_edit", "changes", "code", "text")
-_WRITING = ("write", "create", "edit", "replace", "insert", "save")
+_WRITING = ("write", "create", "edit", "replace", "insert", "save", "diff")
 _RUNNING = ("bash", "shell", "command", "terminal", "exec", "cmd")
 _DELEGATING = ("agent", "task", "delegate", "teammate")
 
@@ -46,7 +46,7 @@ def call_actions(name: str, arguments: Any) -> list[Action]:
         return [*_patches(arguments)]
     if any(word in name for word in _WRITING) and (path := _first(arguments, _PATHS)):
         return [*_file_edits(path, arguments)]
-    if name == "run" or any(word in name for word in _RUNNING):
+    if "slash" not in name and (name == "run" or any(word in name for word in _RUNNING)):
         return [action for line in _command_lines(arguments) for action in command_actions(line)]
     return []
 

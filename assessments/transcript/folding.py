@@ -14,7 +14,7 @@ from assessments.transcript.history import (
     shown_early,
     tail_start,
 )
-from assessments.transcript.pieces import SUB_AGENT, Piece, Sent, SideCall, digest
+from assessments.transcript.pieces import COMPACTION, SUB_AGENT, Piece, Sent, SideCall, digest
 from assessments.transcript.proposals import Proposals, arguments_text, delegation_key
 from assessments.transcript.questions import with_typed_answers
 from assessments.transcript.state import Asked, State
@@ -179,19 +179,19 @@ def _fold_side_request(
             if proposals.awaiting(piece):
                 state.marks[answered] = folded.conversation
                 proposals.settle(piece, as_turn=side.label != SUB_AGENT)
-        elif side.label in (SUB_AGENT, COMPACTION) and _is_surely_typed(piece):
-            if piece.content_key not in state.marks:
-                state.marks[piece.content_key] = folded.conversation
-                state.marks[shown_early(piece)] = folded.conversation
-                add_typed(state, folded, piece)
+        elif side.label in (SUB_AGENT, COMPACTION) and _is_newly_typed(state, piece):
+            state.marks[piece.content_key] = state.marks[shown_early(piece)] = folded.conversation
+            add_typed(state, folded, piece)
     typed = digest("typed", side.typed, *(piece.content_key for piece in pieces))
     if side.typed and typed not in state.marks:
         state.marks[typed] = folded.conversation
         folded.add("request", "local_command", side.typed)
 
 
-def _is_surely_typed(piece: Piece) -> bool:
-    return piece.correction or piece.kind == "local_command"
+def _is_newly_typed(state: State, piece: Piece) -> bool:
+    """A plain prompt in a side call is the tool's own."""
+    is_typed = piece.correction or piece.kind == "local_command"
+    return is_typed and piece.content_key not in state.marks
 
 
 def _fold_side_reply(proposals: Proposals, asked: Asked, pieces: list[Piece], reply: Reply) -> None:

@@ -36,7 +36,8 @@ _PATCH_FAILED = re.compile(
 )
 _EDIT_DONE = re.compile(
     r"\bsuccess(?:ful(?:ly)?)?\b(?!\W{0,3}false)|^(?:edited|created|updated|wrote|applied|done|ok)\b"
-    r"|has been (?:updated|created|edited|written)|^the file .* was edited",
+    r"|has been (?:updated|created|edited|written)"
+    r"|^the file .* (?:was|has been) (?:updated|edited)",
     re.IGNORECASE,
 )
 _EDIT_FAILED = re.compile(

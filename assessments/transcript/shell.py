@@ -13,8 +13,10 @@ _SEPARATOR = re.compile(r"[;&|()\n]+")
 # Words that only say how the real program is started.
 _LAUNCHER = re.compile(
     r"\w+=\S*|-\S*|\d+[sm]?|env|time|timeout|sudo|exec|run|npx|bunx|uvx?|poetry|pipenv|pdm|hatch"
-    r"|bundle|coverage|python[\d.]*|py|bash|sh|php|do|then"
+    r"|bundle|coverage|python[\d.]*|py|bash|sh|php|do|then|docker|docker-compose|compose"
 )
+# Words after which comes a package, a folder or a container, and only then the program.
+_TAKES_VALUE = re.compile(r"--(?:with|extra|group|directory|project|rm)|exec")
 _TEST_PROGRAM = re.compile(
     r"pytest|py\.test|unittest|doctest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest"
     r"|ctest|bats|(?:run[_-]?)?tests?\.(?:py|sh)|test_\w+\.py|\w+_test\.py"
@@ -67,7 +69,8 @@ def _is_test(words: list[str]) -> bool:
             return True
         if _BUILD_PROGRAM.fullmatch(program):
             return any(_TEST_TARGET.fullmatch(later) for later in words[index + 1 :])
-        if not (_LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(program)):
+        is_value = index and _TAKES_VALUE.fullmatch(words[index - 1])
+        if not (is_value or _LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(program)):
             break
     return False
 

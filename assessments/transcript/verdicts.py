@@ -37,8 +37,8 @@ def verdicts(
 ) -> list[Verdict]:
     """One for each proposal, in order."""
     whole = joined(outputs)
-    if (failed := habits.failed_step(result, proposals)) is not None:
-        return [{"applied": index < failed} for index in range(len(proposals))]
+    if done := habits.steps_done(result, proposals):
+        return [{"applied": applied} for applied in done]
     commands = [proposal.turn_id for proposal in proposals if proposal.kind == "command"]
     own = {}
     # A script may print something for each of its steps, or only for its commands.

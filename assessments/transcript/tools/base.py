@@ -157,9 +157,9 @@ class Habits:
     def text_actions(self, text: str, notation: str) -> list[Action]:
         return [*edits_in_text(text)]
 
-    def failed_step(self, result: Piece, steps: list[Proposal]) -> int | None:
-        """Where a call that does several things broke off, if the result shows it."""
-        return None
+    def steps_done(self, result: Piece, steps: list[Proposal]) -> list[bool | None]:
+        """For a call that broke off part-way, which of its steps it had carried out."""
+        return []
 
     def still_running(self, result: Piece) -> str:
         """The handle by which a later call will ask after a command that has not ended."""

@@ -23,7 +23,6 @@ from assessments.transcript.tags import inside
 from assessments.transcript.tools.base import Habits, tag_label
 
 _ELEMENT = re.compile(r"\s*<(skill|[a-z]{1,30}(?:_[a-z]{1,30}){1,4})[ >]")
-_THROWN = re.compile(r"\w*Error: ")
 _RUNNING = re.compile(r'^Script running with cell ID (\w+)|(?:session ID |"session_id":)(\d+)')
 _POLLED = re.compile(r"""\b(cell|session)_id['"]?: ?['"]?(\w+)""")
 
@@ -97,18 +96,17 @@ class Codex(Habits):
         if output.text.startswith("Script completed"):
             # A patch that fails throws, so the script must have caught that to go on.
             return not (patch_failed(output.text) and path in output.text)
-        # A script may have failed before its patch, or after it.
-        return None if _THROWN.match(output.text) else super().edit_applied(output, path)
+        return super().edit_applied(output, path)
 
-    def failed_step(self, result: Piece, steps: list[Proposal]) -> int | None:
-        if result.is_error and result.text.startswith("SyntaxError"):
-            return 0
+    def steps_done(self, result: Piece, steps: list[Proposal]) -> list[bool | None]:
+        if not (result.is_error and result.name == "exec"):
+            return []
         error = result.text.partition("\n")[0]
-        if not (result.is_error and patch_failed(error)):
-            return None
         edits = [index for index, step in enumerate(steps) if step.kind == "edit"]
-        named = [index for index in edits if steps[index].path in error]
-        return next(iter(named or edits), None)
+        if edits and patch_failed(error):
+            failed = next((index for index in edits if steps[index].path in error), edits[0])
+            return [index < failed for index in range(len(steps))]
+        return [False if error.startswith("SyntaxError") else None] * len(steps)
 
     def still_running(self, result: Piece) -> str:
         found = _RUNNING.search(result.text[:300])
