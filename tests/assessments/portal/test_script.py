@@ -6,7 +6,10 @@ import os
 import subprocess
 import sys
 import tarfile
+import threading
 import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import httpx
 import pytest
@@ -18,6 +21,8 @@ from assessments.models.enrollment import Enrollment
 from assessments.submission.diffs import parse_diff
 from tests.support.cast import consent
 
+# Candidates may have an older Python than Hermes needs.
+PYTHON = os.getenv("HERMES_TEST_SCRIPT_PYTHON", sys.executable)
 STARTER = {"kit/bucket.py": b"tokens = 1\n", "kit/README.md": b"Sample starter\n"}
 
 
@@ -65,7 +70,7 @@ class Folder:
         self.git("commit", "-m", "Sample")
 
     def script(self, *words, **options):
-        return self.execute([sys.executable, "-I", "-S", "hermes_setup.py", *words], **options)
+        return self.execute([PYTHON, "-I", "-S", "hermes_setup.py", *words], **options)
 
     def set_up(self, key, *words, answer="y", **options):
         typed = f"{key}\n{answer}\n"
@@ -212,3 +217,20 @@ def test_a_starter_cannot_write_outside_the_folder(folder, candidate, assessment
     folder.set_up(candidate.key)
     assert "Refusing" in folder.script("starter", succeeds=False)
     assert not (folder.path.parent / "outside.py").exists()
+
+
+def test_a_starter_repository_is_fetched_as_the_starting_point(folder, candidate, assessment):
+    origin = Folder(folder.home, folder.url)
+    origin.commit({"bucket.py": b"tokens = 1\n"})
+    origin.git("update-server-info")
+    files = partial(SimpleHTTPRequestHandler, directory=origin.path)
+    with HTTPServer(("127.0.0.1", 0), files) as host:
+        assessment.starter_url = f"http://127.0.0.1:{host.server_port}/.git"
+        assessment.save()
+        folder.set_up(candidate.key)
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        folder.script("starter")
+        host.shutdown()
+    folder.write("bucket.py", b"tokens = 1\nrate = 2\n")
+    folder.script("submit", "--yes")
+    assert submitted(candidate) == {"bucket.py": (1, 0)}
