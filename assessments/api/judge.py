@@ -105,7 +105,8 @@ class Judgements(Resource):
     def comparisons(self, request: Request, id: UUID) -> Response:
         standings = self._open()
         page = self.paginate_queryset(standings.finished.order_by("finished_at", "pk")) or []
-        return self.get_paginated_response([reports.comparison(standings, c) for c in page])
+        user = access.staff_user(request)
+        return self.get_paginated_response([reports.comparison(standings, c, user) for c in page])
 
     @extend_schema(summary="Add late entries", responses=Status)
     @action(detail=True, methods=["post"], serializer_class=shapes.LateEntriesSerializer)

@@ -1,6 +1,7 @@
 """A judgement as plain data, for the API and the pages alike."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from assessments import identity
@@ -42,10 +43,10 @@ def result(standings: Standings, reader: User) -> Report:
     report = status(standings.judgement) | {
         "advisory": results.ADVISORY,
         "set_aside": [
-            {"id": e.key, "reason": masker(e, reader)(e.set_aside)} for e in standings.set_aside
+            {"id": e.key, "reason": masker(reader, e)(e.set_aside)} for e in standings.set_aside
         ],
         "flags": [
-            {"id": e.key, "passages": list(map(masker(e, reader), e.flags))}
+            {"id": e.key, "passages": list(map(masker(reader, e), e.flags))}
             for e in standings.entries
             if e.flags
         ],
@@ -68,12 +69,14 @@ def result(standings: Standings, reader: User) -> Report:
         "ranking": [
             _place(place)
             | {
-                "questions": questions.get(place.entry.solution, []),
+                "questions": _masked(questions.get(place.entry.solution, []), mask),
+                "cuts": _masked(place.entry.cuts, mask),
                 "scorecard_mean": agreement.scores.get(place.entry.key),
             }
             for place in standings.ranking
+            for mask in [masker(reader, place.entry, *place.identical_to)]
         ],
-        "reasoning": str(reasoning.account),
+        "reasoning": masker(reader, *standings.entries)(str(reasoning.account)),
         "reasoning_by_model": reasoning.by_model,
         "reasoning_problem": reasoning.problem,
         "scorecard_agreement": {
@@ -83,26 +86,35 @@ def result(standings: Standings, reader: User) -> Report:
     }
 
 
-def comparison(standings: Standings, judged: Comparison) -> Report:
+def comparison(standings: Standings, judged: Comparison, reader: User) -> Report:
     # By solution, since the entry that was compared may have left and its twin stayed.
-    first, second = (standings.groups[e.solution][0].key for e in (judged.first, judged.second))
+    groups = [standings.groups[entry.solution] for entry in (judged.first, judged.second)]
+    first, second = (group[0].key for group in groups)
     return {
         "id": judged.pk,
         "first": first,
         "second": second,
         "chose": {"A": first, "B": second}.get(judged.choice),
-        "reflection": judged.reflection,
+        "reflection": _masked(judged.reflection, masker(reader, *groups[0], *groups[1])),
         "tools_used": judged.tools_used,
         "model": judged.model,
         "prompt_version": judged.prompt_version,
     }
 
 
-def masker(entry: JudgeEntry, reader: User) -> Callable[[str], str]:
-    """For text taken straight from the entry's diff, which may name its author."""
-    if entry.enrollment is None:
-        return str
-    return identity.masker(entry.enrollment, blind=identity.is_blind(reader, entry.enrollment))
+def masker(reader: User, *entries: JudgeEntry) -> Callable[[str], str]:
+    """For text from these entries' diffs, or about them: in blind review it may name nobody."""
+    authors = [entry.enrollment for entry in entries if entry.enrollment]
+    masks = [identity.masker(author) for author in authors if identity.is_blind(reader, author)]
+    return lambda text: reduce(lambda masked, mask: mask(masked), masks, text)
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, mask) for item in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def _place(place: Place) -> Report:
@@ -120,5 +132,4 @@ def _place(place: Place) -> Report:
         "tied": place.record.tied,
         "lost": place.record.lost,
         "identical_to": [twin.key for twin in place.identical_to],
-        "cuts": place.entry.cuts,
     }

@@ -104,7 +104,8 @@ def comparison_page(
         "outcome": outcome,
         "preferred": {"won": sides[left], "lost": sides[right]}.get(outcome),
         "orders": [
-            _order(c, sides) for c in sorted(judged, key=lambda c: c.first.solution != left)
+            _order(reports.comparison(standings, c, user)["reflection"], c, sides)
+            for c in sorted(judged, key=lambda c: c.first.solution != left)
         ],
     }
     return render(request, "judge/comparison.html", context)
@@ -168,16 +169,15 @@ def _outcome(standings: Standings, solution: int, other: int) -> str:
 
 def _side(standings: Standings, solution: int, user: User) -> dict[str, Any]:
     entry = standings.groups[solution][0]
-    mask = reports.masker(entry, user)
+    mask = reports.masker(user, *standings.groups[solution])
     shown = excerpt(patch_of(entry).files, standings.judgement.patch_room)
     return {
         "solution": solution,
         "name": ", ".join(_name(twin, user) for twin in standings.groups[solution]),
         "enrollment_id": entry.enrollment_id,
-        "mask": mask,
         "cuts": [mask(cut) for cut in shown.cuts],
         "flags": [mask(passage) for passage in entry.flags],
-        "paths": [change.path for change in shown.files],
+        "paths": [mask(change.path) for change in shown.files],
         "files": [
             {
                 "path": readable(mask(change.path)),
@@ -189,12 +189,10 @@ def _side(standings: Standings, solution: int, user: User) -> dict[str, Any]:
     }
 
 
-def _order(judged: Comparison, sides: dict[int, dict[str, Any]]) -> dict[str, Any]:
+def _order(
+    reflection: dict[str, Any], judged: Comparison, sides: dict[int, dict[str, Any]]
+) -> dict[str, Any]:
     shown = {"A": sides[judged.first.solution], "B": sides[judged.second.solution]}
-    reflection = judged.reflection
-
-    def mask(text: str) -> str:
-        return str(shown["A"]["mask"](shown["B"]["mask"](text)))
 
     def anchor(cited: dict[str, Any]) -> str:
         side = shown[cited["patch"]]
@@ -207,17 +205,11 @@ def _order(judged: Comparison, sides: dict[int, dict[str, Any]]) -> dict[str, An
         "shown": shown,
         "chosen": shown.get(judged.choice),
         "paragraphs": [
-            (title, mask(reflection[key]))
-            for key, title in REFLECTION.items()
-            if reflection.get(key)
+            (title, reflection[key]) for key, title in REFLECTION.items() if reflection.get(key)
         ],
-        "evidence": [
-            cited
-            | {"path": mask(cited["path"]), "note": mask(cited["note"]), "anchor": anchor(cited)}
-            for cited in reflection.get("evidence", ())
-        ],
+        "evidence": [cited | {"anchor": anchor(cited)} for cited in reflection.get("evidence", ())],
         "questions": [
-            (shown[step["patch"]]["name"], mask(step["question"]))
+            (shown[step["patch"]]["name"], step["question"])
             for step in reflection.get("next_steps", ())
         ],
     }

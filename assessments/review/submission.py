@@ -52,6 +52,7 @@ class FileView:
     old_path: str
     traced: TracedFile
     generated: bool
+    split: bool
     # Each hunk's header, then its rows: the old side, the new side and the new side's source.
     hunks: list[tuple[str, list[tuple[Row | None, Row | None, Source | None]]]] = field(
         default_factory=list
@@ -107,6 +108,7 @@ def _asked_for(request: HttpRequest, enrollment: Enrollment) -> Submission | Non
 
 def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[str, Any]:
     enrollment = submission.enrollment
+    split = request.GET.get("view") == "split"
     files = [
         FileView(
             index,
@@ -114,6 +116,8 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
             readable(mask(traced.change.old_path)),
             traced,
             is_generated(traced.change),
+            # A new or deleted file has only one side.
+            split and traced.change.status not in ("added", "deleted"),
         )
         for index, traced in enumerate(trace(submission), 1)
     ]
@@ -123,9 +127,8 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
         page = Paginator(range(alone.length), PAGE_LINES).get_page(request.GET.get("page"))
     drawn = [alone] if alone else _fitting(files)
     links = _turn_links(enrollment, drawn, mask)
-    split = request.GET.get("view") == "split"
     for file in drawn:
-        _draw(file, mask, links, (page.number - 1) * PAGE_LINES if page else 0, split)
+        _draw(file, mask, links, (page.number - 1) * PAGE_LINES if page else 0)
     verdicts = sum((f.traced.verdicts for f in files if not f.generated), Counter[Verdict]())
     late_by = enrollment.deadline and (submission.submitted_at - enrollment.deadline)
     return {
@@ -172,10 +175,10 @@ def _turn_links(enrollment: Enrollment, files: list[FileView], mask: Mask) -> di
     }
 
 
-def _draw(file: FileView, mask: Mask, links: dict[str, TurnLink], start: int, split: bool) -> None:
+def _draw(file: FileView, mask: Mask, links: dict[str, TurnLink], start: int) -> None:
     for hunk in show_hunks(file.traced.change, mask, start, PAGE_LINES):
         rows, above = [], None
-        for old, new in hunk.side_by_side if split else ((None, row) for row in hunk.rows):
+        for old, new in hunk.side_by_side if file.split else ((None, row) for row in hunk.rows):
             source = None
             if new and new.line.sign == "+":
                 verdict = file.traced.verdict(new.line)

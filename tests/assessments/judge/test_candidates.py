@@ -148,7 +148,7 @@ def test_a_call_in_flight_brings_nothing_back(judge, cohort, model):
 
 
 def test_an_identical_entry_keeps_its_place_when_its_twin_is_erased(judge, cohort, assessment):
-    twins = sorted((submitter(assessment, patch(7)) for _ in range(2)), key=lambda twin: twin.pk)
+    twins = [submitter(assessment, patch(7)) for _ in range(2)]
     id = judge.run(assessment="limiter")["id"]
     erasure.erase_candidate(twins[0])
     best = judge.read(id)["ranking"][0]
