@@ -1,6 +1,7 @@
 """The applications that `serve` runs. Each imports only its own half, to stay small."""
 
 import asyncio
+import gc
 import logging.config
 import os
 from typing import cast
@@ -49,6 +50,8 @@ def _gateway(beside: App | None) -> App:
         encryption_keys=settings.ENCRYPTION_KEYS,
         metrics_token=settings.METRICS_TOKEN,
     )
+    # What is loaded by now stays for good, so collections need not keep visiting it.
+    gc.freeze()
     return Host(config, beside)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -21,6 +21,7 @@ _MAKERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google"}
 _USUAL_SEARCH_MICROS = 10_000
 _US_ONLY_PERCENT = 110
 _REFRESH_SECONDS = 900
+_PRICES_REMEMBERED = 4096
 _COUNTS = (
     "input_tokens",
     "cached_input_tokens",
@@ -95,16 +96,25 @@ class PriceList:
     kind: str
     base_url: str = ""
     overrides: Sequence[Override] = ()
+    _found: dict[object, Price | None] = field(default_factory=dict, compare=False, repr=False)
 
     def find(self, *names: str, tier: str = "") -> Price | None:
         """The price of the first of a model's names that has one. Any override comes first."""
+        # The period only ages the answer: some prices change by date, and some by time of day.
+        question = (names, tier[:40], int(time() // _REFRESH_SECONDS))
+        if question not in self._found:
+            if len(self._found) >= _PRICES_REMEMBERED:
+                self._found.clear()
+            self._found[question] = self._look_up(names, tier[:40])
+        return self._found[question]
+
+    def _look_up(self, names: tuple[str, ...], tier: str) -> Price | None:
         for name in names:
             if matches := [o for o in self.overrides if fnmatchcase(name, o.model)]:
                 closest = max(matches, key=lambda o: (o.model == name, len(o.model)))
                 return Price(((0, closest.rates),))
-        period = int(time() // _REFRESH_SECONDS)
         for name in names:
-            if name and (price := _listed_price(self.kind, self.base_url, name, tier[:40], period)):
+            if name and (price := _listed_price(self.kind, self.base_url, name, tier)):
                 return price
         return None
 
@@ -167,9 +177,7 @@ def _listed_model(kind: str, base_url: str, name: str) -> "ModelInfo | None":
     return next(filter(None, found), None)
 
 
-@lru_cache(maxsize=4096)
-def _listed_price(kind: str, base_url: str, name: str, tier: str, period: int) -> Price | None:
-    """`period` only ages the cache: some prices change by date, and some by time of day."""
+def _listed_price(kind: str, base_url: str, name: str, tier: str) -> Price | None:
     model = _listed_model(kind, base_url, name.lower().removeprefix("models/"))
     if model is None:
         return None

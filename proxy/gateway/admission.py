@@ -38,6 +38,11 @@ class Call:
     waited: float = 0
     admission_seconds: float = 0
 
+    def take_body(self) -> bytes:
+        """Once, so that a long stream does not keep its request in memory."""
+        body, self.upstream_body = self.upstream_body, b""
+        return body
+
 
 @dataclass(slots=True)
 class _Queue:

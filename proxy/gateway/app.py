@@ -14,8 +14,8 @@ from proxy.gateway.admission import Admission, Call
 from proxy.gateway.asgi import PLAIN, ClientGone, Receive, Scope, Send, header, respond
 from proxy.gateway.bodies import read_body
 from proxy.gateway.config import Config
+from proxy.gateway.connections import Pool
 from proxy.gateway.directory import Access, Directory
-from proxy.gateway.providers import Providers
 from proxy.gateway.recorder import Recorder
 from proxy.gateway.relay import Relay
 from proxy.live import open_live
@@ -40,7 +40,7 @@ class Gateway:
         self._recorder = Recorder(self._live, config)
         self._directory = Directory(self._live, Cipher(config.encryption_keys))
         self._admission = Admission(self._directory, self._recorder, config)
-        self._providers = Providers(config)
+        self._pool = Pool(config.connect_seconds)
         self._counts = metrics.Counts()
         self._relays: set[Relay] = set()
         self._waiting_bytes: Counter[str] = Counter()
@@ -55,7 +55,7 @@ class Gateway:
     async def close(self) -> None:
         for chore in self._chores:
             chore.cancel()
-        await self._providers.close()
+        self._pool.close_idle(0)
         await self._recorder.close()
         with suppress(LiveUnavailable):
             self._live.remove("metrics", self._recorder.id)
@@ -126,7 +126,7 @@ class Gateway:
         relay = Relay(call, self._recorder, self._config, send)
         self._relays.add(relay)
         try:
-            await relay.run(self._providers, scope, receive)
+            await relay.run(self._pool, scope, receive)
         finally:
             self._relays.remove(relay)
             self._admission.call_ended(call.access.account)
@@ -185,6 +185,7 @@ class Gateway:
             now = time.monotonic()
             for relay in self._relays:
                 relay.check_progress(now)
+            self._pool.close_idle()
 
 
 def _route_of(scope: Scope) -> Route:

@@ -8,13 +8,12 @@ import logging
 import time
 from dataclasses import dataclass
 
-from aiohttp import ClientResponse
-
 from proxy.gateway import refusals
 from proxy.gateway.admission import Call
 from proxy.gateway.asgi import Headers, Receive, Scope, Send, respond
 from proxy.gateway.config import Config
-from proxy.gateway.providers import TRANSPORT_ERRORS, Providers, describe_failure, diagnose
+from proxy.gateway.connections import BrokenReply, Connection, Pool
+from proxy.gateway.providers import TRANSPORT_ERRORS, describe_failure, diagnose, outgoing
 from proxy.gateway.recorder import Recorder
 from proxy.gateway.settlement import Received, ending_of, settlement_of, without_key
 from proxy.live.documents import Problem
@@ -62,21 +61,22 @@ class Relay:
         self._stopped: Verdict | None = None
         self._progress = (0, self._received.sent_at)
 
-    async def run(self, providers: Providers, scope: Scope, receive: Receive) -> None:
+    async def run(self, pool: Pool, scope: Scope, receive: Receive) -> None:
         """Raises `Rejected` if the client is still to be answered, and not by the provider."""
         # A plain call is left to finish when its client goes, since the provider bills it in full.
         hang_up = asyncio.ensure_future(receive()) if self.call.request.streamed else None
         if hang_up:
             hang_up.add_done_callback(self._client_left)
         try:
-            verdict = await self._read(providers, scope)
+            reading = self._read(pool, scope)
+            # In a task of its own, so that each chunk wakes three coroutines and not a dozen.
+            verdict = await (asyncio.create_task(reading) if hang_up else reading)
         except BaseException:
             cut_short = Verdict("interrupted", "The gateway stopped before this call ended.")
             _, writes = self._closing_writes(cut_short)
             self._recorder.in_background(self._recorder.insist(*writes))
             raise
         finally:
-            self._reading = None
             if hang_up:
                 hang_up.cancel()
         await self._finish(verdict)
@@ -98,45 +98,46 @@ class Relay:
         self._stop(Verdict("cancelled", "The client hung up before the reply ended."), delay)
 
     def _stop(self, verdict: Verdict | None, delay: float = 0) -> None:
+        self._stopped = self._stopped or verdict
         if self._reading and not self._reading.expired():
-            self._stopped = self._stopped or verdict
             self._reading.reschedule(asyncio.get_running_loop().time() + delay)
 
-    async def _read(self, providers: Providers, scope: Scope) -> Verdict:
-        response = None
+    async def _read(self, pool: Pool, scope: Scope) -> Verdict:
+        connection = None
         try:
             async with asyncio.timeout(None) as self._reading:
-                response = await providers.forward(self.call, scope)
-                await self._read_reply(response)
+                if self._stopped:
+                    raise TimeoutError
+                origin, head = outgoing(self.call, scope)
+                connection = await pool.take(origin)
+                await connection.send(head, self.call.take_body())
+                await self._read_reply(connection)
         except TRANSPORT_ERRORS as error:
-            if response is None:
-                return self._stopped or _failure(
-                    "unreachable", describe_failure(error), "unreachable"
-                )
-            return self._judge(whole=False)
+            if self._received.status:
+                return self._judge(whole=False)
+            return self._stopped or _failure("unreachable", describe_failure(error), "unreachable")
         finally:
-            # A connection that was read to its end is already back in the pool.
-            if response is not None:
-                response.close()
-        return self._judge(whole=not self._stopped or response.content.at_eof())
+            self._reading = None
+            if connection:
+                pool.give_back(connection)
+        return self._judge(whole=True)
 
-    async def _read_reply(self, response: ClientResponse) -> None:
+    async def _read_reply(self, connection: Connection) -> None:
         received, request = self._received, self.call.request
-        received.status = response.status
-        received.content_type = response.headers.get("content-type", "")
-        self._headers = headers.for_client(response.raw_headers)
-        if response.status < 300:
+        received.status, self._headers = connection.status, headers.for_client(connection.headers)
+        received.content_type = dict(self._headers).get(b"content-type", b"").decode()
+        if received.status < 300:
             received.watcher = watch(request, received.content_type)
-        watcher, body, content = received.watcher, received.body, response.content
+        watcher, body = received.watcher, received.body
         if watcher and watcher.streams:
             await self._start()
-        while chunk := await content.readany():
+        while chunk := await connection.read():
             if not body:
                 received.first_byte_at = time.monotonic()
             body += chunk
             if len(body) > self._config.max_reply_bytes:
                 self._stopped = _failure("truncated", "The reply was too large to record.", None)
-                return
+                raise BrokenReply
             if watcher is None or not (passing := watcher.feed(chunk)):
                 continue
             if watcher.error:

@@ -44,7 +44,8 @@ def ending_of(call: Call, received: Received, outcome: Outcome, error: str) -> E
     )
     # A provider bills for work that it began, even if nobody waited for the answer.
     was_refused = outcome == "unreachable" or (received.status or 200) >= 300
-    if call.request.route.metered and not was_refused:
+    was_sent = not call.upstream_body
+    if call.request.route.metered and was_sent and not was_refused:
         _charge(ended, call, received)
     return ended
 

@@ -6,7 +6,7 @@ import threading
 from itertools import accumulate
 from queue import SimpleQueue
 
-from proxy.live.store import Decision, Live, LiveUnavailable, Write
+from proxy.live.store import Beat, Decision, Live, LiveUnavailable, Settle, Write
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +53,9 @@ class Committer:
         return job is not None
 
     def _apply(self, groups: list[tuple[Write, ...]]) -> list[_Result]:
+        batch = [write for writes in groups for write in writes]
         try:
-            results = self._live.apply([write for writes in groups for write in writes])
+            results = self._live.apply(batch)
         except LiveUnavailable as error:
             if self.healthy:
                 logger.error("Refusing calls. %s", error)
@@ -66,7 +67,8 @@ class Committer:
                 return [self._apply([writes])[0] for writes in groups]
             logger.exception("A journal write was rejected")
             return [LiveUnavailable("The journal rejected the write.")]
-        self.healthy = True
+        # Other writes can succeed by changing nothing, which says nothing of the disk.
+        self.healthy = self.healthy or any(isinstance(write, Beat | Settle) for write in batch)
         return [results[first] for first in accumulate(map(len, groups[:-1]), initial=0)]
 
     @staticmethod

@@ -17,6 +17,7 @@ from proxy.live.store import (
     Decision,
     Live,
     LiveUnavailable,
+    Settle,
     Shelf,
     Spend,
     Write,
@@ -48,16 +49,22 @@ COMMIT;
 """
 
 
+class _Connection(sqlite3.Connection):
+    # Whether a commit waits for the disk. One that does not still survives any process's crash,
+    # and reaches the disk with the next that does.
+    flushes = True
+
+
 class SqliteLive(Live):
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         # By process, because a connection must be neither used nor closed after a fork.
-        self._idle: dict[int, list[sqlite3.Connection]] = {}
+        self._idle: dict[int, list[_Connection]] = {}
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> _Connection:
         if not self._path.exists():
             self._path.touch(mode=0o600)
-        db = sqlite3.connect(
+        db = _Connection(
             self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         _use_write_ahead_log(db)
@@ -70,7 +77,7 @@ class SqliteLive(Live):
         return db
 
     @contextmanager
-    def _connection(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
+    def _connection(self, *, writing: bool = False, flush: bool = True) -> Iterator[_Connection]:
         idle = self._idle.setdefault(os.getpid(), [])
         db = None
         try:
@@ -78,6 +85,9 @@ class SqliteLive(Live):
                 db = idle.pop()
             except IndexError:
                 db = self._connect()
+            if db.flushes != flush:
+                db.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                db.flushes = flush
             if writing:
                 db.execute("BEGIN IMMEDIATE")
             yield db
@@ -96,7 +106,9 @@ class SqliteLive(Live):
             return db.execute(query, values).fetchall()
 
     def apply(self, writes: Sequence[Write]) -> list[Decision | None]:
-        with self._connection(writing=True) as db:
+        # A request need not wait for the disk: its reply will, and takes the request along.
+        flush = Settle in map(type, writes)
+        with self._connection(writing=True, flush=flush) as db:
             return [sqlite_writes.write(db, change) for change in writes]
 
     def append(self, account_id: UUID, header: bytes, body: bytes) -> None:
@@ -107,7 +119,7 @@ class SqliteLive(Live):
         if not self._rows("SELECT 1 FROM journal LIMIT 1"):
             return []
         ids, accounts, size = [], set(), 0
-        with self._connection(writing=True) as db:
+        with self._connection(writing=True, flush=False) as db:
             now = time.time()
             db.execute("DELETE FROM lease WHERE until <= ?", (now,))
             for entry_id, account, length in db.execute(
@@ -139,7 +151,7 @@ class SqliteLive(Live):
     def _end_leases(self, entries: Sequence[Entry], delete: Sequence[Entry]) -> None:
         if not entries:
             return
-        with self._connection(writing=True) as db:
+        with self._connection(writing=True, flush=False) as db:
             db.executemany("DELETE FROM journal WHERE id = ?", [(int(e.id),) for e in delete])
             db.executemany(
                 "DELETE FROM lease WHERE account = ?", {(str(e.account_id),) for e in entries}

@@ -46,6 +46,8 @@ def _message(message: Json) -> Message:
             name=as_text(message.get("name")),
         )
         return Message(role, (result,))
+    if len(message) == 2 and "content" in message and "role" in message:
+        return Message(role, parts)
     if reasoning := _reasoning(message):
         parts = (Part("reasoning", reasoning), *parts)
     return Message(role, parts + tuple(_call(call) for call in _calls(message)))
@@ -123,7 +125,28 @@ class Reader(ReplyReader):
     def take_done(self) -> None:
         self.ended = self.reply.finished = True
 
+    def _take_more_text(self, event: Json) -> bool:
+        """A short way for nearly every chunk of a stream: one that only continues the text."""
+        try:
+            [choice] = event["choices"]
+            delta, last = choice["delta"], self._content[-1]
+            if (
+                last.kind == "text"
+                and len(delta) == 1
+                and type(text := delta["content"]) is str
+                and event["model"] == self.reply.model
+                and not (choice.get("index") or choice.get("finish_reason") or "error" in choice)
+                and not (event.get("usage") or "error" in event or "x_groq" in event)
+            ):
+                last.pieces.append(text)
+                return True
+        except (LookupError, TypeError, ValueError):
+            pass
+        return False
+
     def take_event(self, event: Json) -> None:
+        if self._content and self._take_more_text(event):
+            return
         self.note_identity(event.get("id"), event.get("model"))
         self.note_error(event.get("error"))
         self._service_tier = as_text(event.get("service_tier")) or self._service_tier

@@ -19,8 +19,8 @@ def settle_usage(
     # Messages and Gemini count as they go, so their figure is final only at the end.
     counts_as_it_goes = inspection.route.protocol in ("messages", "gemini")
     if watcher and reported and (watcher.finished or not counts_as_it_goes):
-        tier = reported.service_tier or inspection.service_tier
-        return replace(reported, service_tier=tier), False
+        reported.service_tier = reported.service_tier or inspection.service_tier
+        return reported, False
 
     reply_bytes = bytes(received)
     content_type = watcher.content_type if watcher else ""

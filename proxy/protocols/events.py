@@ -55,7 +55,17 @@ def event_data(event: bytes) -> bytes:
     event = event.removeprefix(b"\xef\xbb\xbf").strip()
     if event.startswith(b"{"):
         return event  # Gemini reports a failure mid-stream as a bare object.
-    return b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
+    return b"\n".join([line[5:].strip() for line in event.splitlines() if line[:5] == b"data:"])
+
+
+def stream_data(stream: bytes) -> list[bytes]:
+    """The data of each event in a whole stream."""
+    if b"\r" in stream:
+        return [event_data(event) for event in split_events(stream)]
+    return [
+        event[6:].strip() if event[:6] == b"data: " and b"\n" not in event else event_data(event)
+        for event in stream.split(b"\n\n")
+    ]
 
 
 def encode_event(data: Json, name: str = "") -> bytes:

@@ -38,8 +38,17 @@ REFUSED_FIELDS |= {camel(name): why for name, why in REFUSED_FIELDS.items()}
 _HANDLES = ("file_id", "file_ids", "file_uri", "vector_store_ids", "container_id", "skill_id")
 STORED_HANDLES = {"container", *_HANDLES, *map(camel, _HANDLES)}
 
-# Keys that need no second look. Nearly every object in a long history has only these.
 # fmt: off
+CONTENT_FIELDS = (
+    "messages", "input", "contents", "system", "instructions", "system_instruction",
+    "systemInstruction",
+)
+# A request with only these fields has no hazard outside its tools and content.
+ORDINARY_FIELDS = frozenset({
+    *CONTENT_FIELDS, "model", "tools", "tool_choice", "stream", "stream_options", "temperature",
+    "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens", "metadata",
+})
+# Keys that need no second look. Nearly every object in a long history has only these.
 ORDINARY = frozenset({
     "role", "content", "type", "text", "id", "name", "input", "arguments", "function", "status",
     "tool_calls", "tool_call_id", "tool_use_id", "is_error", "cache_control", "call_id", "output",
@@ -84,18 +93,24 @@ class Findings:
     media_lengths: list[int] = field(default_factory=list)
 
     def scan(self, protocol: str, request: Json) -> None:
+        if not ORDINARY_FIELDS.issuperset(request):
+            self._scan_fields(request)
+        if "tools" in request:
+            self._scan_tools(request["tools"], keyed=protocol == "gemini")
+        for name in CONTENT_FIELDS:
+            if name in request:
+                self._scan_content(request[name])
+        if "input" in request:
+            for item in dicts(request["input"]):
+                self._scan_item(item)
+
+    def _scan_fields(self, request: Json) -> None:
         for name in request.keys() & REFUSED_FIELDS.keys():
             if request[name] is not None and request[name] is not False and request[name] != []:
                 raise not_allowed(quoted(name), REFUSED_FIELDS[name])
         self._scan_references(request)
         self._scan_models(request)
         self._scan_output(request)
-        self._scan_tools(request.get("tools"), keyed=protocol == "gemini")
-        for name in ("messages", "input", "contents", "system", "instructions"):
-            self._scan_content(request.get(name))
-        self._scan_content(either(request, "system_instruction"))
-        for item in dicts(request.get("input")):
-            self._scan_item(item)
 
     def _refer(self, handle: Any, name: str) -> None:
         if handle is None or handle == "":

@@ -1,7 +1,8 @@
 """Which headers cross the gateway. Both directions are allowlists."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from urllib.parse import parse_qsl
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
@@ -45,24 +46,26 @@ def find_key(headers: RawHeaders, query: bytes = b"") -> str | None:
     return None
 
 
-def _allowed(headers: RawHeaders, names: re.Pattern[bytes]) -> list[tuple[bytes, bytes]]:
-    return [
-        (lowered, value)
-        for name, value in headers
-        if names.fullmatch(lowered := name.lower())
-        and not _ACCOUNT.search(lowered)
-        and _PRINTABLE.fullmatch(value)
-    ]
+def _allowlist(names: re.Pattern[bytes]) -> Callable[[RawHeaders], list[tuple[bytes, bytes]]]:
+    @lru_cache(maxsize=256)
+    def is_listed(name: bytes) -> bool:
+        return bool(names.fullmatch(name.lower())) and not _ACCOUNT.search(name.lower())
+
+    def allowed(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
+        return [(n.lower(), v) for n, v in headers if is_listed(n) and _PRINTABLE.fullmatch(v)]
+
+    return allowed
 
 
-def for_upstream(kind: str, headers: RawHeaders, api_key: str) -> list[tuple[str, str]]:
+_forwarded, _recorded, for_client = map(_allowlist, (_FORWARDED, _RECORDED, _RETURNED))
+
+
+def for_upstream(kind: str, headers: RawHeaders, api_key: str) -> list[tuple[bytes, bytes]]:
     # The body was checked as UTF-8 JSON, so the provider must not read it as anything else.
-    sent = [("content-type", "application/json")]
-    sent += [
-        (name.decode("latin-1"), value.decode()) for name, value in _allowed(headers, _FORWARDED)
-    ]
+    sent = [(b"content-type", b"application/json"), *_forwarded(headers)]
     if api_key:
-        sent.append(credential(kind, api_key))
+        name, value = credential(kind, api_key)
+        sent.append((name.encode(), value.encode()))
     return sent
 
 
@@ -74,13 +77,9 @@ def credential(kind: str, api_key: str) -> tuple[str, str]:
     return "authorization", f"Bearer {api_key}"
 
 
-def for_client(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
-    return _allowed(headers, _RETURNED)
-
-
 def for_record(headers: RawHeaders) -> dict[str, str]:
     """The headers that tell tools and conversations apart."""
     return {
         name.decode("latin-1"): value[:MAX_RECORDED_LENGTH].decode()
-        for name, value in _allowed(headers, _RECORDED)[:16]
+        for name, value in _recorded(headers)[:16]
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from proxy.protocols import anthropic, chat, gemini, responses
-from proxy.protocols.events import is_event_stream, split_events
+from proxy.protocols.events import is_event_stream
 from proxy.protocols.messages import Reply, Request
 from proxy.protocols.replies import ReplyReader
 from proxy.protocols.values import Json, as_dict, load
@@ -34,8 +34,7 @@ def read_reply(protocol: str, body: bytes, content_type: str = "") -> Reply:
         return Reply()
     reader = REPLY_READERS[protocol]()
     if holds_events(body, content_type):
-        for event in split_events(body):
-            reader.take_raw_event(event)
+        reader.take_stream(body)
     else:
         reader.take_body(body)
     return reader.result()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from proxy.protocols.events import DONE, event_data
+from proxy.protocols.events import DONE, event_data, stream_data
 from proxy.protocols.messages import Part, PartKind, Reply
 from proxy.protocols.values import (
     Json,
@@ -63,10 +63,16 @@ class ReplyReader(ABC):
 
     def take_raw_event(self, raw: bytes) -> Json:
         """Reads one server-sent event, and returns its data."""
-        data = event_data(raw)
+        return self._take_data(event_data(raw))
+
+    def take_stream(self, body: bytes) -> None:
+        for data in stream_data(body):
+            self._take_data(data)
+
+    def _take_data(self, data: bytes) -> Json:
         if data == DONE:
             self.take_done()
-        elif data and (event := as_dict(load(data))):
+        elif data and type(event := load(data)) is dict and event:
             self.take_event(event)
             return event
         return {}

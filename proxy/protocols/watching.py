@@ -82,8 +82,7 @@ class Watcher:
         """What is left to send, once the provider has ended its body."""
         body, self._chunks = b"".join(self._chunks), []
         if holds_events(body, ""):  # A stream under the wrong content type.
-            for event in split_events(body):
-                self._reader.take_raw_event(event)
+            self._reader.take_stream(body)
         elif isinstance(document := load(body), dict):
             self._reader.take_whole(document)
             self._finished = True

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -40,7 +41,7 @@ def inspection_for(sample, *, stream=True):
 def watched(inspection, content_type, body, cuts=()):
     """The watcher, and all that it let through."""
     watcher, edges = watch(inspection, content_type), [0, *sorted(cuts), len(body)]
-    passed = b"".join(watcher.feed(body[a:b]) for a, b in zip(edges, edges[1:], strict=False))
+    passed = b"".join(watcher.feed(body[a:b]) for a, b in pairwise(edges))
     return watcher, passed + watcher.close()
 
 
