@@ -60,7 +60,7 @@ def _chat(answer: Answer) -> Json:
 
 
 def _chat_events(answer: Answer) -> Iterator[bytes]:
-    head = _chat(answer) | {"object": "chat.completion.chunk"}
+    head: Json = _chat(answer) | {"object": "chat.completion.chunk"}
     usage, [choice] = head.pop("usage"), head.pop("choices")
     message = choice.pop("message")
     deltas: list[Json] = [{"role": "assistant"}]
@@ -98,7 +98,7 @@ def _messages(answer: Answer) -> Json:
 def _messages_events(answer: Answer) -> Iterator[bytes]:
     whole = _messages(answer)
     usage = whole["usage"] | {"output_tokens": 0}
-    opening = whole | {"content": [], "stop_reason": None, "usage": usage}
+    opening: Json = whole | {"content": [], "stop_reason": None, "usage": usage}
     yield _named("message_start", message=opening)
     for index, block in enumerate(whole["content"]):
         kind = block["type"]
@@ -152,7 +152,7 @@ def _responses(answer: Answer) -> Json:
 
 def _responses_events(answer: Answer) -> Iterator[bytes]:
     whole = _responses(answer)
-    opening = whole | {"status": "in_progress", "output": [], "usage": None}
+    opening: Json = whole | {"status": "in_progress", "output": [], "usage": None}
     events: list[tuple[str, Json]] = [("created", {"response": opening})]
     for index, item in enumerate(whole["output"]):
         empty = item | {"content": []} if "content" in item else item

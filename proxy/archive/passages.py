@@ -1,12 +1,16 @@
 """Recognising a passage that a person asked to have removed, however a tool re-encoded it."""
 
+import logging
 import re
 from itertools import groupby
 from uuid import UUID
 
 from proxy.archive.rewriting import Finder, Span
+from proxy.encryption import UnreadableSecret
 from proxy.models import RemovedPassage
 from proxy.models.secrets import decrypt
+
+logger = logging.getLogger(__name__)
 
 REMOVED_MARK = "[removed at the candidate's request]"
 SHORTEST_PASSAGE = 4
@@ -38,8 +42,13 @@ def passage_finder(passage: str) -> Finder:
 
 
 def removed_passages(account_id: UUID) -> list[Finder]:
-    rows = RemovedPassage.objects.filter(account=account_id).order_by("pk")
-    return [passage_finder(decrypt(row.passage_encrypted)) for row in rows]
+    finders = []
+    for row in RemovedPassage.objects.filter(account=account_id).order_by("pk"):
+        try:
+            finders.append(passage_finder(decrypt(row.passage_encrypted)))
+        except UnreadableSecret as error:
+            logger.error("%s can no longer be kept out of new calls. %s", row, error)
+    return finders
 
 
 def _word(word: str) -> str:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from proxy.archive.chains import BodyWriter
 from proxy.archive.describing import Half, describe_reply, describe_request
 from proxy.archive.passages import removed_passages
-from proxy.archive.rewriting import rewrite
+from proxy.archive.rewriting import Finder, rewrite
 from proxy.archive.secrets import redact
 from proxy.connection import live
 from proxy.live.entries import LONGEST_CALL_SECONDS, Began, Entry, UnreadableEntry
@@ -102,11 +102,19 @@ def lock_account(account_id: UUID) -> bool:
     return bool(accounts.values_list("pk"))
 
 
-@transaction.atomic
 def _store_together(account_id: UUID, entries: Sequence[Entry]) -> bool:
-    if not lock_account(account_id):
-        return False
-    halves = list(_describe(account_id, entries))
+    # Before the transaction, since on SQLite every other writer waits for it.
+    halves = list(_describe(account_id, entries, ()))
+    with transaction.atomic():
+        if not lock_account(account_id):
+            return False
+        if removed := removed_passages(account_id):
+            halves = list(_describe(account_id, entries, removed))
+        _write(account_id, halves)
+    return any(half.direction == "response" for half in halves)
+
+
+def _write(account_id: UUID, halves: Sequence[Half]) -> None:
     ids = {half.event.exchange_id for half in halves}
     rows = Exchange.objects.filter(pk__in=ids, account=account_id).order_by()
     found = list(rows.values_list("pk", "outcome", "bodies__direction"))
@@ -136,11 +144,11 @@ def _store_together(account_id: UUID, entries: Sequence[Entry]) -> bool:
             writer.add(id_, half.direction, half.body)
     Exchange.objects.bulk_create(new.values())
     writer.finish()
-    return any(half.direction == "response" for half in halves)
 
 
-def _describe(account_id: UUID, entries: Sequence[Entry]) -> Iterator[Half]:
-    removed = removed_passages(account_id)
+def _describe(
+    account_id: UUID, entries: Sequence[Entry], removed: Sequence[Finder]
+) -> Iterator[Half]:
     upstreams = Upstream.objects.values_list("pk", "name")
     for entry in entries:
         event = entry.read()

@@ -27,6 +27,7 @@ _TOKEN = re.compile(
     r'|(?:"(?P<field>[A-Za-z_]{1,30})"\s*:\s*(?:"|(?P<not_text>))|")'
     r'(?(not_text)|(?P<text>(?:[^"\\\n]++|\\.)*+)"?)'
 )
+_JSON_OR_EVENTS = re.compile(r'\ufeff?\s*+(?:\{\s*+"|\[\s*+[{"]|data:|event:|id:|retry:|:)')
 _STRUCTURAL_FIELDS = frozenset({"role", "type", "object"})
 # The fields whose text a stream delivers in pieces.
 _STREAMED_FIELDS = frozenset(
@@ -58,7 +59,8 @@ class _String:
 
 
 def replace(text: str, spans: Iterable[Span]) -> str:
-    pieces, reached = [], 0
+    pieces: list[str] = []
+    reached = 0
     for span in spans:
         pieces += (text[reached : span.start], span.mark)
         reached = span.end
@@ -68,7 +70,7 @@ def replace(text: str, spans: Iterable[Span]) -> str:
 def rewrite(body: bytes, find: Finder, *, in_pieces: bool = False) -> bytes:
     """`in_pieces` is for a reply, whose text may be split between the events of a stream."""
     source = body.decode("utf-8", "surrogateescape")
-    if not source.lstrip("\ufeff \t\r\n").startswith(("{", "[", "data:", "event:", ":")):
+    if not _JSON_OR_EVENTS.match(source):
         return replace(source, find(source)).encode("utf-8", "surrogateescape")
     strings = _strings(source)
     if in_pieces:

@@ -17,7 +17,10 @@ _BREAK = r"(?:[ \t\r\n]|\\{1,8}[nrt])"
 _ASSIGNED = r"""\\{0,8}["']? {0,8}[=:] {0,8}\\{0,8}["']?"""
 _VALUE = r"(?P<secret>[A-Za-z0-9+/_-]{20,500}+={0,2})(?![\w.(\[])"
 # Between a key's lines there may be a line number, a diff's sign, or a string's quotes.
-_GUTTER = r"""(?:[ \t\r\n"',+>#|:-]|\\{1,8}[nrt"]|\d{1,6}\b|→|\xe2\x86\x92|\\{1,8}u2192){1,40}"""
+_GUTTER = (
+    r"""(?:[ \t\r\n"',+>#|:]|-(?!----END)|\\{1,8}[nrt"]|\d{1,6}\b"""
+    r"|→|\xe2\x86\x92|\\{1,8}u2192){1,40}+"
+)
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\{1,8}/|\\{1,8}u00(?:2[bB]|3[dD]))"
 _KEY_LINES = (
     rf"(?:{_BREAK}{{1,20}}(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.:/()-]{{1,100}}){{0,4}}"
@@ -57,6 +60,7 @@ _RULES = (
     _Rule("API key", rf"xai-{_WORD}{{40,}}"),
     _Rule("API key", rf"SG\.{_URLSAFE}{{22}}\.{_URLSAFE}{{43}}"),
     _Rule("Hermes key", rf"h[kt]-{_WORD}{{20}}{_URLSAFE}*"),
+    _Rule("Hermes link", rf"/c/(?P<secret>{_URLSAFE}{{43}})(?!{_URLSAFE})", False),
     _Rule("AWS key", rf"A[KS]IA[A-Z0-9]{{16}}(?!{_WORD})"),
     _Rule(
         "token",
@@ -71,7 +75,7 @@ _RULES = (
     _Rule("token", r"whsec_[A-Za-z0-9+/]{24,}={0,2}"),
     _Rule(
         "token",
-        rf"eyJ(?<!{_URLSAFE}{{6}}){_URLSAFE}{{10,500}}+\.eyJ{_URLSAFE}{{10,}}+\.{_URLSAFE}{{16,}}",
+        rf"eyJ(?<!{_URLSAFE}{{6}}){_URLSAFE}{{10,2000}}+\.eyJ{_URLSAFE}{{10,}}+\.{_URLSAFE}{{16,}}",
     ),
     _Rule("token", rf"Bearer {_VALUE}", accepts=_looks_random),
     _Rule(

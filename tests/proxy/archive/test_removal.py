@@ -80,6 +80,7 @@ def test_wherever_a_stream_is_cut_only_the_passage_goes(passage, cuts, ensure_as
     [
         (rb'{"text": "a \u003cb\u003E\/c\u00e9 d"}', b'{"text": "a MARK d"}'),
         ('{"text": "cut <b>/cé'.encode(), b'{"text": "cut MARK'),
+        ("[error] <b>/cé".encode(), b"[error] MARK"),
         (b"\xff Bad gateway: " + "<b>/cé".encode(), b"\xff Bad gateway: MARK"),
         (
             '{"a" :\t1.0, "text": "<b>/cé", "b": "\\u0041"}'.encode(),
@@ -124,6 +125,12 @@ def test_a_tool_cannot_bring_a_passage_back_and_no_copy_outlasts_the_key(candida
     lifecycle.mark_submitted(candidate)
     removal.forget_removed_passages()
     assert not RemovedPassage.objects.exists()
+
+
+def test_a_lost_encryption_key_does_not_stop_recording(candidate, settings):
+    removal.replace_passage(candidate.pk, PRIVATE)
+    settings.ENCRYPTION_KEYS = ["another-key-that-is-long-enough-0123456789"]
+    assert record_chat(candidate, "Hello").preview == "Hello"
 
 
 def test_erasure_takes_everything_and_a_call_in_flight_brings_nothing_back(

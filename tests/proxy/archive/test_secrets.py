@@ -53,6 +53,7 @@ SECRETS = [
     ("Authorization: Bearer ", noise(32)),
     ("aws_secret_access_key = ", f"{noise(13)}/{noise(26)}"),
     ("STRIPE_API_KEY=", noise(32)),
+    ("https://hermes.example/c/", noise(43)),
     ("DB_PASSWORD=", noise(24)),
     ('{"client_secret": "', noise(40)),
 ]
