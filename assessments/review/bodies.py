@@ -19,6 +19,7 @@ SHORT_STRING = 160
 LEFT_OUT = '<span class="soft">… the rest is too long to show here</span>'
 # The fields that tell one message or tool from the next.
 NAMING_FIELDS = ("role", "type", "name")
+TEXT_FIELDS = ("text", "content", "parts", "output")
 
 
 def readable(body: bytes, mask: Callable[[str], str]) -> SafeString:
@@ -36,6 +37,16 @@ def readable_text(text: str, mask: Callable[[str], str]) -> SafeString:
     shown = escape(storable(excerpt(text, MOST_CHARACTERS, mask)))
     rest = LEFT_OUT * (len(text) > MOST_CHARACTERS)
     return show_removals(f'<pre class="plain" tabindex="0">{shown}{rest}</pre>')
+
+
+def _first_words(value: Any) -> str:
+    """What a folded message says, so that it can be found without opening each."""
+    for _ in range(DEEPEST):
+        if isinstance(value, list) and value:
+            value = value[0]
+        elif isinstance(value, dict):
+            value = next((value[field] for field in TEXT_FIELDS if field in value), None)
+    return value if isinstance(value, str) else ""
 
 
 class _Tree:
@@ -77,7 +88,7 @@ class _Tree:
         if isinstance(value, list):
             return f"{len(value):,} item{'s' * (len(value) > 1)}"
         names = [value[field] for field in NAMING_FIELDS if isinstance(value.get(field), str)]
-        return " · ".join(self._text(name, 60) for name in names)
+        return " · ".join(self._text(each, 80) for each in [*names, _first_words(value)] if each)
 
     def _text(self, text: str, length: int) -> str:
         self.characters_left -= min(len(text), length)

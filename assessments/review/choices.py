@@ -1,7 +1,6 @@
 """What the reader chose in a page's address. Anything unreadable counts as not chosen."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -26,5 +25,10 @@ def filter_boxes(request: HttpRequest) -> list[tuple[str, str, bool]]:
     return [(name, each.label, name in chosen) for name, each in FILTERS.items()]
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any]) -> "Page[Any]":
+def page_of(request: HttpRequest, rows: QuerySet[Any]) -> "Page[Any]":
     return Paginator(rows, PAGE_SIZE).get_page(number(request, "page") or 1)
+
+
+def rows_on(page: "Page[Any]") -> QuerySet[Any]:
+    """The page's slice of its query, not yet run."""
+    return cast("QuerySet[Any]", page.object_list)

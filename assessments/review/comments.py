@@ -22,6 +22,8 @@ def visible_comments(user: User, enrollment: Enrollment) -> QuerySet[Comment]:
 
 @transaction.atomic
 def add_comment(enrollment: Enrollment, actor: audit.Actor, turn_id: UUID, text: str) -> Comment:
+    if actor.user is None:
+        raise Refused("A comment needs a named person.")
     text = clean_remark(text, "A comment")
     if not text:
         raise Refused("Write the comment first.")

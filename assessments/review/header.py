@@ -23,7 +23,6 @@ def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) ->
     user = access.staff_user(request)
     blind = identity.is_blind(user, enrollment)
     name = identity.display_name(enrollment, blind=blind)
-    others = queue.waiting(user).exclude(pk=enrollment.pk)
     return {
         "title": name,
         "enrollment": enrollment,
@@ -33,7 +32,7 @@ def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) ->
         "mask": identity.masker(enrollment, blind=blind),
         "tab": tab,
         "content_kept_until": erasure_dates(enrollment).content,
-        "next_in_queue": others.values_list("pk", flat=True).first(),
+        "next_in_queue": queue.next_after(user, enrollment),
         **overview_context(enrollment, blind=blind),
     }
 

@@ -30,7 +30,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     context = {
         "title": "To review",
         "page": page,
-        "waiting": _named(user, page.object_list),
+        "waiting": _named(user, choices.rows_on(page)),
         "drafts": set(drafts.values_list("enrollment", flat=True)),
         "undecided": _named(user, queue.awaiting_decision(user)[:SHORT_LIST]),
         "undecided_count": queue.awaiting_decision(user).count(),
@@ -70,7 +70,7 @@ def cohort_page(request: HttpRequest, slug: str) -> HttpResponse:
         **_heading(user, assessment, "cohort"),
         **charts.charts_context(user, assessment),
         "page": page,
-        "rows": cohort.rows_of(user, assessment, page.object_list),
+        "rows": cohort.rows_of(user, assessment, choices.rows_on(page)),
         "order": order,
         "state": state,
     }

@@ -1,7 +1,11 @@
 """Who is waiting for this reviewer."""
 
+from typing import Any
+from uuid import UUID
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import LessThanOrEqual, Lookup
 
 from assessments import access
 from assessments.models.enrollment import Enrollment, State
@@ -10,6 +14,7 @@ from assessments.models.staff import User
 
 # Someone who ran out of time without submitting is still owed a look.
 FINISHED = Q(state=State.SUBMITTED) | Q(state=State.EXPIRED, started_at__isnull=False)
+_FINISHED_AT = Coalesce("submitted_at", "expired_at")
 
 
 def waiting(user: User) -> QuerySet[Enrollment]:
@@ -21,15 +26,23 @@ def waiting_count(user: User) -> int:
     return waiting(user).count()
 
 
+def next_after(user: User, enrollment: Enrollment) -> UUID | None:
+    """Goes round the queue, so that passing someone over does not lead straight back to them."""
+    finished_at = enrollment.submitted_at or enrollment.expired_at
+    others = waiting(user).exclude(pk=enrollment.pk)
+    if finished_at:
+        is_earlier: Lookup[Any] = LessThanOrEqual(_FINISHED_AT, finished_at)
+        others = others.order_by(is_earlier.asc(), _FINISHED_AT, "pk")
+    return others.values_list("pk", flat=True).first()
+
+
 def awaiting_decision(user: User) -> QuerySet[Enrollment]:
     return _undecided(user).filter(_scored_by(user))
 
 
 def _undecided(user: User) -> QuerySet[Enrollment]:
     finished = access.readable_enrollments(user).filter(FINISHED)
-    timed: QuerySet[Enrollment] = finished.annotate(
-        finished_at=Coalesce("submitted_at", "expired_at")
-    )
+    timed: QuerySet[Enrollment] = finished.annotate(finished_at=_FINISHED_AT)
     return timed.order_by("finished_at", "pk")
 
 

@@ -179,7 +179,7 @@ def _outcomes(turn: Turn, led_to: Any) -> list[tuple[str, str]]:
     elif led_to["last_fail"]:
         found.append(("bad", "tests failed"))
     if led_to["refusals"]:
-        found.append(("warn", "then refused"))
+        found.append(("warn", "refused a proposal"))
     if led_to["interruptions"]:
-        found.append(("warn", "then interrupted"))
+        found.append(("warn", "interrupted"))
     return found

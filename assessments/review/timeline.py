@@ -24,8 +24,8 @@ SLOTS = 80
 TICKS = 6
 # A shorter silence is reading and thinking, and is drawn to scale.
 SHORTEST_GAP_SECONDS = 600
-# A silence is drawn no wider than this share of the active time, so a night off hides nothing.
-WIDEST_GAP = 0.15
+# A long silence is narrowed to this share of the rest, so that a night off hides nothing.
+WIDEST_GAP = 0.25
 FAILED = ~Q(
     outcome__in=[
         Exchange.Outcome.PENDING,
@@ -91,8 +91,8 @@ class Axis:
     def __init__(self, seconds: list[int], idle: float) -> None:
         self.seconds = sorted(set(seconds))
         steps = [b - a for a, b in zip(self.seconds, self.seconds[1:], strict=False)]
-        widest = max(sum(step for step in steps if step <= idle) * WIDEST_GAP, 1)
-        widths = [min(step, widest) if step > idle else step for step in steps]
+        widest = max(sum(step for step in steps if step <= idle) * WIDEST_GAP, idle)
+        widths = [min(step, widest) for step in steps]
         whole = sum(widths)
         self.places = [100 * x / whole for x in accumulate(widths, initial=0)] if whole else [50.0]
         self.gaps = [

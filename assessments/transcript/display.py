@@ -83,6 +83,11 @@ class Shown:
         return " ".join(self.text[:240].split())
 
     @property
+    def fits_its_summary(self) -> bool:
+        is_command = self.turn.kind in (Kind.COMMAND, Kind.LOCAL_COMMAND)
+        return is_command and self.text == self.first_line
+
+    @property
     def is_tall(self) -> bool:
         return self.text.count("\n") + len(self.text) // 200 > TALL_LINES
 

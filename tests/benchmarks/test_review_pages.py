@@ -23,14 +23,16 @@ DIFF = """\
 """
 
 
-def best_seconds(pages, urls, rounds=25):
-    """Taken in turn, so that a busy machine weighs on each alike. Includes the database's time."""
+def best_seconds(pages, urls, rounds=15):
+    """Taken in turn, so that a busy machine weighs on each alike."""
+    # SQLite works in this process, so its time is in the CPU's. PostgreSQL's is not.
+    clock = time.process_time if connection.vendor == "sqlite" else time.perf_counter
     best = dict.fromkeys(urls, float("inf"))
     for _ in range(rounds):
         for url in urls:
-            began = time.perf_counter()
+            began = clock()
             assert pages.get(url).status_code == 200
-            best[url] = min(best[url], time.perf_counter() - began)
+            best[url] = min(best[url], clock() - began)
     return list(best.values())
 
 

@@ -7,7 +7,7 @@ from assessments.enrollment import lifecycle
 from assessments.review import queue
 from assessments.review.comments import add_comment
 from tests.assessments.review.arranging import actor, colleague, score, url
-from tests.support.cast import pages_for
+from tests.support.cast import pages_for, started
 from tests.support.dialogues import user, wire
 from tests.support.sessions import load_session
 
@@ -140,6 +140,16 @@ def test_only_its_author_deletes_a_comment(candidate, reviewer, admin, turn):
 
     assert pages_for(admin).post(address).status_code == 403
     assert pages.post(address).status_code == 200 and not candidate.comments.exists()
+
+
+def test_next_in_queue_goes_round_everyone(assessment, reviewer):
+    people = [started(assessment, f"Person {n}", f"p{n}@example.com") for n in range(3)]
+    for person in people:
+        lifecycle.mark_submitted(person)
+
+    following = [queue.next_after(reviewer, person) for person in people]
+
+    assert following == [people[1].pk, people[2].pk, people[0].pk]
 
 
 def test_the_queue_holds_finished_candidates_until_they_are_scored(

@@ -48,7 +48,8 @@ async function rereadOutline() {
   const tail = $$(".entry", outline).slice(-3);
   const arrived = await fragment(`outline/?goes_on&from=${tail.length ? placeOf(tail[0]) : 0}`);
   if (!$(".entry", arrived) || tail.some((entry) => !entry.isConnected)) return;
-  for (const old of [...tail, ...$$("p", outline)]) old.remove();
+  while (tail[0]?.nextElementSibling) tail[0].nextElementSibling.remove();
+  (tail[0] ?? $("p", outline))?.remove();
   outline.append(arrived);
 }
 
