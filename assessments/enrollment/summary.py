@@ -1,11 +1,13 @@
 """Totals over a candidate's exchanges."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from statistics import fmean
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from assessments.models.enrollment import Enrollment, State, Summary
@@ -13,44 +15,42 @@ from proxy.models import Exchange
 
 # A longer silence is idle time; a shorter one is reading and thinking.
 IDLE_GAP = timedelta(minutes=5)
+_NOT_ERRORS = (Exchange.Outcome.COMPLETED, Exchange.Outcome.CLIENT_CLOSED)
+_COLUMNS = (
+    *("started_at", "response_time_ms", "outcome", "operation", "prompt_length", "model", "tool"),
+    *("input_tokens", "cached_input_tokens", "output_tokens", "cost_micros"),
+)
+MOST_NAMES = 50
 
 
 @transaction.atomic
 def refresh_summary(enrollment_id: UUID) -> None:
     """Computed afresh each time, so a repeat changes nothing."""
-    if not _summarisable().select_for_update().filter(pk=enrollment_id).first():
+    if not _summarisable().select_for_update().filter(pk=enrollment_id).exists():
         return
-    ended = Exchange.objects.filter(account=enrollment_id).exclude(outcome=Exchange.Outcome.PENDING)
-    generating = ~Q(operation="count_tokens")
-    fine = [Exchange.Outcome.COMPLETED, Exchange.Outcome.CLIENT_CLOSED]
-    totals = ended.aggregate(
-        exchanges=Count("pk"),
-        errors=Count("pk", filter=~Q(outcome__in=fine)),
-        unpriced_exchanges=Count("pk", filter=Q(cost_micros=None, output_tokens__gt=0)),
-        average_prompt_length=Avg("prompt_length", filter=generating & Q(prompt_length__gt=0)),
-        average_response_time_ms=Avg("response_time_ms", filter=generating),
-        input_tokens=Sum("input_tokens"),
-        cached_input_tokens=Sum("cached_input_tokens"),
-        # Named apart, as an aggregate cannot share its name with a column that another filters on.
-        output=Sum("output_tokens"),
-        cost=Sum("cost_micros"),
-        first=Min("started_at"),
-        last=Max("started_at"),
-    )
-    if not totals["exchanges"]:
+    # Added up here: building the equivalent SQL costs Django several times as much.
+    rows = Exchange.objects.filter(account=enrollment_id).values(*_COLUMNS)
+    calls = [row for row in rows if row["outcome"] != Exchange.Outcome.PENDING]
+    if not calls:
         return
-    times = {"first_exchange_at": totals.pop("first"), "last_exchange_at": totals.pop("last")}
-    totals["output_tokens"], totals["cost_micros"] = totals.pop("output"), totals.pop("cost")
-    Summary.objects.update_or_create(
+    generating = [call for call in calls if call["operation"] != "count"]
+    Summary(
         enrollment_id=enrollment_id,
-        defaults={
-            **{name: round(value or 0) for name, value in totals.items()},
-            **times,
-            "model_names": _most_used(ended, "model"),
-            "tools": _most_used(ended, "tool"),
-            "active_seconds": active_seconds(ended.values_list("started_at", "response_time_ms")),
-        },
-    )
+        exchanges=len(calls),
+        errors=sum(call["outcome"] not in _NOT_ERRORS for call in calls),
+        unpriced_exchanges=sum(c["cost_micros"] is None for c in calls if c["output_tokens"]),
+        average_prompt_length=_mean(call["prompt_length"] or None for call in generating),
+        average_response_time_ms=_mean(call["response_time_ms"] for call in generating),
+        input_tokens=sum(call["input_tokens"] or 0 for call in calls),
+        cached_input_tokens=sum(call["cached_input_tokens"] or 0 for call in calls),
+        output_tokens=sum(call["output_tokens"] or 0 for call in calls),
+        cost_micros=sum(call["cost_micros"] or 0 for call in calls),
+        model_names=_most_used(call["model"] for call in calls),
+        tools=_most_used(call["tool"] for call in calls),
+        active_seconds=active_seconds((c["started_at"], c["response_time_ms"]) for c in calls),
+        first_exchange_at=calls[0]["started_at"],
+        last_exchange_at=calls[-1]["started_at"],
+    ).save()
 
 
 def refresh_stale_summaries() -> None:
@@ -86,6 +86,9 @@ def _summarisable() -> QuerySet[Enrollment]:
     return Enrollment.objects.filter(content_erased_at=None).exclude(state=State.ERASED)
 
 
-def _most_used(exchanges: QuerySet[Exchange], field: str) -> list[str]:
-    counted = exchanges.exclude(**{field: ""}).values(field).annotate(uses=Count("pk"))
-    return list(counted.order_by("-uses", field).values_list(field, flat=True)[:50])
+def _mean(values: Iterable[int | None]) -> int:
+    return round(fmean([value for value in values if value is not None] or [0]))
+
+
+def _most_used(names: Iterable[str]) -> list[str]:
+    return [name for name, _ in Counter(filter(None, names)).most_common(MOST_NAMES)]

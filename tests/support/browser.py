@@ -75,7 +75,9 @@ def sign_in_as(page, live_server, user):
 def assert_accessible(page):
     from axe_playwright_python.sync_playwright import Axe
 
-    violations = Axe().run(page).response["violations"]
+    # Preloading would inject imported stylesheets inline, which the content policy refuses.
+    options = {"resultTypes": ["violations"], "preload": False}
+    violations = Axe().run(page, options=options).response["violations"]
     serious = {
         found["id"]: [node["html"][:200] for node in found["nodes"][:3]]
         for found in violations
