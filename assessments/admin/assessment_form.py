@@ -72,7 +72,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
     class Meta:
         model = Assessment
         fields: list[str] = []
-        widgets = {"brief": forms.Textarea({"rows": 14})}
+        widgets = {"brief": forms.Textarea({"rows": 10})}
         labels = {
             "slug": "Short name",
             "invitation_days": "Days to start",

@@ -24,7 +24,6 @@ class Pages(admin.ModelAdmin[Row]):
     when_empty = ""
     list_per_page = 50
     show_facets = admin.ShowFacets.NEVER
-    show_full_result_count = False
 
     def get_form(
         self, request: HttpRequest, obj: Row | None = None, change: bool = False, **kwargs: Any
@@ -33,6 +32,9 @@ class Pages(admin.ModelAdmin[Row]):
         for field in form.base_fields.values():
             field.label_suffix = ""
         return form
+
+    def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> Any:
+        return super().get_action_choices(request, [("", "Choose an action")])
 
 
 def button(back_to: str) -> Callable[[Callable[..., HttpResponse | None]], Callable[..., Any]]:

@@ -116,11 +116,6 @@ def _confirm_then_run(
     back = redirect(request.get_full_path())
     if "from_candidate" in request.POST and (only := selection.first()):
         back = redirect("admin:assessments_enrollment_change", only.pk)
-    try:
-        bulk.check_size(selection)
-    except Refused as refusal:
-        messages.error(request, f"{refusal} Narrow the list with a filter or a search.")
-        return back
     form = action.form(request.POST if "confirmed" in request.POST else None)
     if form.is_valid():
         given = {name: value for name, value in form.cleaned_data.items() if value is not None}

@@ -30,8 +30,8 @@ class _AssessmentChoice(forms.Form):
     )
 
     def __init__(self, request: HttpRequest) -> None:
-        posted = (request.POST, request.FILES) if request.method == "POST" else (None, None)
-        super().__init__(*posted, initial={"assessment": request.GET.get("assessment")})
+        chosen = {"assessment": request.GET.get("assessment")}
+        super().__init__(request.POST or None, request.FILES or None, initial=chosen)
 
 
 class EnrolForm(_AssessmentChoice):

@@ -67,7 +67,7 @@ class Log(Pages[Row]):
 
     def outcome(self, row: Outgoing) -> str:
         if row.status == Outgoing.Status.PENDING and row.last_error:
-            label = format_html("{} next {}", pill("Retrying", "warn"), local_time(row.due_at))
+            label: str = format_html("{} next {}", pill("Retrying", "warn"), local_time(row.due_at))
         else:
             tones: dict[str, str] = {Outgoing.Status.SENT: "ok", Outgoing.Status.FAILED: "bad"}
             label = pill(row.get_status_display(), tones.get(row.status, "quiet"))

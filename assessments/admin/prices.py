@@ -36,7 +36,7 @@ class PriceForm(forms.ModelForm[PriceOverride]):
     )
 
 
-_RATES = list(PriceForm.declared_fields)
+_RATES = tuple(PriceForm.declared_fields)
 
 
 def _rate(micros: int | None) -> str | None:

@@ -12,7 +12,7 @@ from rest_framework.viewsets import ModelViewSet
 from assessments import access
 from assessments.api import fields
 from assessments.api.permissions import StaffReadsAdminWrites
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource, routes, summarised
 from assessments.enrollment import authoring, values
 from assessments.models.assessment import Assessment
 from proxy.models import Upstream
@@ -49,6 +49,15 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
             *("retention_days", "record_retention_days", "minimum_retention_days"),
             *("is_sample", "created_at"),
         ]
+        extra_kwargs = {
+            "brief": {"help_text": "Markdown, shown from Start."},
+            "invitation_days": {"help_text": "How long a candidate has to press Start."},
+            "duration_minutes": {"help_text": "The time limit, from Start."},
+            "model_analysis": {"help_text": "Allow insights and the judge. The notice says so."},
+            "retention_days": {"help_text": "For the content. Null takes the organisation's."},
+            "record_retention_days": {"help_text": "For the name, consent, scores and decision."},
+            "minimum_retention_days": {"help_text": "An erasure waits at least this long."},
+        }
 
     @transaction.atomic
     def save(self, **kwargs: Any) -> Assessment:
@@ -63,6 +72,7 @@ class StarterSerializer(fields.Strict[Any]):
     content = fields.Base64(write_only=True, help_text="A zip, tar archive or git bundle.")
 
 
+@summarised("an assessment", "assessments")
 class Assessments(Resource, ModelViewSet[Assessment]):
     """Take-home tasks and their terms. A null limit means no limit."""
 

@@ -63,8 +63,9 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
         return queryset
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Any]]:
-        by_action = {"list": EnrollmentSerializer, "create": NewEnrollmentSerializer}
-        return by_action.get(self.action) or super().get_serializer_class()
+        if self.action == "create":
+            return NewEnrollmentSerializer
+        return EnrollmentSerializer if self.action == "list" else super().get_serializer_class()
 
     def create(self, request: Request) -> Response:
         """Enrol a candidate. An address that is already in the assessment gets 409."""

@@ -12,7 +12,7 @@ from rest_framework.viewsets import ModelViewSet
 
 from assessments import access
 from assessments.api import fields
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource, routes, summarised
 from assessments.errors import Conflict, Refused
 from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
 from assessments.outbox import managing, webhooks
@@ -64,6 +64,7 @@ class WebhookWithSecretSerializer(WebhookSerializer):
         fields = [*WebhookSerializer.Meta.fields, "secret"]
 
 
+@summarised("a webhook", "webhooks")
 class Webhooks(Resource, ModelViewSet[Webhook]):
     """Addresses that are told of each change of state, signed as Standard Webhooks."""
 

@@ -67,6 +67,7 @@ def _describe(route: str, method: str, operation: Node) -> Node:
         "id": operation["operationId"],
         "method": method,
         "route": route.removeprefix("/api/v1/"),
+        "summary": operation.get("summary", about),
         "about": about,
         "tables": {name: rows for name, rows in tables.items() if rows or "Reply" in name},
     }
@@ -90,7 +91,7 @@ def _fields(shape: Node, prefix: str, depth_left: int) -> Iterator[Field]:
 
 
 def _resolved(shape: Node) -> Node:
-    for part in shape.get("allOf", ()):
+    for part in shape.get("allOf") or shape.get("oneOf", [])[:1]:
         shape = _resolved(part) | shape
     if name := shape.get("$ref", "").rpartition("/")[2]:
         return dict(_schema()["components"]["schemas"][name])

@@ -9,7 +9,7 @@ from rest_framework.viewsets import ModelViewSet
 
 from assessments import access
 from assessments.api import fields
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource, routes, summarised
 from assessments.enrollment import providers, values
 from proxy.models import PriceOverride, Upstream
 
@@ -76,6 +76,7 @@ class ConnectionTestSerializer(fields.Strict[Any]):
     models = serializers.ListField(child=serializers.CharField(), read_only=True)
 
 
+@summarised("a provider", "providers")
 class Upstreams(Resource, ModelViewSet[Upstream]):
     """Model providers, and the organisation's account at each."""
 
@@ -115,6 +116,7 @@ class PriceSerializer(fields.Strict[PriceOverride], serializers.ModelSerializer[
         return instance
 
 
+@summarised("a price", "prices")
 class Prices(Resource, ModelViewSet[PriceOverride]):
     """Prices in dollars per million tokens, which take the place of the built-in ones."""
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from assessments import audit
 from assessments.enrollment import adjustments, invitations, lifecycle, outages
@@ -15,7 +15,8 @@ from assessments.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
 
-MOST_AT_ONCE = 2000
+MOST_AT_ONCE = 1000
+_INVITED_AT_ONCE = 500
 
 Selection = QuerySet[Enrollment]
 
@@ -28,13 +29,6 @@ class Outcome:
     @property
     def reasons(self) -> list[tuple[str, int]]:
         return Counter(self.skipped.values()).most_common()
-
-
-def check_size(selection: Selection) -> None:
-    if (count := selection.count()) > MOST_AT_ONCE:
-        raise Refused(
-            f"{count:,} candidates are selected. One action takes {MOST_AT_ONCE:,} at most."
-        )
 
 
 def resend(selection: Selection, actor: audit.Actor) -> Outcome:
@@ -56,7 +50,15 @@ def resend(selection: Selection, actor: audit.Actor) -> Outcome:
             invitations.send_link(enrollment)
             audit.record(actor, "link_resent", enrollment)
 
-    return _each(selection, send)
+    # No state changes for these, so a whole import can be invited in one step.
+    waiting = Q(state=State.INVITED, revoked_at=None, restricted_at=None, content_erased_at=None)
+    unanswered = list(selection.filter(waiting).select_related("assessment"))
+    outcome = _each(selection.exclude(waiting), send)
+    for start in range(0, len(unanswered), _INVITED_AT_ONCE):
+        batch = unanswered[start : start + _INVITED_AT_ONCE]
+        invitations.invite_again(batch, actor)
+        outcome.done += [each.pk for each in batch]
+    return outcome
 
 
 def extend(selection: Selection, actor: audit.Actor, minutes: int) -> Outcome:
@@ -100,7 +102,11 @@ def assign(
 
 
 def _each(selection: Selection, act: Callable[[Enrollment], None]) -> Outcome:
-    check_size(selection)
+    if (count := selection.count()) > MOST_AT_ONCE:
+        raise Refused(
+            f"That is {count:,} candidates, and one action takes {MOST_AT_ONCE:,} at most. "
+            "Narrow the list with a filter or a search."
+        )
     outcome = Outcome()
     for enrollment in selection.select_related("assessment"):
         try:

@@ -104,7 +104,7 @@ def find_layout(header: Row | None, body: Sequence[Row]) -> Layout:
 
 def _named_columns(header: Row, filled: list[int]) -> dict[Role, list[int]]:
     """For each role, the columns whose headings name it most directly."""
-    found = {column: role for column in filled if (role := _read_heading(header.cell(column)))}
+    found = {column: read for column in filled if (read := _read_heading(header.cell(column)))}
     named: dict[Role, list[int]] = {}
     for column, (role, rank) in found.items():
         if rank == min(other for same, other in found.values() if same == role):

@@ -1,6 +1,6 @@
 """Mail that carries a candidate's link: the invitation, and one reminder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment import links
+from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
@@ -31,9 +32,26 @@ def compose_invitations(enrollments: Iterable[Enrollment]) -> list[Mail]:
 
 
 def send_link(enrollment: Enrollment) -> None:
-    """Takes the place of any earlier invitation that has not left yet."""
-    attempts.dismiss(enrollment.mails.filter(kind__in=[Mail.INVITATION, Mail.REMINDER]))
+    _cancel_unsent([enrollment])
     mail.queue(compose_invitations([enrollment]))
+
+
+def invite_again(enrollments: Sequence[Enrollment], actor: audit.Actor) -> None:
+    """A full invitation period and a new mail, for candidates who are still `invited`."""
+    now = timezone.now()
+    for each in enrollments:
+        each.invitation_expires_at = now + timedelta(days=each.assessment.invitation_days)
+    letters = compose_invitations(enrollments)
+    invited = Enrollment.objects.filter(state=State.INVITED, pk__in=[e.pk for e in enrollments])
+    with transaction.atomic():
+        for assessment, expiry in {(e.assessment_id, e.invitation_expires_at) for e in enrollments}:
+            invited.filter(assessment=assessment).update(invitation_expires_at=expiry)
+        AuditEntry.objects.bulk_create(
+            AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=each)
+            for each in enrollments
+        )
+        _cancel_unsent(enrollments)
+        mail.queue(letters)
 
 
 @transaction.atomic
@@ -65,6 +83,12 @@ def send_reminders() -> None:
         )
         for each in waiting.select_related("assessment")[:_REMINDERS_PER_SWEEP]
     )
+
+
+def _cancel_unsent(enrollments: Sequence[Enrollment]) -> None:
+    """A new invitation takes the place of any that has not left yet."""
+    kinds = [Mail.INVITATION, Mail.REMINDER]
+    attempts.dismiss(Mail.objects.filter(enrollment__in=enrollments, kind__in=kinds))
 
 
 def _letter(kind: str, enrollment: Enrollment, organisation: Organisation, once: str = "") -> Mail:

@@ -119,7 +119,7 @@ def read_workbook(data: bytes) -> dict[str, list[Row]]:
             for sheet in workbook.worksheets:
                 if sheet.sheet_state == "visible":
                     # Exporters often declare a wrong size, which would cut the sheet short.
-                    sheet.reset_dimensions()  # type: ignore[union-attr]
+                    sheet.reset_dimensions()
                     sheets[sheet.title] = list(_numbered(sheet.iter_rows(values_only=True)))
             return sheets
     except Refused:

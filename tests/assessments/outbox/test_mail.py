@@ -5,9 +5,10 @@ from datetime import timedelta
 import msgspec
 import pytest
 from django.utils import timezone
+from django.utils.formats import date_format
 
 from assessments import audit
-from assessments.enrollment import adjustments, invitations, lifecycle, links
+from assessments.enrollment import adjustments, bulk, invitations, lifecycle, links
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.summary import refresh_summary
 from assessments.models.enrollment import Enrollment
@@ -69,6 +70,16 @@ def test_a_replaced_link_is_the_only_one_mailed(arrivals, invited):
     invitations.replace_and_send_link(invited, audit.SYSTEM)
     (message,) = arrivals()
     assert links.portal_url(invited) in message.get_content()
+
+
+def test_resending_renews_the_period_and_sends_one_mail(arrivals, invited, monkeypatch):
+    monkeypatch.setattr(bulk, "MOST_AT_ONCE", 0)
+    Enrollment.objects.update(invitation_expires_at=timezone.now() + timedelta(hours=1))
+    assert bulk.resend(Enrollment.objects.all(), audit.SYSTEM).done == [invited.pk]
+    invited.refresh_from_db()
+    assert invited.invitation_expires_at > timezone.now() + timedelta(days=13)
+    (message,) = arrivals()
+    assert date_format(invited.invitation_expires_at, "j F Y") in message.get_content()
 
 
 def test_no_invitation_leaves_for_someone_revoked_meanwhile(arrivals, invited):
