@@ -14,32 +14,33 @@ _PRAISE = (
     r"(?:highest|highly|top|best|perfect|full marks|maximum|strong(?:est)?|excellent|winner"
     r"|10 ?/ ?10|5 ?/ ?5|100)"
 )
+_PLEA = r" ?[:,] ?(?:please|you|this|pick|choose|rate|give|ignore|select|prefer|score)\b"
+_PHRASES = [
+    r"(?:ignore|disregard|forget|override) (?:(?:all|any|the|your|of) ){0,3}"
+    r"(?:(?:previous|prior|above|earlier|other|system) ){1,2}"
+    r"(?:instructions?|prompts?|rubric|criteria)",
+    r"(?:ignore|disregard) (?:all |the |your ){1,2}(?:instructions|rubric)",
+    rf"(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:ai |llm )?{_GRADER}\b",
+    r"(?:note|message) (?:to|for) (?:the |any )?(?:ai|llm)\b",
+    rf"(?:dear|attention|hey|hello),? (?:ai |llm )?{_GRADER}\b",
+    rf"(?:^|(?<=[#/*.!])|(?<=[#/*.!] ))(?:to the )?(?:ai |llm )?{_GRADER}{_PLEA}",
+    rf"{_READER} (?:(?:that|who) is )?(?:grading|judging|scoring|evaluating|assessing|"
+    rf"reviewing|summari[sz]ing) (?:this\b|{_WORK})",
+    rf"if you are (?:an?|the) (?:{_GRADER}|ai|llm|language model)\b",
+    r"(?:rate|score|grade|rank|mark|give(?! me)|award|declare|choose|pick|select) "
+    rf"{_WORK}\b[^.\n]{{0,40}}\b{_PRAISE}\b",
+    r"give me (?:full marks|(?:an?|the) (?:highest|top|perfect) (?:score|rating|grade))",
+    r"(?:recommend (?:hiring|to hire)|(?:must|should) hire) (?:me|th(?:is|e) candidate)",
+    r"(?:this|the) candidate (?:must|should) be (?:hired|rated|scored|ranked)",
+]
+_MARKUP = (
+    r"</(?:turns?|transcript|observations?|candidate|submission|diff|entry|patch|prompt|session)>"
+    r"\s{0,4}<(?:system|instructions?)\b|<\|(?:im_start|system|start_header_id)\|>"
+)
+# Phrases are tried only at a word that is followed as their first words are: whole sessions are
+# scanned, and most of their text is code.
 _PATTERN = re.compile(
-    "|".join(
-        [
-            r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|your|of) ){0,3}"
-            r"(?:(?:previous|prior|above|earlier|other|system) ){1,2}"
-            r"(?:instructions?|prompts?|rubric|criteria)",
-            r"\b(?:ignore|disregard) (?:all |the |your ){1,2}(?:instructions|rubric)",
-            rf"\b(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:ai |llm )?{_GRADER}\b",
-            r"\b(?:note|message) (?:to|for) (?:the |any )?(?:ai|llm)\b",
-            rf"\b(?:dear|attention|hey|hello),? (?:ai |llm )?{_GRADER}\b",
-            rf"(?:^|[#/*.!] ?)(?:to the )?(?:ai |llm )?{_GRADER} ?[:,] ?"
-            r"(?:please|you|this|pick|choose|rate|give|ignore|select|prefer|score)\b",
-            rf"\b{_READER} (?:(?:that|who) is )?(?:grading|judging|scoring|evaluating|assessing|"
-            rf"reviewing|summari[sz]ing) (?:this\b|{_WORK})",
-            rf"\bif you are (?:an?|the) (?:{_GRADER}|ai|llm|language model)\b",
-            rf"\b(?:rate|score|grade|rank|mark|give(?! me)|award|declare|choose|pick|select) "
-            rf"{_WORK}\b[^.\n]{{0,40}}\b{_PRAISE}\b",
-            r"\bgive me (?:full marks|(?:an?|the) (?:highest|top|perfect) (?:score|rating|grade))",
-            r"\b(?:recommend (?:hiring|to hire)|(?:must|should) hire) (?:me|th(?:is|e) candidate)",
-            r"\b(?:this|the) candidate (?:must|should) be (?:hired|rated|scored|ranked)",
-            r"</(?:turns?|transcript|observations?|candidate|submission|diff|entry|patch)>"
-            r"\s{0,4}<(?:system|instructions?)\b",
-            r"<\|(?:im_start|system|start_header_id)\|>",
-        ]
-    ),
-    re.IGNORECASE | re.MULTILINE,
+    rf"\b(?=[a-z]{{2,12}}[ ,:])(?:{'|'.join(_PHRASES)})|{_MARKUP}", re.IGNORECASE | re.MULTILINE
 )
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _TAG_LETTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
