@@ -815,6 +815,50 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ErasureReceipt",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[("content", "Content"), ("record", "Content and hiring record")],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "cause",
+                    models.CharField(
+                        choices=[
+                            ("schedule", "The period ended"),
+                            ("withdrawal", "Withdrawal"),
+                            ("request", "On request"),
+                            ("admin", "By an admin"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("counts", models.JSONField(null=True)),
+                ("begun_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "enrollment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="erasure_receipts",
+                        to="assessments.enrollment",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-begun_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Judgement",
             fields=[
                 (
@@ -1337,6 +1381,55 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="RightsRequest",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("erasure", "Erasure"),
+                            ("passage", "Removal of a passage"),
+                            ("correction", "Correction"),
+                            ("review", "A second look at the decision"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("text", models.TextField(blank=True, max_length=5000)),
+                ("passage_encrypted", models.TextField(blank=True, editable=False)),
+                ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField()),
+                ("answer", models.TextField(blank=True, max_length=5000)),
+                ("answered_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "answered_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "enrollment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rights_requests",
+                        to="assessments.enrollment",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["due_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Scorecard",
             fields=[
                 (
@@ -1579,6 +1672,12 @@ class Migration(migrations.Migration):
             model_name="candidatenote",
             constraint=models.UniqueConstraint(
                 fields=("enrollment", "turn_id"), name="one_note_per_turn"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="erasurereceipt",
+            constraint=models.UniqueConstraint(
+                fields=("enrollment", "scope"), name="one_erasure_of_each_scope"
             ),
         ),
         migrations.AddConstraint(
