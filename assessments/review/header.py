@@ -12,6 +12,14 @@ from assessments.enrollment.erasure_dates import erasure_dates
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
 from assessments.review import queue, timeline
+from assessments.review.timeline import TEST_RAN
+
+TURN_COUNTS = {
+    "prompts": Count("pk", filter=Q(kind=Turn.Kind.PROMPT)),
+    "edits": Count("pk", filter=Q(kind=Turn.Kind.EDIT)),
+    "refused": Count("pk", filter=Q(kind=Turn.Kind.EDIT, signal=Turn.Signal.REFUSAL)),
+    "tests": Count("pk", filter=TEST_RAN),
+}
 
 
 def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) -> dict[str, Any]:
@@ -46,7 +54,7 @@ def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
     minutes = enrollment.assessment.duration_minutes
     session_url = reverse("review-session", args=[enrollment.pk])
     failures_url = reverse("review-exchanges", args=[enrollment.pk]) + "?failed=1"
-    last_test = enrollment.turns.filter(is_test=True, passed__isnull=False).last()
+    last_test = enrollment.turns.filter(TEST_RAN).last()
     return {
         "summary": summary,
         "tools": [mask(tool) for tool in summary.tools],
@@ -57,11 +65,3 @@ def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
         "budget_micros": limit_of(enrollment, "budget_micros"),
         "timeline": timeline.draw(enrollment, summary, session_url, failures_url),
     }
-
-
-TURN_COUNTS = {
-    "prompts": Count("pk", filter=Q(kind=Turn.Kind.PROMPT)),
-    "edits": Count("pk", filter=Q(kind=Turn.Kind.EDIT)),
-    "refused": Count("pk", filter=Q(kind=Turn.Kind.EDIT, signal=Turn.Signal.REFUSAL)),
-    "tests": Count("pk", filter=Q(is_test=True) & ~Q(applied=False)),
-}

@@ -76,6 +76,8 @@ def _hits(user: User, turns: QuerySet[Turn], terms: list[str]) -> Iterator[Hit]:
         # Matched again after masking, or a search for a name would tell whose session this is.
         if all(pattern.search(text) for pattern in patterns) and (first := any_term.search(text)):
             start, end = max(first.start() - BEFORE, 0), first.end() + AFTER
+            if start and (space := text.find(" ", start, first.start())) > 0:
+                start = space + 1
             snippet = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
             yield Hit(
                 turn,

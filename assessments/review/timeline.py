@@ -26,6 +26,8 @@ TICKS = 6
 SHORTEST_GAP_SECONDS = 600
 # A long silence is narrowed to this share of the rest, so that a night off hides nothing.
 WIDEST_GAP = 0.25
+# A test command that was only proposed is no run.
+TEST_RAN = Q(is_test=True) & (Q(applied=True) | Q(passed__isnull=False))
 FAILED = ~Q(
     outcome__in=[
         Exchange.Outcome.PENDING,
@@ -153,7 +155,7 @@ def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_ur
 
 
 def _turn_events(enrollment: Enrollment, slot: int, session_url: str) -> list[Event]:
-    drawn = Q(kind__in=[Turn.Kind.PROMPT, Turn.Kind.EDIT]) | Q(is_test=True) | ~Q(signal="")
+    drawn = Q(kind__in=[Turn.Kind.PROMPT, Turn.Kind.EDIT]) | TEST_RAN | ~Q(signal="")
     groups = (
         enrollment.turns.filter(drawn)
         .values("kind", "signal", "applied", "passed", slot=EpochSeconds("at") / slot)

@@ -250,6 +250,12 @@ def test_news_is_empty_until_something_changes(candidate, pages):
     assert not pages.get(url("news", candidate), {"seen": news["stamp"]}).json()["live"]
 
 
+def test_a_test_command_that_was_only_proposed_is_not_a_run(candidate, pages):
+    load_session(candidate, [wire([user("Check it")], Call("bash", {"command": "pytest"}))])
+
+    assert "0 test runs" in text_of(pages.get(url("session", candidate)))
+
+
 def test_a_failed_call_alone_draws_a_timeline(candidate, pages):
     record_chat(candidate, "Hello", status=500, outcome="provider_error", cost_micros=None)
     refresh_summary(candidate.pk)

@@ -114,6 +114,9 @@ def test_hostile_text_runs_nothing_and_fetches_nothing(visit, live_server, candi
     page.get_by_role("button", name="Show more").click()
     page.get_by_role("button", name="Show all of it").click()
     page.get_by_text("finale").wait_for()
+    page.keyboard.type("/finale\n")
+    page.locator(".hit").click()
+    arrive_at(page, "finale")
 
     assert not dialogs and page.locator(".transcript :is(img, script)").count() == 0
     assert fetched and all(address.startswith(live_server.url) for address in fetched)

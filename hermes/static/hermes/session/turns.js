@@ -42,9 +42,21 @@ export function choose(turn) {
   if (!filters) history.replaceState(null, "", `${session.dataset.url}turns/${idOf(turn)}/`);
 }
 
+async function showWhole(turn) {
+  const whole = $(".turn", await turnsPart("whole", placeOf(turn)));
+  $(".tall", whole)?.classList.remove("tall");
+  whole.append(...$$(".composer", turn));
+  turn.replaceWith(whole);
+  whole.focus({ preventScroll: true });
+  settle();
+  return whole;
+}
+
 /** `element` is a turn, or a result inside one. */
-export function reveal(element) {
-  const turn = element.closest(".turn");
+export async function reveal(element) {
+  let turn = element.closest(".turn");
+  // What a search found may lie in the part that was cut.
+  if (sought && $("[data-do=whole]", turn)) turn = await showWhole(turn);
   if (element !== turn || turn.closest(".fold") || sought) {
     for (const box of $$("details", turn)) box.open = true;
   }
@@ -164,13 +176,7 @@ addEventListener("scroll", () => {
 
 onClick(".more", loadMore);
 onClick(".unclamp", (button) => button.previousElementSibling.classList.remove("tall"));
-onClick("[data-do=whole]", async (button) => {
-  const turn = button.closest(".turn");
-  const whole = $(".turn", await turnsPart("whole", placeOf(turn)));
-  $(".tall", whole)?.classList.remove("tall");
-  turn.replaceWith(whole);
-  whole.focus({ preventScroll: true });
-});
+onClick("[data-do=whole]", (button) => showWhole(button.closest(".turn")));
 on("focusin", ".turn", markCurrent);
 
 // Under a filter or a search, these links lead back to the whole session.
