@@ -68,7 +68,7 @@ def derive_waiting() -> None:
 
 
 def _underived() -> QuerySet[Exchange]:
-    return Exchange.objects.filter(derived_version__lt=PARSER_VERSION)
+    return Exchange.objects.filter(derived_version__in=range(PARSER_VERSION))
 
 
 def _derivable() -> QuerySet[Enrollment]:
@@ -102,12 +102,11 @@ def _advance(enrollment_id: UUID, *, may_rest: bool) -> bool:
         .filter(account=enrollment_id)
         .exclude(outcome=Exchange.Outcome.PENDING, pk__in=awaiting)
     )
-    if not exchanges.exists():
+    if not (found := list(exchanges[:BATCH_EXCHANGES])):
         return False
     state = State.from_bytes(bytes(read.state)) if read.state else State()
     batch = Batch(enrollment_id, state, awaiting)
     resting = may_rest and read.rebuild_after and read.rebuild_after > timezone.now()
-    found = list(exchanges[:BATCH_EXCHANGES])
     for exchange in found:
         if not batch.take(exchange) and not resting:
             return _rebuild(read)

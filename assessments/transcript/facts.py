@@ -124,20 +124,23 @@ def _brief_pasted(brief: str, prompts: list[_Prompt]) -> Fact | None:
 
 def _tests_after_edits(steps: list[_Step]) -> Fact | None:
     """A round is the edits that one prompt led to, and lasts until another prompt's first edit."""
-    rounds: list[tuple[UUID | None, UUID | None]] = []
+    # The last edit of each round, or the first test run after it.
+    ends: list[_Step] = []
+    edited_for: UUID | None = None
     for step in steps:
         if not step.is_test:
-            if rounds and rounds[-1][0] == step.prompt_id:
-                rounds.pop()
-            rounds.append((step.prompt_id, None))
-        elif rounds and not rounds[-1][1]:
-            rounds[-1] = (rounds[-1][0], step.id)
-    if not rounds:
+            if ends and edited_for == step.prompt_id:
+                ends.pop()
+            ends.append(step)
+            edited_for = step.prompt_id
+        elif ends and not ends[-1].is_test:
+            ends[-1] = step
+    if not ends:
         return None
-    tests = tuple(test for _, test in rounds if test)
+    tests = [step for step in ends if step.is_test]
     detail = f"Prompts whose last edit was followed by a test run. {ELSEWHERE}"
-    value = f"{len(tests)} of {len(rounds)}"
-    return Fact("tests_after_edits", "Tests run after edits", value, detail, tests)
+    value, ids = f"{len(tests)} of {len(ends)}", tuple(step.id for step in tests or ends)
+    return Fact("tests_after_edits", "Tests run after edits", value, detail, ids)
 
 
 def _last_edit_tested(steps: list[_Step]) -> Fact | None:

@@ -16,8 +16,9 @@ LIKENESSES: tuple[Callable[[Turn], Hashable], ...] = (
     lambda turn: (turn.exchange_id, turn.kind, turn.text),
     lambda turn: (turn.kind, turn.text),
     lambda turn: (turn.exchange_id, turn.text),
-    lambda turn: turn.id,
+    lambda turn: (turn.id, turn.kind),
     lambda turn: (turn.exchange_id, turn.kind),
+    lambda turn: turn.id,
 )
 
 

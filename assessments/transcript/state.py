@@ -1,11 +1,55 @@
 """What folding remembers between exchanges: short hashes and open questions, not the text."""
 
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, MutableMapping
 from datetime import datetime
 from uuid import UUID
 
 import msgspec
 
 MAX_WAITING_CALLS = 200
+
+
+class Marks(MutableMapping[str, int]):
+    """Numbers by digest, in sorted arrays: loading a long session's is a copy, not a parse."""
+
+    def __init__(self, digests: bytes = b"", numbers: bytes = b"") -> None:
+        self.digests, self.numbers = array("Q", digests), array("I", numbers)
+
+    def __contains__(self, key: object) -> bool:
+        return self._find(str(key))[1]
+
+    def __getitem__(self, key: str) -> int:
+        index, found = self._find(key)
+        if not found:
+            raise KeyError(key)
+        return self.numbers[index]
+
+    def __setitem__(self, key: str, number: int) -> None:
+        index, found = self._find(key)
+        if found:
+            self.numbers[index] = number
+        else:
+            self.digests.insert(index, int(key, 16))
+            self.numbers.insert(index, number)
+
+    def __delitem__(self, key: str) -> None:
+        index, found = self._find(key)
+        if not found:
+            raise KeyError(key)
+        del self.digests[index], self.numbers[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return (f"{digest:x}" for digest in self.digests)
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def _find(self, key: str) -> tuple[int, bool]:
+        digest = int(key, 16)
+        index = bisect_left(self.digests, digest)
+        return index, index < len(self.digests) and self.digests[index] == digest
 
 
 class Proposal(msgspec.Struct, array_like=True):
@@ -33,7 +77,7 @@ class Asked(msgspec.Struct, array_like=True):
 
 class State(msgspec.Struct):
     # Hashes of what was seen, each with the number of its conversation.
-    marks: dict[str, int] = {}
+    marks: Marks = msgspec.field(default_factory=Marks)
     conversations: int = 0
     latest_conversation: dict[str, int] = {}
     latest_prompt: dict[int, UUID] = {}
@@ -66,8 +110,10 @@ class State(msgspec.Struct):
             del self.waiting[next(iter(self.waiting))]
 
     def to_bytes(self) -> bytes:
-        return msgspec.msgpack.encode(self)
+        return msgspec.msgpack.encode(
+            self, enc_hook=lambda marks: (marks.digests.tobytes(), marks.numbers.tobytes())
+        )
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "State":
-        return msgspec.msgpack.decode(stored, type=cls)
+        return msgspec.msgpack.decode(stored, type=cls, dec_hook=lambda _, arrays: Marks(*arrays))

@@ -20,8 +20,16 @@ HEREDOC = "cat > a.py <<'EOF'\npytest\nEOF"
         ("Edit", {"file_path": "a.py", "old_string": "x", "new_string": "y"}, SWAP),
         ("edit", {"filePath": "a.py", "oldString": "x", "newString": "y"}, SWAP),
         ("editor", {"path": "a.py", "old_text": "x", "new_text": "y"}, SWAP),
-        ("MultiEdit", {"file_path": "a.py", "edits": [{"old_string": "x", "new_string": "y"}]}, SWAP),
-        ("apply_diff", {"path": "a.py", "diff": "<<<<<<< SEARCH\nx\n=======\ny\n>>>>>>> REPLACE"}, SWAP),
+        (
+            "MultiEdit",
+            {"file_path": "a.py", "edits": [{"old_string": "x", "new_string": "y"}]},
+            SWAP,
+        ),
+        (
+            "apply_diff",
+            {"path": "a.py", "diff": "<<<<<<< SEARCH\nx\n=======\ny\n>>>>>>> REPLACE"},
+            SWAP,
+        ),
         ("apply_patch", PATCH, SWAP),
         ("apply_patch", {"patchText": PATCH}, SWAP),
         ("apply_patch", {"type": "update_file", "path": "a.py", "diff": "@@\n-x\n+y"}, SWAP),
@@ -31,14 +39,17 @@ HEREDOC = "cat > a.py <<'EOF'\npytest\nEOF"
         ("Write", {"file_path": "__init__.py", "content": ""}, [Edit("__init__.py", "")]),
         ("Bash", {"command": HEREDOC}, [Edit("a.py", "+pytest"), Command(HEREDOC)]),
         ("shell", {"command": ["bash", "-lc", "ls -a"]}, [Command("ls -a")]),
-        ("run_commands", {"commands": ["ls", {"command": "echo", "args": ["a b"]}]},
-         [Command("ls"), Command("echo 'a b'")]),
+        (
+            "run_commands",
+            {"commands": ["ls", {"command": "echo", "args": ["a b"]}]},
+            [Command("ls"), Command("echo 'a b'")],
+        ),
         ("str_replace_editor", {"command": "view", "path": "a.py"}, []),
         ("TodoWrite", {"todos": [{"content": "x"}]}, []),
         ("SlashCommand", {"command": "/review"}, []),
         ("Edit", ["not", "an", "object"], []),
     ],
-)  # fmt: skip
+)
 def test_what_a_call_proposes(name, arguments, actions):
     assert call_actions(name, arguments) == actions
 

@@ -81,17 +81,30 @@ def test_what_a_tool_adds_is_context(say, added):
 @pytest.mark.parametrize(
     ("say", "parts", "command"),
     [
-        (claude, ["<command-message>fix</command-message><command-name>/fix</command-name>"
-                  "<command-args>a.py</command-args>", "Fix the file a.py"], "/fix a.py"),
+        (
+            claude,
+            [
+                "<command-message>fix</command-message><command-name>/fix</command-name>"
+                "<command-args>a.py</command-args>",
+                "Fix the file a.py",
+            ],
+            "/fix a.py",
+        ),
         (claude, ["<bash-input>ls</bash-input>", "<bash-stdout>a.py</bash-stdout>"], "!ls"),
         (codex, ["<user_shell_command><command>ls</command></user_shell_command>"], "!ls"),
         (codex, ["Generate a file named AGENTS.md that serves as a guide."], "/init"),
         (gemini, ["\nYou are an AI agent that brings the power of it."], "/init"),
-        (gemini, ["I ran the following shell command:\n```sh\necho \\`id\\`\n```\n\n"
-                  "This produced the following result:\n```\n0\n```"], "!echo `id`"),
+        (
+            gemini,
+            [
+                "I ran the following shell command:\n```sh\necho \\`id\\`\n```\n\n"
+                "This produced the following result:\n```\n0\n```"
+            ],
+            "!echo `id`",
+        ),
         (opencode, ["Create or update `AGENTS.md` for this repository.\nMore."], "/init"),
     ],
-)  # fmt: skip
+)
 def test_typed_commands_are_not_prompts(say, parts, command):
     assert fold(say([user(*parts)], "Ok.")).texts("local_command", "prompt") == [command]
 
@@ -99,17 +112,33 @@ def test_typed_commands_are_not_prompts(say, parts, command):
 @pytest.mark.parametrize(
     ("say", "parts"),
     [
-        (claude, [Result("The user doesn't want to proceed. So the user said:\nUse a set", is_error=True),
-                  "[Tool call refused by user] Use a set"]),
-        (claude, [Result("The user doesn't want to proceed.", is_error=True),
-                  "[Request interrupted by user for tool use]\n", "Use a set"]),
-        (codex, [Result("aborted by user after 3.0s"), "<turn_aborted>x</turn_aborted>", "Use a set"]),
+        (
+            claude,
+            [
+                Result(
+                    "The user doesn't want to proceed. So the user said:\nUse a set", is_error=True
+                ),
+                "[Tool call refused by user] Use a set",
+            ],
+        ),
+        (
+            claude,
+            [
+                Result("The user doesn't want to proceed.", is_error=True),
+                "[Request interrupted by user for tool use]\n",
+                "Use a set",
+            ],
+        ),
+        (
+            codex,
+            [Result("aborted by user after 3.0s"), "<turn_aborted>x</turn_aborted>", "Use a set"],
+        ),
         (opencode, [Result("The user rejected permission with the following feedback: Use a set")]),
         (gemini, [Result("[Operation Cancelled] Reason: User denied execution."), "Use a set"]),
         (cline, [Result("The user denied this operation:\n<feedback>\nUse a set\n</feedback>")]),
         (continue_, [Result("Permission denied by user"), "Use a set"]),
     ],
-)  # fmt: skip
+)
 def test_a_refused_edit_and_its_reason(say, parts):
     turns = after(say, EDIT, *parts)
     assert turns.each("edit", "applied", "signal") == [(False, "refusal")]
@@ -120,12 +149,24 @@ def test_a_refused_edit_and_its_reason(say, parts):
 @pytest.mark.parametrize(
     ("say", "result"),
     [
-        (claude, Result("The user doesn't want to proceed. This call was stopped while running.", is_error=True)),
+        (
+            claude,
+            Result(
+                "The user doesn't want to proceed. This call was stopped while running.",
+                is_error=True,
+            ),
+        ),
         (codex, Result("aborted by user after 1.8s")),
-        (gemini, Result("[Operation Cancelled] Reason: Operation cancelled by user", is_error=True)),
-        (opencode, Result("2 passed\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>")),
+        (
+            gemini,
+            Result("[Operation Cancelled] Reason: Operation cancelled by user", is_error=True),
+        ),
+        (
+            opencode,
+            Result("2 passed\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>"),
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_command_that_was_stopped(say, result):
     assert after(say, TEST, result).each("command", "signal", "passed") == [("interruption", None)]
 
@@ -135,12 +176,17 @@ def test_a_command_that_was_stopped(say, result):
     [
         [Result("ok"), MID_TURN.format("One\n\nmore"), MID_TURN.format("Two")],
         [Result("ok"), MID_TURN.format("One\n\nmore") + "\n" + MID_TURN.format("Two")],
-        [Result("ok\n" + "".join(
-            f"\n<system-reminder>\n{MID_TURN.format(text)}\n</system-reminder>"
-            for text in ("One\n\nmore", "Two")
-        ))],
+        [
+            Result(
+                "ok\n"
+                + "".join(
+                    f"\n<system-reminder>\n{MID_TURN.format(text)}\n</system-reminder>"
+                    for text in ("One\n\nmore", "Two")
+                )
+            )
+        ],
     ],
-)  # fmt: skip
+)
 def test_claude_code_messages_typed_mid_turn(parts):
     typed = after(claude, TEST, *parts).each("prompt", "text", "signal")[1:]
     assert typed == [("One\n\nmore", "correction"), ("Two", "correction")]
@@ -201,12 +247,27 @@ def test_what_came_just_before_a_compaction_is_told_once(kept):
 @pytest.mark.parametrize(
     ("say", "name", "result", "typed"),
     [
-        (claude, "AskUserQuestion", 'The user answered: "Which?"="A "deque", please". Read on.', ['A "deque", please']),
-        (opencode, "question", 'User has answered your questions: "Which?"="List, Set". You can.', []),
+        (
+            claude,
+            "AskUserQuestion",
+            'The user answered: "Which?"="A "deque", please". Read on.',
+            ['A "deque", please'],
+        ),
+        (
+            opencode,
+            "question",
+            'User has answered your questions: "Which?"="List, Set". You can.',
+            [],
+        ),
         (gemini, "ask_user", '{"answers": {"0": "A deque"}}', ["A deque"]),
-        (codex, "request_user_input", '{"answers": {"q": {"answers": ["Set", "user_note: frozen"]}}}', ["frozen"]),
+        (
+            codex,
+            "request_user_input",
+            '{"answers": {"q": {"answers": ["Set", "user_note: frozen"]}}}',
+            ["frozen"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_an_answer_to_the_models_question_is_a_prompt_if_typed(say, name, result, typed):
     question = {"question": "Which?", "options": [{"label": "List"}, {"label": "Set"}]}
     turns = after(say, Call(name, {"questions": [question]}), Result(result))
@@ -219,12 +280,17 @@ def test_an_answer_to_the_models_question_is_a_prompt_if_typed(say, name, result
         ("completed", '{"exit_code": 0, "output": ""}', [True, True, True], True),
         ("completed", '{"exit_code": 2, "output": "crash"}', [True, True, True], False),
         ("completed", '{}\n{}\n{"exit_code": 1, "output": "1 failed"}', [True, True, True], False),
-        ("failed", "Script error:\napply_patch verification failed: in /p/b.py", [True, False, False], None),
+        (
+            "failed",
+            "Script error:\napply_patch verification failed: in /p/b.py",
+            [True, False, False],
+            None,
+        ),
         ("failed", "Script error:\nSyntaxError: no", [False, False, False], None),
         ("failed", "Script error:\npatch rejected by user", [False, False, False], None),
         ("failed", "Script error:\nTypeError: no", [None, None, None], None),
     ],
-)  # fmt: skip
+)
 def test_codex_script_outcomes(status, output, applied, passed):
     turns = after(
         codex, SCRIPT, Result(f"Script {status}\nWall time 1 seconds\nOutput:\n\n{output}")
@@ -236,11 +302,17 @@ def test_codex_script_outcomes(status, output, applied, passed):
 @pytest.mark.parametrize(
     ("running", "poll"),
     [
-        ("Process running with session ID 41\nOutput:\n", Call("write_stdin", {"session_id": 41}, "c2")),
-        ('{"session_id":41,"output":""}', Call("exec", "tools.write_stdin({session_id: 41})", "c2")),
+        (
+            "Process running with session ID 41\nOutput:\n",
+            Call("write_stdin", {"session_id": 41}, "c2"),
+        ),
+        (
+            '{"session_id":41,"output":""}',
+            Call("exec", "tools.write_stdin({session_id: 41})", "c2"),
+        ),
         ("Script running with cell ID 7\nOutput:\n", Call("wait", {"cell_id": "7"}, "c2")),
     ],
-)  # fmt: skip
+)
 def test_codex_tests_that_report_later(running, poll):
     run = Call("exec_command", {"cmd": "pytest"})
     begun = [GO, model(run), user(Result(running))]
