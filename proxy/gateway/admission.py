@@ -140,15 +140,11 @@ class Admission:
             access = await self._directory.load(access.key_hash)
 
     async def _submit(self, write: Admit) -> Decision:
-        recorder = self._recorder
-        was_healthy = recorder.committer.healthy
         try:
-            decision = await recorder.committer.submit(write)
+            decision = await self._recorder.committer.submit(write)
         except LiveUnavailable:
             # The write that meets an outage may have landed without its answer.
-            if was_healthy:
-                lapse = Lapse(write.account, write.exchange, write.now)
-                recorder.in_background(recorder.insist(lapse))
+            self._recorder.undo_later(Lapse(write.account, write.exchange, write.now))
             raise
         assert decision is not None
         return decision

@@ -144,7 +144,7 @@ class Gateway:
         await respond(send, refusal.status, body, refusals.reply_headers(refusal))
 
     async def _report_health(self, send: Send) -> None:
-        if self._recorder.committer.healthy or await self._recorder.beat():
+        if await self._recorder.beat():
             await respond(send, 200, b"ok\n", PLAIN)
         else:
             await respond(send, 503, b"The journal cannot be written.\n", PLAIN)

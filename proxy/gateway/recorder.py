@@ -13,7 +13,7 @@ from typing import Any
 from proxy.gateway.config import Config
 from proxy.live.committer import Committer
 from proxy.live.documents import Problem, Refusal, Trouble, encode
-from proxy.live.store import Beat, Live, LiveUnavailable, NoteRefusal, Write
+from proxy.live.store import Beat, Lapse, Live, LiveUnavailable, NoteRefusal, Write
 from proxy.protocols.errors import Rejected
 from proxy.protocols.values import storable
 
@@ -24,6 +24,8 @@ _REPEAT_REPORT_SECONDS = 5
 # Providers drop the odd call; only a run of failures is worth an admin's attention.
 _FAILURES_TO_REPORT = 3
 _UNPRICED_KEPT = 100
+# Any beyond these are freed when their reservations expire.
+_DOUBTS_KEPT = 10_000
 
 
 class Recorder:
@@ -36,6 +38,7 @@ class Recorder:
         self._reported: dict[str, tuple[Problem | None, float]] = {}
         self._failures: Counter[str] = Counter()
         self._unpriced: set[str] = set()
+        self._doubtful: list[Lapse] = []
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         task = asyncio.create_task(work)
@@ -60,9 +63,19 @@ class Recorder:
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 
+    def undo_later(self, lapse: Lapse) -> None:
+        """With the first heartbeat that gets through."""
+        if len(self._doubtful) < _DOUBTS_KEPT:
+            self._doubtful.append(lapse)
+
     async def beat(self) -> bool:
+        beat = Beat(self.id, time.time() + self._config.lease_seconds)
         try:
-            await self.committer.submit(Beat(self.id, time.time() + self._config.lease_seconds))
+            await self.committer.submit(beat)
+            if lapses := self._doubtful.copy():
+                await self.committer.submit(*lapses)
+                undone = {lapse.exchange for lapse in lapses}
+                self._doubtful = [one for one in self._doubtful if one.exchange not in undone]
         except LiveUnavailable:
             return False
         return True

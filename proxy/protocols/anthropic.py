@@ -134,7 +134,7 @@ class Reader(ReplyReader):
             as_dict(details.get("resumption")).get("token"),
             details.get("fallback_credit_token"),
         )
-        self.issued += [token for token in tokens if as_text(token)]
+        self.issued += filter(None, map(as_text, tokens))
 
     def _take_usage(self, usage: Any) -> None:
         # Counts are cumulative, so a later one replaces an earlier one.

@@ -30,7 +30,9 @@ class RunningGateway:
         self.url = f"http://127.0.0.1:{self.port}"
         options = {"lifespan": "on", "ws": "none", "log_config": None, "access_log": False}
         self.server = uvicorn.Server(
-            uvicorn.Config(Host(config), timeout_graceful_shutdown=1, **options)
+            uvicorn.Config(
+                Host(config), timeout_graceful_shutdown=1, timeout_keep_alive=600, **options
+            )
         )
         self._thread = threading.Thread(
             target=self.server.run, args=([self._listener],), daemon=True

@@ -17,6 +17,7 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from proxy.live import open_live
+from proxy.live.store import LiveUnavailable
 from tests.support.gateway import PROVIDER_KEY, RunningGateway
 from tests.support.install import Install
 from tests.support.services import eventually
@@ -95,6 +96,24 @@ def test_nothing_is_forwarded_while_the_journal_cannot_be_written(ada, live_url,
     assert "retry-after" in reply.headers
     assert ada.get("/healthz").status_code == ada.post(*CHAT.call()).status_code == 200
     assert (len(ada.recorded), ada.reserved) == (1, (0, 0))
+
+
+def test_a_reservation_whose_answer_was_lost_is_freed(ada, scripted, monkeypatch):
+    store = type(ada.registry.live)
+    apply = store.apply
+
+    def apply_and_lose_the_answer(self, writes):
+        results = apply(self, writes)
+        if any(results):
+            raise LiveUnavailable("The connection was reset.")
+        return results
+
+    monkeypatch.setattr(store, "apply", apply_and_lose_the_answer)
+    assert [ada.post(*CHAT.call()).status_code for _ in range(2)] == [503, 503]
+
+    eventually(lambda: ada.reserved == (0, 0))
+    assert [recorded.ended.outcome for recorded in ada.recorded] == ["interrupted"] * 2
+    assert not scripted.seen
 
 
 def test_a_reply_waits_out_a_short_outage_of_the_journal(ada, live_url, scripted):
