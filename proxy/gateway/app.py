@@ -21,7 +21,7 @@ from proxy.gateway.relay import Relay
 from proxy.live import open_live
 from proxy.live.store import LiveUnavailable
 from proxy.protocols import headers, listings, routes
-from proxy.protocols.errors import Rejected, error_body
+from proxy.protocols.errors import Rejected, error_body, status_for
 from proxy.protocols.inspection import inspect_request
 from proxy.protocols.routes import Route
 
@@ -141,7 +141,8 @@ class Gateway:
             logger.info("Refused", extra={"account": access.account, "reason": refusal.reason})
         protocol = routes.protocol_of(scope["path"], scope["headers"])
         body = error_body(protocol, refusal.status, refusal.message, refusal.reason)
-        await respond(send, refusal.status, body, refusals.reply_headers(refusal))
+        status = status_for(protocol, refusal.status, header(scope, b"user-agent"))
+        await respond(send, status, body, refusals.reply_headers(refusal))
 
     async def _report_health(self, send: Send) -> None:
         if await self._recorder.beat():

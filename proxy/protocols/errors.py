@@ -8,11 +8,12 @@ from proxy.protocols.values import Json, dicts, dump, load, storable
 
 # Status: OpenAI's type, Anthropic's type, Gemini's status. A spent budget is not called
 # `insufficient_quota`, at which Codex prints its own billing advice instead of the message.
+# LiteLLM, and so aider, retries a 402 or 403 of any OpenAI type but `invalid_request_error`.
 ERROR_TYPES = {
     400: ("invalid_request_error", "invalid_request_error", "INVALID_ARGUMENT"),
     401: ("authentication_error", "authentication_error", "UNAUTHENTICATED"),
-    402: ("billing_error", "billing_error", "FAILED_PRECONDITION"),
-    403: ("permission_error", "permission_error", "PERMISSION_DENIED"),
+    402: ("invalid_request_error", "billing_error", "FAILED_PRECONDITION"),
+    403: ("invalid_request_error", "permission_error", "PERMISSION_DENIED"),
     404: ("invalid_request_error", "not_found_error", "NOT_FOUND"),
     413: ("invalid_request_error", "request_too_large", "INVALID_ARGUMENT"),
     429: ("rate_limit_error", "rate_limit_error", "RESOURCE_EXHAUSTED"),
@@ -60,6 +61,12 @@ def _error(protocol: str, status: int, message: str, code: str) -> Json:
     if protocol == "gemini":
         return {"error": {"code": status, "message": message, "status": gemini}}
     return {"error": {"message": message, "type": openai, "param": None, "code": code or None}}
+
+
+def status_for(protocol: str, status: int, user_agent: bytes) -> int:
+    """LiteLLM retries a 402 or 403 from Anthropic's API for a minute, whatever its body says."""
+    would_retry = protocol == "messages" and user_agent.startswith(b"litellm/")
+    return 400 if would_retry and status in (402, 403) else status
 
 
 def error_body(protocol: str, status: int, message: str, code: str = "") -> bytes:

@@ -125,6 +125,15 @@ def test_a_change_applies_to_the_very_next_call_and_so_does_undoing_it(
     assert ada.change(**before).post(*CHAT.call()).status_code == 200
 
 
+def test_litellm_is_refused_in_ways_that_it_does_not_retry(ada):
+    ada.change(budget_micros=0)
+    litellm = {"user-agent": "litellm/1.81.0"}
+    chat, messages = ada.post(*CHAT.call(), litellm), ada.post(*MESSAGES.call(), litellm)
+    assert (chat.status_code, chat.json()["error"]["type"]) == (402, "invalid_request_error")
+    assert (messages.status_code, ada.post(*MESSAGES.call()).status_code) == (400, 402)
+    assert "budget" in messages.text
+
+
 def test_a_refusal_is_kept_for_the_candidates_page(ada):
     ada.change(allowed_models=("o3",)).post(*CHAT.call())
     [note] = ada.registry.live.refusal_notes(ada.grant.account_id)
