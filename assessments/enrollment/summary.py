@@ -33,7 +33,7 @@ def refresh_summary(enrollment_id: UUID) -> None:
     calls = [row for row in rows if row["outcome"] != Exchange.Outcome.PENDING]
     if not calls:
         return
-    generating = [call for call in calls if call["operation"] != "count"]
+    generating = [call for call in calls if call["operation"] != "count_tokens"]
     Summary(
         enrollment_id=enrollment_id,
         exchanges=len(calls),

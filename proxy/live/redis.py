@@ -141,6 +141,9 @@ class RedisLive(Live):
 
     def erase(self, account_id: UUID) -> None:
         self._run(("erase", str(account_id)))
+        self.wipe()
+
+    def wipe(self) -> None:
         self.put("install", "rewrite", b"")
         self.finish_erasing()
 

@@ -218,6 +218,9 @@ class SqliteLive(Live):
                 db.execute(f"DELETE FROM {table} WHERE account = ?", account)
             db.execute("DELETE FROM document WHERE shelf = 'account' AND name = ?", account)
             db.execute("INSERT OR REPLACE INTO document VALUES ('erased', ?, '', x'')", account)
+        self.wipe()
+
+    def wipe(self) -> None:
         # Deleted rows are zeroed in the file, but their old pages stay in the log until this.
         deadline = time.monotonic() + _BUSY_SECONDS
         while self._rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:

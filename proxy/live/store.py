@@ -205,6 +205,10 @@ class Live(ABC):
     def erase(self, account_id: UUID) -> None:
         """Drop all that is held for an account, from disk too, and whatever arrives later."""
 
+    @abstractmethod
+    def wipe(self) -> None:
+        """Make the store's files forget the entries that have been deleted."""
+
     def finish_erasing(self) -> None:  # noqa: B027
         """Complete any wiping of files that `erase` had to put off. Called on a schedule."""
 
