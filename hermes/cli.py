@@ -23,6 +23,7 @@ Usage: hermes COMMAND [OPTIONS]
   verify              Check every stored body against its hash
   rebuild_turns       Derive transcripts again from the recorded exchanges
   backup, restore     Copy an embedded install to a file, and back
+  rotate_key          Encrypt stored secrets again with the newest key
 
 `hermes COMMAND --help` describes one command; `hermes help` lists them all."""
 

@@ -1,14 +1,16 @@
 """The top bar: the admin arranged by task rather than by table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from assessments.admin.alerts import current_alerts
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
+from assessments.retention.requests import open_requests
 from assessments.review.queue import waiting_count
 
 # Label, URL name, and the starts of the paths that belong to it.
@@ -32,6 +34,10 @@ _REVIEWER_SECTIONS = [
     ("To review", "review-queue", ("review/",)),
     ("Assessments", "review-cohorts", ("cohorts/", "judge/")),
 ]
+_COUNTS: dict[str, Callable[[User], int]] = {
+    "review-queue": waiting_count,
+    "privacy": lambda admin: open_requests().count(),
+}
 
 
 @dataclass
@@ -57,12 +63,9 @@ def _sections(request: HttpRequest) -> list[Section]:
     place = request.path.removeprefix("/admin/")
     sections: list[Section] = []
     for label, name, prefixes in _ADMIN_SECTIONS if request.user.is_admin else _REVIEWER_SECTIONS:
-        try:
-            url = reverse(name)
-        except NoReverseMatch:
-            continue
+        url = reverse(name)
         matches = request.path == url or place.startswith(prefixes)
         current = matches and not any(section.current for section in sections)
-        count = waiting_count(request.user) if name == "review-queue" else 0
+        count = _COUNTS[name](request.user) if name in _COUNTS else 0
         sections.append(Section(label, url, current, count))
     return sections

@@ -29,3 +29,7 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"Audit entry {self.pk}"
+
+    @property
+    def action_words(self) -> str:
+        return self.action.replace("_", " ").capitalize()

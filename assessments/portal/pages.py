@@ -1,12 +1,10 @@
-"""The candidate's pages that only show things: set-up, live status, downloads and their data."""
+"""The candidate's pages that only show things: set-up, live status and downloads."""
 
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from assessments import audit
-from assessments.enrollment.terms import WITHDRAWAL_DAYS
 from assessments.portal.admission import Visit, by_link
 from assessments.portal.connection import connection_of
 from assessments.portal.setup.guide import guide_for
@@ -41,16 +39,6 @@ def starter(request: HttpRequest, visit: Visit) -> FileResponse:
     return starter_download(visit.enrollment)
 
 
-@by_link
-@require_safe
-def data(request: HttpRequest, visit: Visit) -> HttpResponse:
-    context = {
-        "times_opened": audit.times_opened(visit.enrollment),
-        "withdrawal_days": WITHDRAWAL_DAYS,
-    }
-    return visit.render(request, "portal/data.html", context)
-
-
 @require_safe
 def script(request: HttpRequest) -> HttpResponse:
     """The same for everyone and free of secrets, so no link ends up in a shell's history."""
@@ -62,5 +50,4 @@ urlpatterns = [
     path("<str:token>/setup/", setup, name="portal-setup"),
     path("<str:token>/status/", status, name="portal-status"),
     path("<str:token>/starter/", starter, name="portal-starter"),
-    path("<str:token>/data/", data, name="portal-data"),
 ]

@@ -1,0 +1,141 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from assessments import access
+from assessments.api.fields import Strict, checked
+from assessments.models.audit import AuditEntry
+from assessments.models.enrollment import Enrollment
+from assessments.models.retention import LONGEST_REQUEST, ErasureReceipt, RightsRequest, Scope
+from assessments.retention import requests
+from assessments.retention.audit_log import AuditFilter
+from assessments.retention.export import export_response
+
+
+class ReceiptSerializer(serializers.ModelSerializer[ErasureReceipt]):
+    counts = serializers.DictField(child=serializers.IntegerField(), allow_null=True)
+
+    class Meta:
+        model = ErasureReceipt
+        fields = ["id", "enrollment", "scope", "cause", "counts", "begun_at", "finished_at"]
+
+
+class EraseSerializer(Strict[Any]):
+    scope = serializers.ChoiceField(Scope.choices, default=Scope.RECORD)
+
+
+class WaitingSerializer(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+
+
+class RightsRequestSerializer(serializers.ModelSerializer[RightsRequest]):
+    class Meta:
+        model = RightsRequest
+        fields = ["id", "enrollment", "kind", "text", "asked_at", "due_at", "answer", "answered_at"]
+
+
+class RequestAnswerSerializer(Strict[Any]):
+    answer = serializers.CharField(max_length=LONGEST_REQUEST)
+
+
+class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
+    staff = serializers.EmailField(source="user.email", allow_null=True)
+
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "at", "staff", "channel", "action", "enrollment", "detail"]
+
+
+class ExportView(APIView):
+    @extend_schema(
+        summary="Download all that is held about a candidate.",
+        responses={(200, "application/zip"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
+        enrollment = get_object_or_404(Enrollment, pk=id)
+        return export_response(request, enrollment, access.actor_of(request))
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)
+
+
+class EraseView(APIView):
+    @extend_schema(
+        summary="Erase a candidate.",
+        description="409 under a legal hold. Inside a minimum period, 202: access is restricted "
+        "now, and erasure follows at its end.",
+        request=EraseSerializer,
+        responses={200: ReceiptSerializer, 202: WaitingSerializer, 409: WaitingSerializer},
+    )
+    def post(self, request: Request, id: UUID) -> Response:
+        enrollment = get_object_or_404(Enrollment, pk=id)
+        scope = checked(EraseSerializer(data=request.data))["scope"]
+        if receipt := requests.erase(enrollment, access.actor_of(request), scope):
+            return Response(ReceiptSerializer(receipt).data)
+        return Response({"detail": requests.why_erasure_waits(enrollment)}, status=202)
+
+
+@extend_schema(summary="List erasure receipts, newest first.")
+class ReceiptsView(ListAPIView[ErasureReceipt]):
+    serializer_class = ReceiptSerializer
+    queryset = ErasureReceipt.objects.all()
+
+
+@extend_schema(summary="List candidates' requests, soonest due first.")
+class RequestsView(ListAPIView[RightsRequest]):
+    serializer_class = RightsRequestSerializer
+    queryset = RightsRequest.objects.all()
+
+
+class AnswerView(APIView):
+    @extend_schema(
+        summary="Answer a request for a correction or a second look.",
+        request=RequestAnswerSerializer,
+        responses=RightsRequestSerializer,
+    )
+    def post(self, request: Request, id: UUID) -> Response:
+        asked = get_object_or_404(RightsRequest, pk=id)
+        text = checked(RequestAnswerSerializer(data=request.data))["answer"]
+        requests.answer(asked, text, access.actor_of(request))
+        return Response(RightsRequestSerializer(asked).data)
+
+
+@extend_schema(
+    summary="List the audit log, newest first.",
+    parameters=[
+        OpenApiParameter("candidate", OpenApiTypes.UUID),
+        OpenApiParameter("staff", OpenApiTypes.EMAIL),
+        OpenApiParameter("action", str),
+        OpenApiParameter("channel", str, enum=AuditEntry.Channel.values),
+        OpenApiParameter("since", OpenApiTypes.DATE),
+        OpenApiParameter("until", OpenApiTypes.DATE),
+    ],
+)
+class AuditView(ListAPIView[AuditEntry]):
+    serializer_class = AuditEntrySerializer
+
+    def get_queryset(self) -> Any:
+        wanted = AuditFilter(self.request.query_params)
+        if not wanted.is_valid():
+            raise serializers.ValidationError({name: list(e) for name, e in wanted.errors.items()})
+        return wanted.entries().select_related("user")
+
+
+urlpatterns = [
+    path("enrollments/<uuid:id>/export/", ExportView.as_view(), name="api-export"),
+    path("enrollments/<uuid:id>/erase/", EraseView.as_view(), name="api-erase"),
+    path("erasures/", ReceiptsView.as_view(), name="api-erasures"),
+    path("requests/", RequestsView.as_view(), name="api-requests"),
+    path("requests/<uuid:id>/answer/", AnswerView.as_view(), name="api-request-answer"),
+    path("audit/", AuditView.as_view(), name="api-audit"),
+]

@@ -1,0 +1,36 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.utils import timezone
+
+from assessments.enrollment.lifecycle import expire_overdue
+from assessments.errors import Refused
+from assessments.management.base import HermesCommand
+from assessments.retention import passages, purge
+from proxy.live.store import LiveUnavailable
+
+
+class Command(HermesCommand):
+    help = "Erase whatever has passed its retention period. The schedule does so too."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dry-run", action="store_true", help="list it, and erase nothing")
+
+    def handle(self, *args: Any, dry_run: bool, **options: Any) -> None:
+        listed = purge.coming_up(timezone.now())
+        for at, enrollment, scope, cause in listed:
+            reason = "waits for a legal hold" if enrollment.legal_hold else cause.label.lower()
+            self.stdout.write(
+                f"{enrollment.pk} ({enrollment.assessment.slug}): {scope.label.lower()}, "
+                f"due {at:%Y-%m-%d}; {reason}"
+            )
+        if dry_run:
+            going = sum(not due.enrollment.legal_hold for due in listed)
+            self.stdout.write(f"Erasures due: {going:,}. Nothing was erased.")
+            return
+        try:
+            expire_overdue()
+            passages.remove_waiting_passages()
+            self.stdout.write(f"Erasures done: {purge.purge():,}.")
+        except LiveUnavailable as error:
+            raise Refused(f"The purge is unfinished; run it again. {error}") from None

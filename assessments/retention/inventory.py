@@ -1,0 +1,90 @@
+"""Every table that holds a candidate's data. Erasure, removal and export all work from this."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, Model, QuerySet
+
+from assessments.models.enrollment import Consent, Enrollment, Summary
+from assessments.models.insights import (
+    Analysis,
+    Excerpt,
+    Observation,
+    ObservationFlag,
+    PassageVector,
+    Question,
+)
+from assessments.models.judge import Comparison, JudgeEntry
+from assessments.models.llm import ModelCall, ModelCallSubject
+from assessments.models.outbox import Delivery, Mail
+from assessments.models.portal import CandidateNote
+from assessments.models.retention import RightsRequest, Scope
+from assessments.models.review import Comment, Scorecard
+from assessments.models.submission import Submission
+from assessments.models.turn import Derivation, Turn
+from proxy.models import Account, Body, Exchange, RemovedPassage, SetAsideEntry
+
+
+class Holding(NamedTuple):
+    model: type[Model]
+    # The lookup from a row to its candidate's id.
+    owner: str
+    # The section of the export that gives it; empty for bookkeeping that says nothing new.
+    section: str
+    # What people call it, for those that are counted on confirmations and receipts.
+    label: str = ""
+    # Fields in which someone may have quoted a passage.
+    quoting: tuple[str, ...] = ()
+
+    def rows(self, enrollment_ids: Collection[UUID]) -> QuerySet[Any]:
+        return self.model._default_manager.filter(**{f"{self.owner}__in": enrollment_ids})
+
+
+CONTENT = (
+    Holding(Turn, "enrollment", "turns", "turns"),
+    Holding(Derivation, "enrollment", ""),
+    Holding(Body, "account", "exchanges"),
+    Holding(Exchange, "account", "exchanges", "exchanges"),
+    Holding(SetAsideEntry, "account", "unreadable_entries"),
+    Holding(RemovedPassage, "account", ""),
+    Holding(Summary, "enrollment", "summary"),
+    Holding(Comparison, "first__enrollment", "judgements"),
+    Holding(JudgeEntry, "enrollment", "judgements", "judge entries"),
+    Holding(Submission, "enrollment", "submissions", "submissions"),
+    Holding(CandidateNote, "enrollment", "notes", "notes", ("text",)),
+    Holding(Comment, "enrollment", "comments", "reviewers' comments", ("text",)),
+    Holding(ObservationFlag, "enrollment", "insights"),
+    Holding(Observation, "enrollment", "insights", "model observations"),
+    Holding(Analysis, "enrollment", "insights"),
+    Holding(Excerpt, "enrollment", "insights"),
+    Holding(Question, "concerns", "insights", "reviewers' questions"),
+    Holding(Question.concerns.through, "enrollment", ""),
+    Holding(PassageVector, "enrollment", "insights", "search vectors"),
+    Holding(ModelCall, "subjects__enrollment", "insights", "model call logs"),
+    Holding(ModelCallSubject, "enrollment", ""),
+)
+RECORD = (
+    Holding(Consent, "enrollment", "consents", "consents"),
+    Holding(Scorecard, "enrollment", "scorecards", "scorecards", ("note", "ratings")),
+    Holding(RightsRequest, "enrollment", "requests", "requests", ("text", "answer")),
+    Holding(Mail, "enrollment", "mail", "mails"),
+    Holding(Delivery, "enrollment", "webhook_deliveries", "webhook deliveries"),
+    Holding(Enrollment.reviewers.through, "enrollment", ""),
+    Holding(Account.upstreams.through, "account", ""),
+)
+
+
+def holdings(scope: str) -> tuple[Holding, ...]:
+    return CONTENT + RECORD if scope == Scope.RECORD else CONTENT
+
+
+def count_holdings(enrollment_ids: Collection[UUID], scope: str) -> dict[UUID, Counter[str]]:
+    counts: dict[UUID, Counter[str]] = {id_: Counter() for id_ in enrollment_ids}
+    for holding in holdings(scope):
+        if holding.label:
+            grouped = holding.rows(enrollment_ids).order_by().values_list(holding.owner)
+            for id_, count in grouped.annotate(Count("pk")):
+                counts[id_][holding.label] = count
+    return counts

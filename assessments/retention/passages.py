@@ -1,0 +1,89 @@
+"""Taking a private passage out of every copy, and leaving a mark that reviewers see."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from assessments import audit
+from assessments.insights.holdings import forget_insights
+from assessments.judge.erasure import erase_candidate
+from assessments.models.enrollment import Enrollment
+from assessments.models.retention import RightsRequest, Scope
+from assessments.retention import inventory
+from assessments.retention.requests import open_requests
+from assessments.retention.wiping import wipe_files
+from assessments.submission.removal import remove_passage
+from assessments.transcript.derive import rebuild_turns
+from proxy.archive.codec import DamagedBody
+from proxy.archive.passages import passage_finder
+from proxy.archive.removal import replace_passage
+from proxy.archive.rewriting import Finder, replace
+from proxy.encryption import UnreadableSecret
+from proxy.models.secrets import decrypt
+
+logger = logging.getLogger(__name__)
+
+REMOVED = "The passage was removed from every copy. Reviewers see that something was removed."
+NOT_FOUND = "The passage was not found. Copy it exactly from your transcript, and try again."
+
+
+def remove_waiting_passages() -> None:
+    """Under a legal hold a request waits, since the recording may be evidence."""
+    waiting = open_requests().filter(kind=RightsRequest.Kind.PASSAGE, enrollment__legal_hold=False)
+    for request in waiting.select_related("enrollment"):
+        try:
+            _carry_out(request)
+        except (DamagedBody, UnreadableSecret) as error:
+            logger.error("%s stays in the queue. %s", request, error)
+
+
+def _carry_out(request: RightsRequest) -> None:
+    enrollment, this = request.enrollment, open_requests().filter(pk=request.pk)
+    with transaction.atomic():
+        Enrollment.objects.select_for_update().get(pk=enrollment.pk)
+        # The answer is noted with the removal, so that a repeat after a crash does not deny it.
+        if this.filter(answer="").exists():
+            found = _remove(enrollment, decrypt(request.passage_encrypted))
+            this.update(answer=REMOVED if found else NOT_FOUND)
+    if this.filter(answer=REMOVED).exists():
+        rebuild_turns(enrollment)
+        # Model output may restate the passage in other words, so all of it goes.
+        forget_insights(enrollment)
+        audit.record(audit.CANDIDATE, "passage_removed", enrollment)
+    this.update(passage_encrypted="")
+    wipe_files()
+    this.update(answered_at=timezone.now())
+
+
+def _remove(enrollment: Enrollment, passage: str) -> bool:
+    find = passage_finder(passage)
+    in_recording = bool(replace_passage(enrollment.account_id, passage))
+    if in_submission := remove_passage(enrollment, passage):
+        erase_candidate(enrollment)
+    enrollment.refresh_from_db()
+    quoted = [_rewrite(enrollment, ("decision_note",), find)]
+    for holding in inventory.holdings(Scope.RECORD):
+        if holding.quoting:
+            rows = holding.rows([enrollment.pk])
+            quoted += [_rewrite(row, holding.quoting, find) for row in rows]
+    return in_recording or in_submission or any(quoted)
+
+
+def _rewrite(row: Any, fields: tuple[str, ...], find: Finder) -> bool:
+    cleaned = {name: _without(getattr(row, name), find) for name in fields}
+    if all(getattr(row, name) == value for name, value in cleaned.items()):
+        return False
+    type(row).objects.filter(pk=row.pk).update(**cleaned)
+    return True
+
+
+def _without(value: Any, find: Finder) -> Any:
+    if isinstance(value, dict):
+        # A rating's level and cited turns are Hermes's own values, not anyone's words.
+        return {
+            name: item if name in ("level", "turns") else _without(item, find)
+            for name, item in value.items()
+        }
+    return replace(value, find(value)) if isinstance(value, str) else value

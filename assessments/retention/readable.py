@@ -1,0 +1,61 @@
+"""The export's data as nested lists, so that no section can be in the JSON and not the page."""
+
+from datetime import date, datetime
+from typing import Any
+
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString
+
+TITLES = {
+    "candidate": "You",
+    "erasure_dates": "When it will be erased",
+    "consents": "What you accepted",
+    "notes": "Your notes",
+    "scorecards": "Reviewers' scorecards",
+    "comments": "Reviewers' comments",
+    "insights": "What a model wrote (advisory)",
+    "judgements": "A model's comparisons (advisory)",
+    "requests": "Your requests",
+    "access_log": "What was done with your data",
+}
+# The page shows the notice by itself, and a rubric is the same for everyone.
+_SHOWN_ELSEWHERE = {"notice_text", "terms", "rubric"}
+
+
+def readable_sections(held: dict[str, Any]) -> list[tuple[str, SafeString]]:
+    return [
+        (TITLES.get(name) or _words(name), _html(value))
+        for name, value in held.items()
+        if not _is_empty(value)
+    ]
+
+
+def _is_empty(value: Any) -> bool:
+    if isinstance(value, dict):
+        return not any(value.values())
+    return value is None or value in ("", [])
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _html(value: Any) -> SafeString:
+    if isinstance(value, dict):
+        pairs = (
+            (_words(name), _html(item))
+            for name, item in value.items()
+            if not _is_empty(item) and name not in _SHOWN_ELSEWHERE
+        )
+        terms = format_html_join("", "<dt>{}</dt><dd>{}</dd>", pairs)
+        return format_html('<dl class="facts">{}</dl>', terms)
+    if isinstance(value, list):
+        between = SafeString("<hr>" if any(isinstance(item, dict) for item in value) else ", ")
+        return format_html_join(between, "{}", ((_html(item),) for item in value))
+    if isinstance(value, datetime):
+        return escape(f"{value:%d %b %Y, %H:%M} UTC")
+    if isinstance(value, date):
+        return escape(f"{value:%d %b %Y}")
+    if isinstance(value, bool):
+        return escape("Yes" if value else "No")
+    return format_html_join(SafeString("<br>"), "{}", ((line,) for line in str(value).split("\n")))
