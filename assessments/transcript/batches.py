@@ -64,7 +64,8 @@ class Batch:
         ended_at = exchange.started_at + timedelta(milliseconds=exchange.response_time_ms or 0)
         with self._folding(exchange, "response", ended_at) as folded:
             reply = _reply(exchange, self.bodies)
-            if is_overtaken(self.state, exchange.id, reply):
+            is_latest = self.state.cursor == (exchange.started_at, exchange.id)
+            if not is_latest and is_overtaken(self.state, exchange.id, reply):
                 return False
             client_left = exchange.outcome == Exchange.Outcome.CLIENT_CLOSED
             fold_reply(self.state, folded, reply, client_left)

@@ -71,17 +71,17 @@ def wire_entries(enrollment, sent, at, **ending):
 
 
 def synthetic_wires(rounds, rounds_per_conversation=ROUNDS_PER_CONVERSATION):
-    ids = (f"call-{number}" for number in count())
+    ids = (f"sample-{number}" for number in count())
     for number in range(rounds):
         if number % rounds_per_conversation == 0:
             history = [system("You are a sample coding agent.\nWorking directory: /work/limiter")]
             headers = {"user-agent": "sample-agent/1.0", "x-session-id": f"sample-{number}"}
         history.append(user(f"Sample step {number}: make the bucket refill at rate {number}."))
         for words, call, output in _round(number, ids):
-            yield wire(history, [*words, call], headers=headers)
+            yield wire(history, [*words, call], headers=headers, id=next(ids))
             history += [model(*words, call), user(Result(output, call.id))]
         answer = f"Step {number} is done. The rate is now **{number}**, set in `refill()`."
-        yield wire(history, answer, headers=headers)
+        yield wire(history, answer, headers=headers, id=next(ids))
         history.append(model(answer))
 
 

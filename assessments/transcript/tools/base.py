@@ -26,7 +26,7 @@ _ASKS_FOR_TITLE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ASKS_FOR_SUMMARY = re.compile(
-    r"\bsummar(?:y|i[sz]e|i[sz]ing)\b.{0,40}\b(?:conversations?|chat history)\b", re.IGNORECASE
+    r"\bsummari[sz](?:e|ing)\b.{0,40}\b(?:conversations?|chat history)\b", re.IGNORECASE
 )
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
 

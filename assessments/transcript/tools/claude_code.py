@@ -87,7 +87,9 @@ class ClaudeCode(Habits):
     canned_answers = ("No response requested.", "(no content)")
 
     def side_call(self, sent: Sent) -> SideCall | None:
-        system, last = sent.system_texts, sent.last_user_text
+        system = sent.system_texts
+        bare = [text for text in sent.user_texts if not text.startswith(f"<{REMINDER}>")]
+        last = bare[-1] if bare else ""
         if "x-claude-code-agent-id" in sent.headers or any(
             text.startswith(BILLING) and "cc_is_subagent=true" in text for text in system
         ):
@@ -95,7 +97,7 @@ class ClaudeCode(Habits):
         for opening, label in OWN_REQUESTS.items():
             if last.startswith(opening):
                 return SideCall(label)
-        if sent.request.tool_names or any(f"<{REMINDER}>" in text for text in sent.user_texts):
+        if sent.request.tool_names or len(bare) < len(sent.user_texts):
             return None
         if last in ("quota", "count", "test", "Warmup"):
             return SideCall(PROBE)

@@ -257,6 +257,11 @@ def test_housekeeping_is_folded_away(say, messages, label):
     assert fold(say(messages, "Greeting", tools=())).each("side_call", "label") == [(label,)]
 
 
+def test_a_summary_in_the_system_prompt_hides_nothing(say):
+    remembered = system("Here is a summary of the conversation so far: none.")
+    assert fold(say([remembered, user("Go")], "Ok.", tools=())).texts("prompt") == ["Go"]
+
+
 def test_a_sub_agent_is_folded_away_but_for_its_edits(say):
     delegate = Call("task", {"prompt": "Fix it"}, "call-9")
     inner = [user("Fix it"), model(EDIT), user(Result("Edited"))]

@@ -97,6 +97,11 @@ def test_a_turn_that_kept_its_id_still_gets_its_result(candidate):
     assert candidate.turns.get(kind="tool_result").call_turn_id == edit.id
 
 
+def test_a_model_that_hands_on_the_prompt_word_for_word(candidate):
+    load_session(candidate, [wire([user("Fix it")], Call("task", {"prompt": "Fix it"}))])
+    assert [turn.kind for turn in candidate.turns.all()] == ["prompt", "tool_call"]
+
+
 def test_a_call_taken_for_lost_that_ends_after_all(candidate):
     request, reply = halves(candidate, FIRST, 1)
     persist.store(candidate.pk, [request])

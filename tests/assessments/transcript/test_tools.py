@@ -208,6 +208,11 @@ def test_claude_code_side_question_replaces_nothing():
     assert turns.each("prompt", "label", "signal") == [("", ""), ("Side question", ""), ("", "")]
 
 
+def test_claude_code_title_that_quotes_a_reminder():
+    asked = user("<session>\nEarlier <system-reminder>x</system-reminder>\n</session>")
+    assert fold(claude([asked], "Cart", tools=())).story == [("side_call", "Cart")]
+
+
 def test_claude_code_skill_text_is_not_typed():
     turns = after(claude, Call("Skill", {"skill": "x"}), Result("Launching skill: x"), "Do x well.")
     assert turns.texts("prompt") == ["Go"]
