@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from assessments.judge.patches import Patch, excerpt
 from assessments.judge.prompts import COMPARE
@@ -17,8 +17,15 @@ from assessments.models.enrollment import Enrollment
 
 MAX_PATCH_ROOM = 60_000
 
-Paragraph = Annotated[str, Field(max_length=2000)]
-Sentence = Annotated[str, Field(max_length=500)]
+
+def _cut_at(limit: int) -> BeforeValidator:
+    """Not every provider enforces a schema's limits, and a wordy verdict is still a verdict."""
+    return BeforeValidator(lambda value: value[:limit] if isinstance(value, str | list) else value)
+
+
+# llama.cpp ignores the whole schema if any length in it reaches 2,000.
+Paragraph = Annotated[str, Field(max_length=1000), _cut_at(1000)]
+Sentence = Annotated[str, Field(max_length=300), _cut_at(300)]
 
 
 class Question(BaseModel):
@@ -39,8 +46,8 @@ class Verdict(BaseModel):
     relevant_instructions: Paragraph
     scenario_analysis: Paragraph
     synthesis: Paragraph
-    next_steps: list[Question] = Field(max_length=6)
-    evidence: list[Evidence] = Field(max_length=8)
+    next_steps: Annotated[list[Question], Field(max_length=4), _cut_at(4)]
+    evidence: Annotated[list[Evidence], Field(max_length=6), _cut_at(6)]
     winner: Side
 
 

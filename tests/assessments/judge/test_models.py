@@ -61,6 +61,14 @@ def test_a_verdict_in_one_order_only_is_a_tie_and_spoils_no_other_pair(judge, mo
     ]
 
 
+def test_a_wordy_verdict_counts_and_the_schema_suits_a_local_server(judge, model):
+    asked = [{"patch": "A", "question": "Why? " * 200}] * 20
+    model.say(verdict("B", synthesis="And so on. " * 500, next_steps=asked))
+    assert judge.run(entries(1, 2))["winner"] == "entry-2"
+    assert len(comparisons_seen(model)) == 2
+    assert model.seen[0].schema["properties"]["synthesis"]["maxLength"] < 2000
+
+
 def test_invented_evidence_is_dropped(judge, model):
     places = [("bucket.py", 2), ("bucket.py", 99), ("ghost.py", 1)]
     cited = [{"patch": "A", "path": path, "line": line, "note": "."} for path, line in places]
@@ -167,6 +175,7 @@ def test_text_that_addresses_the_judge_is_flagged_and_stays_inside_its_tag(judge
 
 
 @pytest.mark.local_model
+@pytest.mark.django_db(transaction=True)
 def test_a_real_model_server_gives_verdicts_in_the_schema(judge):
     url = os.environ["HERMES_TEST_MODEL_URL"]
     local = Upstream.objects.create(name="local", kind="openai", base_url=url)
