@@ -38,6 +38,8 @@ class Batch:
         self.ended: list[Exchange] = []
         self.bodies = BodyReader()
         self.taken = 0
+        # The last exchange that was folded before this batch.
+        self.began_after = state.cursor
 
     def take(self, exchange: Exchange) -> bool:
         """Fold what is new of an exchange. False if it comes too late to be added at the end."""

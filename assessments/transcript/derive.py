@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Max, Q, QuerySet
+from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment
@@ -76,11 +76,13 @@ def _derivable() -> QuerySet[Enrollment]:
 
 
 def _sessions_behind() -> set[UUID]:
-    underived = _underived().filter(account__enrollment__in=_derivable()).order_by()
-    is_pending = Q(outcome=Exchange.Outcome.PENDING)
-    behind = set(underived.exclude(is_pending).values_list("account", flat=True).distinct())
+    found = set(_underived().order_by().values_list("account", "outcome").distinct())
+    behind = {account for account, outcome in found if outcome != Exchange.Outcome.PENDING}
+    if not (only_pending := {account for account, _ in found} - behind):
+        return behind
     pending = defaultdict(set)
-    for enrollment_id, exchange_id in underived.filter(is_pending).values_list("account", "id"):
+    unended = _underived().filter(account__in=only_pending)
+    for enrollment_id, exchange_id in unended.values_list("account", "id"):
         pending[enrollment_id].add(str(exchange_id))
     current = Derivation.objects.filter(pk__in=list(pending), parser_version=PARSER_VERSION)
     for enrollment_id, awaiting in current.values_list("pk", "awaiting"):
@@ -182,18 +184,23 @@ def _append(batch: Batch, revision: int) -> None:
     new = list(batch.turns.values())
     if not new:
         return
-    # A slow reply goes in beside its request, ahead of exchanges that began meanwhile.
-    since = min(turn.exchange.started_at for turn in new)
-    recent = Exchange.objects.filter(account=batch.enrollment_id, started_at__gte=since)
-    places = {pk: (started_at, pk) for pk, started_at in recent.values_list("pk", "started_at")}
-    overlapped = list(Turn.objects.filter(exchange__in=recent).only("exchange_id", "sequence"))
+    earliest = min(map(_place, new))
+    overlapped = []
+    if batch.began_after and earliest < batch.began_after:
+        # A slow reply goes in beside its request, ahead of exchanges that began meanwhile.
+        recent = Exchange.objects.filter(account=batch.enrollment_id, started_at__gte=earliest[0])
+        theirs = Turn.objects.filter(exchange__in=recent).select_related("exchange")
+        overlapped = list(theirs.only("sequence", "exchange__started_at"))
     stored = Turn.objects.filter(enrollment=batch.enrollment_id)
     first = (stored.aggregate(last=Max("sequence"))["last"] or 0) - len(overlapped) + 1
     moved = []
-    in_order = sorted([*overlapped, *new], key=lambda turn: places[turn.exchange_id])
-    for sequence, turn in enumerate(in_order, first):
+    for sequence, turn in enumerate(sorted([*overlapped, *new], key=_place), first):
         if turn.id not in batch.turns and turn.sequence != sequence:
             moved.append(turn)
         turn.sequence, turn.revision = sequence, revision
     Turn.objects.bulk_update(moved, ["sequence", "revision"], ROWS_PER_QUERY)
     Turn.objects.bulk_create(new, ROWS_PER_QUERY)
+
+
+def _place(turn: Turn) -> tuple[datetime, UUID]:
+    return turn.exchange.started_at, turn.exchange_id
