@@ -36,8 +36,6 @@ RUNS = {
     "continue": ("continue", "openai", "cn", "--auto -p"),
 }
 PROMPT_AND_SIDE_CALL = 2
-# On Anthropic's protocol aider retries any 402, showing the reason each time.
-KNOWN_RETRIES = {"aider-anthropic": 9}
 # What a candidate may well have already. Each would take a careless set-up past the gateway.
 ELSEWHERE = "http://127.0.0.1:9"
 OWN_VARIABLES = {
@@ -86,7 +84,6 @@ class Machine:
 @pytest.mark.parametrize("name", RUNS)
 def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request, tmp_path):
     tool, kind, program, options = RUNS[name]
-    most_refusals = KNOWN_RETRIES.get(name, PROMPT_AND_SIDE_CALL)
     if not shutil.which(program):
         pytest.skip(f"{program} is not on PATH")
     if rerun_isolated(request):
@@ -114,7 +111,7 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
         assert "budget of 1 tokens is spent" in " ".join(output.split())
         assert "budget of 1 tokens is spent" in httpx.get(candidate.link).text
         assert provider.calls == calls
-        assert 1 <= hermes.log.count('"reason": "budget"') <= most_refusals, output
+        assert 1 <= hermes.log.count('"reason": "budget"') <= PROMPT_AND_SIDE_CALL, output
 
         assert "Submitted." in machine.script("submit", "--yes")
         files = hermes.api.get(f"{record}submission/").json()["files"]
