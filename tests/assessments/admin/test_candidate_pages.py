@@ -188,3 +188,9 @@ def test_reviewers_are_sent_to_their_queue_and_kept_out_of_the_rest(reviewer, up
         reverse("staff-edit", args=[reviewer.pk]),
     ):
         assert theirs.post(route).status_code == 403, route
+
+
+def test_a_candidates_page_leads_to_their_session_and_their_data(pages, candidate):
+    shown = pages.get(f"{LIST}{candidate.pk}/change/").text
+    for name in ("review-session", "privacy-candidate"):
+        assert f'href="{reverse(name, args=[candidate.pk])}"' in shown
