@@ -22,6 +22,8 @@ CHAIN_LENGTH = 15 * STRIDE
 _CANDIDATES = 64
 # Below this a base saves less than finding it costs.
 _SMALLEST_CHAINED = 1024
+# An older body must be clearly closer to be chosen over a newer one.
+_SAMPLING_NOISE = 0.05
 
 # Keyed by account and hash, so that an entry is right whatever has been rolled back or rewritten.
 _latest = Recent(64 * 2**20)
@@ -33,6 +35,12 @@ class _Link(NamedTuple):
     position: int
     sha256: str
     sketch: bytes
+
+
+def _nearest(sketch: bytes, newest_first: deque[_Link]) -> _Link | None:
+    shares = [(codec.share_within(sketch, link.sketch), link) for link in newest_first]
+    best = max((share for share, _ in shares), default=0)
+    return next((link for share, link in shares if share >= best - _SAMPLING_NOISE), None)
 
 
 class BodyWriter:
@@ -51,17 +59,12 @@ class BodyWriter:
             codec.pack(row, content, None)
             self._unsaved.append(row)
             return
-        row.sketch = codec.sketch(content)
-        hashes, links = set(codec.hashes_in(row.sketch)), self._recent_links(direction)
-        # The first of equals is the newest.
-        nearest = max(
-            links,
-            key=lambda link: len(hashes.intersection(codec.hashes_in(link.sketch))),
-            default=None,
-        )
+        row.sketch = sketch = codec.sketch(content)
+        links = self._recent_links(direction)
+        nearest = _nearest(sketch, links)
         codec.pack(row, content, self._attach(row, nearest) if nearest else None)
         row.save()
-        links.appendleft(_Link(row.pk, row.position, row.sha256, row.sketch))
+        links.appendleft(_Link(row.pk, row.position, row.sha256, sketch))
         with _latest_lock:
             _latest.put((self._account_id, row.sha256), content)
 

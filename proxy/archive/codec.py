@@ -4,6 +4,7 @@ import hashlib
 import heapq
 import struct
 import zlib
+from bisect import bisect_right
 
 import zstandard
 
@@ -13,7 +14,7 @@ FORMAT_VERSION = 1
 # The distance between the bodies that a chain can jump across.
 STRIDE = 50
 
-_SKETCH_HASHES = 16
+_SKETCH_RANKS = 16
 _SHORTEST_SAMPLED = 48
 _LARGEST_WINDOW_LOG = 30
 
@@ -28,7 +29,7 @@ def pack(row: Body, content: bytes, base: bytes | None) -> None:
     # 0 leaves the table at its usual size, at which most of a very large base is forgotten.
     parameters = zstandard.ZstdCompressionParameters(
         # These are few, and each holds much that is new.
-        compression_level=9 if row.position % STRIDE == 0 and reach > 15 else 3,
+        compression_level=9 if row.position % STRIDE == 0 and reach > 15 else 4,
         window_log=min(max(reach, 10), _LARGEST_WINDOW_LOG),
         hash_log=min(reach - 3, 24) if reach > 21 else 0,
     )
@@ -70,15 +71,16 @@ def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
 
 
 def sketch(content: bytes) -> bytes:
-    """Hashes of a few of the JSON strings inside, picked by content and in favour of long ones."""
-    lengths = {
-        zlib.crc32(piece): len(piece)
-        for piece in content.split(b'",')
-        if len(piece) >= _SHORTEST_SAMPLED
-    }
-    picked = heapq.nsmallest(_SKETCH_HASHES, lengths, key=lambda crc: crc / lengths[crc])
-    return struct.pack(f">{len(picked)}I", *picked)
+    """The lowest ranks among the JSON strings inside. A rank is a hash, lowered by length."""
+    pieces = (piece for piece in content.split(b'",') if len(piece) >= _SHORTEST_SAMPLED)
+    ranks = {zlib.crc32(piece) * _SHORTEST_SAMPLED // len(piece) for piece in pieces}
+    lowest = heapq.nsmallest(_SKETCH_RANKS, ranks)
+    return struct.pack(f">{len(lowest)}I", *lowest)
 
 
-def hashes_in(packed: bytes | memoryview) -> tuple[int, ...]:
-    return struct.unpack_from(f">{len(packed) // 4}I", packed)
+def share_within(new: bytes, old: bytes) -> float:
+    """From two sketches, roughly how much of the new body the old one holds."""
+    wanted, held = (struct.unpack_from(f">{len(each) // 4}I", each) for each in (new, old))
+    # A full sketch says nothing about ranks above its last.
+    told = bisect_right(wanted, held[-1]) if len(held) == _SKETCH_RANKS else len(wanted)
+    return len(set(wanted).intersection(held)) / (told + 1)

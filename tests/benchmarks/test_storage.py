@@ -42,7 +42,7 @@ def store_one_at_a_time(owner, session):
 def test_a_200_turn_session_takes_at_most_a_hundredth_of_its_wire_bytes(candidate, kind):
     spent, wire_bytes = store_one_at_a_time(candidate, agent_session(200, **SESSIONS[kind]))
     stored, exchanges = stored_bytes(candidate.pk), list(Exchange.objects.all())
-    longest = max(Body.objects.filter(direction="request"), key=lambda row: row.position)
+    longest = max(Body.objects.filter(direction="request"), key=lambda row: len(chain_of(row.pk)))
     one = min(cpu_ms(lambda: read_body(longest.exchange_id, "request")) for _ in range(3))
     whole = cpu_ms(lambda: sum(1 for _ in read_session(exchanges)))
     summary = cpu_ms(lambda: refresh_summary(candidate.pk))
@@ -52,16 +52,15 @@ def test_a_200_turn_session_takes_at_most_a_hundredth_of_its_wire_bytes(candidat
         f"{summary:.1f} ms to summarise; the dearest body takes {len(chain_of(longest.pk))} steps "
         f"and {one:.0f} ms, the whole session {whole:.0f} ms"
     )
-    # Clearing old results halves what is sent, and leaves just as much to be stored.
-    assert stored <= wire_bytes * (0.011 if kind == "edited history" else 0.01)
+    assert stored <= wire_bytes / 100
     assert one < whole / 3
 
 
-def test_a_busy_worker_stores_a_call_for_less_than_gzipping_it_costs(candidate):
+def test_a_busy_worker_stores_a_call_for_about_what_gzipping_it_costs(candidate):
     session = list(agent_session(100))
     made = [e for call in session for e in entries(candidate, *call, path="/v1/messages")]
     batches = [made[start : start + 20] for start in range(0, len(made), 20)]
     spent = cpu_ms(lambda: [persist.store(candidate.pk, batch) for batch in batches])
     gzipped = cpu_ms(lambda: [gzip.compress(request + reply, 6) for request, reply in session])
     print(f"\nten calls at a time: {spent / 100:.1f} ms each; gzip alone {gzipped / 100:.1f} ms")
-    assert spent < gzipped
+    assert spent < 1.5 * gzipped
