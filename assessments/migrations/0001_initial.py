@@ -638,6 +638,62 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="AssistantMessage",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("question", models.TextField(blank=True)),
+                ("reply", models.TextField(blank=True)),
+                ("sources", models.JSONField(default=list)),
+                (
+                    "guard",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("irrelevant", "Off topic"),
+                            ("personal-info", "Personal information"),
+                            ("manipulation", "Manipulation"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "fallback",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("no-consent", "No notice in force"),
+                            ("no-model", "No model assigned"),
+                            ("unnamed-provider", "Provider not in their notice"),
+                            ("budget", "Budget spent"),
+                            ("model-failed", "Model failed"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("unanswered", models.BooleanField(default=False)),
+                ("cost_micros", models.PositiveBigIntegerField(default=0)),
+                ("tokens", models.PositiveBigIntegerField(default=0)),
+                (
+                    "enrollment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assistant_messages",
+                        to="assessments.enrollment",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["asked_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="AuditEntry",
             fields=[
                 (
@@ -1657,6 +1713,87 @@ class Migration(migrations.Migration):
                 "verbose_name": "webhook delivery",
                 "verbose_name_plural": "webhook deliveries",
                 "ordering": ["-created_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AssistantSettings",
+            fields=[
+                (
+                    "assessment",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="assistant_settings",
+                        serialize=False,
+                        to="assessments.assessment",
+                    ),
+                ),
+                ("prompt", models.TextField(blank=True)),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("api_key_encrypted", models.TextField(blank=True, editable=False)),
+                (
+                    "context_tokens",
+                    models.PositiveIntegerField(
+                        default=32000,
+                        validators=[
+                            django.core.validators.MinValueValidator(4000),
+                            django.core.validators.MaxValueValidator(2000000),
+                        ],
+                    ),
+                ),
+                (
+                    "budget_micros",
+                    models.BigIntegerField(
+                        default=1000000,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1000000000000000),
+                        ],
+                    ),
+                ),
+                (
+                    "budget_tokens",
+                    models.BigIntegerField(
+                        default=1000000,
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(1000000000000000),
+                        ],
+                    ),
+                ),
+                (
+                    "messages_per_minute",
+                    models.PositiveIntegerField(
+                        default=20,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000000000),
+                        ],
+                    ),
+                ),
+                (
+                    "messages_per_day",
+                    models.PositiveIntegerField(
+                        default=300,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000000000),
+                        ],
+                    ),
+                ),
+                (
+                    "upstream",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="assistant_settings",
+                        to="proxy.upstream",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "assistant settings",
             },
         ),
         migrations.AddConstraint(
