@@ -3,7 +3,10 @@ import os
 import pytest
 import redis
 from celery import current_app
+from django.contrib.contenttypes.models import ContentType
 from django.core.cache import cache
+from django.db import connection, transaction
+from django.test import TransactionTestCase
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -20,6 +23,22 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_flush():
+    """Django's way of emptying the database between tests costs more than most tests do."""
+
+    def delete_every_row(test_case):
+        ContentType.objects.clear_cache()
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table in connection.introspection.table_names(cursor):
+                if table != "django_migrations":
+                    cursor.execute(f'DELETE FROM "{table}"')
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", delete_every_row)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -46,8 +65,8 @@ def work(transactional_db):
     def run(*task_names):
         for name in task_names:
             current_app.tasks[name]()
-        with current_app.connection_for_read() as connection:
-            channel = connection.default_channel
+        with current_app.connection_for_read() as broker:
+            channel = broker.default_channel
             while message := (
                 channel.basic_get("records", no_ack=True)
                 or channel.basic_get("background", no_ack=True)
