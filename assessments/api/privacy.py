@@ -22,7 +22,7 @@ from assessments.retention.audit_log import AuditFilter
 from assessments.retention.export import export_response
 
 
-class ReceiptSerializer(serializers.ModelSerializer[ErasureReceipt]):
+class ErasureReceiptSerializer(serializers.ModelSerializer[ErasureReceipt]):
     counts = serializers.DictField(child=serializers.IntegerField(), allow_null=True)
 
     class Meta:
@@ -75,19 +75,19 @@ class EraseView(APIView):
         description="409 under a legal hold. Inside a minimum period, 202: access is restricted "
         "now, and erasure follows at its end.",
         request=EraseSerializer,
-        responses={200: ReceiptSerializer, 202: WaitingSerializer, 409: WaitingSerializer},
+        responses={200: ErasureReceiptSerializer, 202: WaitingSerializer, 409: WaitingSerializer},
     )
     def post(self, request: Request, id: UUID) -> Response:
         enrollment = get_object_or_404(Enrollment, pk=id)
         scope = checked(EraseSerializer(data=request.data))["scope"]
         if receipt := requests.erase(enrollment, access.actor_of(request), scope):
-            return Response(ReceiptSerializer(receipt).data)
+            return Response(ErasureReceiptSerializer(receipt).data)
         return Response({"detail": requests.why_erasure_waits(enrollment)}, status=202)
 
 
 @extend_schema(summary="List erasure receipts, newest first.")
 class ReceiptsView(ListAPIView[ErasureReceipt]):
-    serializer_class = ReceiptSerializer
+    serializer_class = ErasureReceiptSerializer
     queryset = ErasureReceipt.objects.all()
 
 
