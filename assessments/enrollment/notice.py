@@ -71,8 +71,12 @@ def _receivers(terms: Terms) -> str:
         "- **Your tool's maker** may receive it too. Cursor, for one, sends every request through "
         "its own servers.",
         "- **Questions to the help assistant** on your page are stored, "
-        + (f"sent to {helper} to be answered, " if helper else "")
-        + "and not shown to reviewers. They cost none of your budget. Admins see those that it "
+        + (
+            f"sent to {helper} to be answered, "
+            if helper
+            else "may be sent to a model provider that is still to be chosen, "
+        )
+        + "and are not shown to reviewers. They cost none of your budget. Admins see those that it "
         "could not answer, without your name.",
     ]
     transfers = _plain(terms["transfers"]) or "A provider may process it in another country."

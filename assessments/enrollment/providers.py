@@ -40,6 +40,7 @@ def users_of(upstream: Upstream) -> list[str]:
     return [
         *(f"the assessment “{assessment}”" for assessment in upstream.assessments.all()),
         *(f"the model role “{role.role}”" for role in upstream.model_roles.all()),
+        *(f"the assistant of “{own.assessment}”" for own in upstream.assistant_settings.all()),
     ]
 
 

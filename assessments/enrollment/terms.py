@@ -4,6 +4,7 @@ from typing import NamedTuple, TypedDict, cast
 from urllib.parse import urlsplit
 
 from assessments.models.assessment import Assessment
+from assessments.models.assistant import AssistantSettings
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelRole
 from assessments.models.organisation import Organisation
@@ -97,6 +98,15 @@ def may_analyse(enrollment: Enrollment) -> bool:
     )
 
 
+def covers_assistant_provider(enrollment: Enrollment, upstream: Upstream) -> bool:
+    """Whether the accepted notice named this host, or said that one was still to be chosen."""
+    terms = accepted_terms(enrollment)
+    if terms is None:
+        return False
+    named = terms["assistant_providers"]
+    return not named or recipient(upstream)["host"] in _hosts(named)
+
+
 def needs_new_consent(enrollment: Enrollment) -> bool:
     """The assessment now asks for more than was accepted. The accepted terms hold meanwhile."""
     accepted = accepted_terms(enrollment)
@@ -121,7 +131,9 @@ def _analysis_providers() -> list[Recipient]:
 
 
 def _assistant_providers(assessment: Assessment) -> list[Recipient]:
-    return _recipients(ModelRole.objects.filter(role="assistant").values("upstream"))
+    own = AssistantSettings.objects.filter(assessment=assessment.pk).values("upstream")
+    site = ModelRole.objects.filter(role="assistant").values("upstream")
+    return _recipients(own) or _recipients(site)
 
 
 def _recipients(upstream_ids: object) -> list[Recipient]:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Count, Model, QuerySet
 
+from assessments.models.assistant import AssistantMessage
 from assessments.models.enrollment import Consent, Enrollment, Summary
 from assessments.models.insights import (
     Analysis,
@@ -54,6 +55,9 @@ CONTENT = (
     Holding(JudgeEntry, "enrollment", "judgements", "judge entries"),
     Holding(Submission, "enrollment", "submissions", "submissions"),
     Holding(CandidateNote, "enrollment", "notes", "notes", ("text",)),
+    Holding(
+        AssistantMessage, "enrollment", "help_assistant", "help questions", ("question", "reply")
+    ),
     Holding(Comment, "enrollment", "comments", "reviewers' comments", ("text",)),
     Holding(ObservationFlag, "enrollment", "insights"),
     Holding(Observation, "enrollment", "insights", "model observations"),

@@ -47,6 +47,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         ),
         "submissions": [{**row, "file": submission_file(row["version"])} for row in submissions],
         "notes": list(enrollment.candidate_notes.values("written_at", "turn_id", "text")),
+        "help_assistant": _rows(enrollment.assistant_messages.all(), "id", "enrollment_id"),
         "scorecards": [{**row, "reviewer": numbers[row["reviewer"]]} for row in scorecards],
         "comments": [{**row, "author": numbers[row["author"]]} for row in comments],
         "insights": export_insights(enrollment),

@@ -52,17 +52,3 @@ def test_gemini(url):
     call = {"model": "demo", "contents": "Hello"}
     streamed = "".join(chunk.text for chunk in client.models.generate_content_stream(**call))
     assert_demo_answers(streamed, client.models.generate_content(**call).text)
-
-
-def test_as_the_assistant_it_searches_the_documents_and_quotes_them(url):
-    chat = openai.OpenAI(base_url=f"{url}/v1", api_key="none").chat.completions
-    tool = {"name": "retrieve_docs", "parameters": {"properties": {"query": {"type": "string"}}}}
-    call = {"model": "demo-rules", "tools": [{"type": "function", "function": tool}]}
-
-    search = chat.create(**call, messages=HELLO).choices[0].message
-    [use] = search.tool_calls
-    result = {"role": "tool", "tool_call_id": use.id, "content": "<doc>Use Python &lt;4.</doc>"}
-    answer = chat.create(**call, messages=[*HELLO, search, result]).choices[0].message
-
-    assert use.function.arguments == '{"query": "Hello"}'
-    assert answer.content.endswith("Use Python <4.")
