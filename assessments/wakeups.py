@@ -14,23 +14,27 @@ from redis import RedisError
 logger = logging.getLogger(__name__)
 
 # Task name to seconds between runs.
-SCHEDULE: dict[str, float] = {}
+SCHEDULE: dict[str, int] = {}
 
 
 def wake(task_name: str, *ids: UUID | int | str) -> None:
     """Queue a task once the present transaction has committed."""
-
-    def send() -> None:
-        try:
-            current_app.send_task(task_name, args=[str(id_) for id_ in ids])
-        except (OperationalError, RedisError, OSError):
-            logger.warning("The broker is unreachable; a sweep will pick up %s", task_name)
-
-    transaction.on_commit(send)
+    transaction.on_commit(lambda: send(task_name, *ids))
 
 
-def periodic(name: str, *, every: float) -> Callable[[Callable[[], None]], Callable[[], None]]:
-    """Run a sweep at start-up and on a timer, never twice at once in one process."""
+def send(task_name: str, *ids: UUID | int | str, expires: float | None = None) -> bool:
+    """Queue a task now. False if the broker cannot be reached."""
+    try:
+        arguments = [str(id_) for id_ in ids]
+        current_app.send_task(task_name, args=arguments, expires=expires, ignore_result=True)
+    except (OperationalError, RedisError, OSError):
+        logger.warning("The broker is unreachable; a sweep will pick up %s", task_name)
+        return False
+    return True
+
+
+def periodic(name: str, *, every: int) -> Callable[[Callable[[], None]], Callable[[], None]]:
+    """Run a sweep at start-up and every so many whole seconds, never twice at once in one process."""
 
     def register(sweep: Callable[[], None]) -> Callable[[], None]:
         running = threading.Lock()

@@ -1,25 +1,26 @@
-"""The timer that wakes the workers. Any number may run: every sweep is safe to repeat."""
+"""The timer that wakes the workers. Any number may run: every sweep is safe to repeat.
 
-from datetime import UTC, datetime
+Celery's own beat, with this many short intervals, uses more CPU than the sweeps do.
+"""
 
-from celery import beat
+import time
 
-from assessments.wakeups import SCHEDULE
+from assessments.wakeups import SCHEDULE, send
 from hermes.celery import app
 
-LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+# A wake-up that no worker took in time is dropped, since another is on its way.
+SHORTEST_LIFE_SECONDS = 10
 
 
 def run_schedule() -> None:
     app.loader.import_default_modules()
-    app.conf.beat_schedule = {
-        name: {
-            "task": name,
-            "schedule": seconds,
-            # Due at once, or an install that is restarted often would never run the slow sweeps.
-            "last_run_at": LONG_AGO,
-            "options": {"expires": max(seconds, 10)},
-        }
-        for name, seconds in SCHEDULE.items()
-    }
-    beat.Service(app, scheduler_cls="celery.beat:Scheduler").start()
+    # All are due at once, or an install that is restarted often would never run the slow ones.
+    due = dict.fromkeys(SCHEDULE, 0.0)
+    while True:
+        now = time.monotonic()
+        for name, seconds in SCHEDULE.items():
+            if due[name] <= now:
+                if not send(name, expires=max(seconds, SHORTEST_LIFE_SECONDS)):
+                    break
+                due[name] = now + seconds
+        time.sleep(1)

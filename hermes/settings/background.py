@@ -18,7 +18,7 @@ else:
         "data_folder_in": str(BROKER_DIR),
         "data_folder_out": str(BROKER_DIR),
         "control_folder": str(DATA_DIR / "broker-control"),
-        "polling_interval": 0.1,
+        "polling_interval": 0.2,
     }
     # A polling worker that reaches its prefetch limit pauses for two seconds.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
@@ -27,6 +27,8 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
+# The worker checks its connections itself, in place of closing them after each task.
+CELERY_DB_REUSE_MAX = 10**9
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 

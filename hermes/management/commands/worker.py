@@ -1,3 +1,4 @@
+import gc
 import os
 import threading
 import warnings
@@ -5,6 +6,9 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from celery.exceptions import SecurityWarning
+from celery.signals import task_prerun
+from django.conf import settings
+from django.db import close_old_connections
 
 from assessments.heartbeats import QUEUES
 from assessments.management.base import HermesCommand
@@ -43,6 +47,9 @@ class Command(HermesCommand):
 def _work(queue: str) -> None:
     # Tasks are JSON, so Celery's warning about running as root does not apply.
     warnings.simplefilter("ignore", SecurityWarning)
+    _keep_connections()
+    # What start-up made is never garbage, so collections need not walk it.
+    gc.freeze()
     app.Worker(
         queues=[queue],
         hostname=f"{queue}-{os.getpid()}@%h",
@@ -54,3 +61,9 @@ def _work(queue: str) -> None:
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+
+
+def _keep_connections() -> None:
+    """Opening one costs more than most tasks do. A broken one is still replaced."""
+    settings.DATABASES["default"].update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
+    task_prerun.connect(close_old_connections)
