@@ -34,7 +34,7 @@ def send(task_name: str, *ids: UUID | int | str, expires: float | None = None) -
 
 
 def periodic(name: str, *, every: int) -> Callable[[Callable[[], None]], Callable[[], None]]:
-    """Run a sweep at start-up and every so many whole seconds, never twice at once in one process."""
+    """Run a sweep at start-up and then `every` seconds, never twice at once in one process."""
 
     def register(sweep: Callable[[], None]) -> Callable[[], None]:
         running = threading.Lock()

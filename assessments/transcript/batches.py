@@ -16,6 +16,7 @@ from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_requ
 from assessments.transcript.pieces import Sent
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
+from proxy.archive.chains import FreshBodyReader
 from proxy.models import Exchange
 from proxy.protocols.messages import Reply
 from proxy.protocols.reading import read_reply, read_request
@@ -36,7 +37,7 @@ class Batch:
         # News of turns that are already stored.
         self.amendments: dict[UUID, dict[str, object]] = {}
         self.ended: list[Exchange] = []
-        self.bodies = BodyReader()
+        self.bodies = FreshBodyReader()
         self.taken = 0
         # The last exchange that was folded before this batch.
         self.began_after = state.cursor

@@ -72,7 +72,7 @@ def _underived() -> QuerySet[Exchange]:
 
 
 def _derivable() -> QuerySet[Enrollment]:
-    return Enrollment.objects.filter(content_erased_at=None, account__erased_at=None)
+    return Enrollment.objects.filter(content_erased_at=None)
 
 
 def _sessions_behind() -> set[UUID]:

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from proxy.protocols.messages import Request
 
+_ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
+
 PieceKind = Literal[
     "prompt",
     "local_command",
@@ -96,7 +98,7 @@ class Piece:
         """Equal for the same piece however a tool respaces it when sending it again."""
         if self.kind == "call":
             return digest("call", self.name, json.dumps(self.arguments, sort_keys=True))
-        return digest(self.kind, "".join(self.text.split()))
+        return digest(self.kind, _unspaced(self.text))
 
     @property
     def call_key(self) -> str:
@@ -125,6 +127,13 @@ ADDED = "Added by the tool"
 
 def context(text: str, label: str = ADDED) -> Piece:
     return Piece("context", text, label=label)
+
+
+def _unspaced(text: str) -> str:
+    # Every request repeats the whole history, and bytes lose their spaces several times faster.
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_SPACES).decode()
+    return "".join(text.split())
 
 
 def digest(*texts: str) -> str:

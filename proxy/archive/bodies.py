@@ -62,8 +62,8 @@ class BodyReader:
 
     def read(self, exchange: Exchange | UUID, direction: Direction) -> bytes:
         """Empty if there is none, as for a pending reply. Raises `DamagedBody`."""
-        row = Body.objects.filter(exchange=exchange, direction=direction).first()
-        return self.content(row) if row else b""
+        rows = Body.objects.filter(exchange=exchange, direction=direction)
+        return next((self.content(row) for row in rows), b"")
 
     def content(self, row: Body) -> bytes:
         base = self._recent.get(row.base_id)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from proxy.archive import codec
-from proxy.archive.bodies import Recent, chain_of, unpack_chain
+from proxy.archive.bodies import BodyReader, Recent, chain_of, unpack_chain
 from proxy.archive.codec import STRIDE, DamagedBody
 from proxy.models import Body
 
@@ -28,6 +28,15 @@ _SAMPLING_NOISE = 0.05
 # Keyed by account and hash, so that an entry is right whatever has been rolled back or rewritten.
 _latest = Recent(64 * 2**20)
 _latest_lock = threading.Lock()
+
+
+class FreshBodyReader(BodyReader):
+    """For what follows storing in the same process, which need not unpack what was just packed."""
+
+    def content(self, row: Body) -> bytes:
+        with _latest_lock:
+            content = _latest.get((row.account_id, row.sha256))
+        return super().content(row) if content is None else content
 
 
 class _Link(NamedTuple):
