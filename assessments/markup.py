@@ -24,7 +24,7 @@ LONGEST_MARKDOWN = 200_000
 def render_markdown(text: str) -> SafeString:
     if len(text) > LONGEST_MARKDOWN:
         return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')
-    return mark_safe(_markdown.render(text))
+    return SafeString(_markdown.render(text))
 
 
 def highlight_lines(lines: Sequence[str], path: str) -> list[SafeString]:

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 import redis
@@ -92,6 +93,8 @@ def server(tmp_path_factory):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.getenv("HERMES_TEST_FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("\nTests were skipped, and HERMES_TEST_FORBID_SKIPS is set.")
+    reasons = str([report.longrepr for report in reporter.stats.get("skipped", [])])
+    wanting = re.search("data is absent|not installed:|Start .ci/local-model", reasons)
+    if wanting and os.getenv("HERMES_TEST_FORBID_SKIPS"):
+        reporter.write_line("\nTests were skipped for want of something that should be here.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -127,7 +127,9 @@ class AuditView(ListAPIView[AuditEntry]):
     def get_queryset(self) -> Any:
         wanted = AuditFilter(self.request.query_params)
         if not wanted.is_valid():
-            raise serializers.ValidationError({name: list(e) for name, e in wanted.errors.items()})
+            raise serializers.ValidationError(
+                {name: list(map(str, e)) for name, e in wanted.errors.items()}
+            )
         return wanted.entries().select_related("user")
 
 

@@ -207,7 +207,6 @@ def test_a_passage_removed_during_a_run_does_not_come_back(candidate, monkeypatc
     assert texts(candidate) == ["One", "[removed at the candidate's request]"]
 
 
-@pytest.mark.skipif(connection.vendor == "sqlite", reason="the test database has one connection")
 def test_two_workers_at_once(transactional_db, candidate, monkeypatch):
     monkeypatch.setattr(derive, "BATCH_EXCHANGES", 2)
     store_wires(candidate, synthetic_wires(4))
