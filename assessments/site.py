@@ -5,6 +5,8 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+_UNUSED_PAGES = {"autocomplete", "password_change_done", "view_on_site"}
+
 
 class HermesAdminSite(admin.AdminSite):
     """Navigated by task, and entered only through the throttled sign-in page."""
@@ -16,6 +18,9 @@ class HermesAdminSite(admin.AdminSite):
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
         self.disable_action("delete_selected")
+
+    def get_urls(self) -> list[Any]:
+        return [url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_PAGES]
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return redirect_to_login(request.GET.get("next", "/admin/"))

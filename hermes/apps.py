@@ -12,6 +12,11 @@ class HermesConfig(AppConfig):
         import_module("hermes.celery")
 
 
-class HermesAdminConfig(admin_apps.AdminConfig):
+class HermesAdminConfig(admin_apps.SimpleAdminConfig):
     default = False
     default_site = "assessments.site.HermesAdminSite"
+
+    def ready(self) -> None:
+        super().ready()
+        # Not autodiscovery: libraries' own pages would let an admin edit anyone's sign-in secrets.
+        import_module("assessments.admin")
