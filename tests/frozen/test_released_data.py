@@ -1,0 +1,70 @@
+"""What each release stored still opens, whole."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.frozen.freeze import IN_THE_JOURNAL, row_counts
+from tests.support.install import Install
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+# These differ from one export to the next.
+OF_THE_MOMENT = ("exported_at", "access_log")
+
+
+def losses(old, new, place=""):
+    """Where `new` lacks or changes something in `old`. It may add fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [
+            at for name in old for at in losses(old[name], new.get(name, ...), f"{place}.{name}")
+        ]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [at for pair in zip(old, new, strict=True) for at in losses(*pair, f"{place}[]")]
+    return [] if old == new else [place]
+
+
+def test_losses_are_noticed():
+    old = {"a": [{"b": 1, "c": None}], "d": [1]}
+    assert losses(old, {"a": [{"b": 1, "c": None, "new": 2}], "d": [1]}) == []
+    assert losses(old, {"a": [{"b": 2}], "d": []}) == [".a[].b", ".a[].c", ".d"]
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_data_folder_opens_whole_and_exports_all_that_it_did(release, tmp_path):
+    expected = json.loads((release / "expected.json").read_text())
+    with Install(tmp_path) as install:
+        if install.postgres:
+            install.run("restore", release / "data.zip")
+        else:
+            zipfile.ZipFile(release / "data.zip").extractall(install.data_dir)
+        # No worker, which would apply retention periods that have long since passed.
+        install.serve("--only", "web")
+        api = install.client(expected["token"])
+
+        if not install.postgres:
+            assert losses(expected["rows"], row_counts(install.data_dir)) == []
+        assert (
+            losses(expected["replies"], {r: api.get(r).json() for r in expected["replies"]}) == []
+        )
+        assert api.get(install.url + expected["candidate_path"]).status_code == 200
+        assert install.client(expected["candidate_key"]).get("me/").status_code == 200
+
+        then = zipfile.ZipFile(release / "export.zip")
+        now = zipfile.ZipFile(io.BytesIO(api.get(expected["export"]).content))
+        assert then.testzip() is None
+        data = json.loads(then.read("data.json"))
+        held = {name: value for name, value in data.items() if name not in OF_THE_MOMENT}
+        assert losses(held, json.loads(now.read("data.json"))) == []
+        files = [row[f"{way}_file"] for row in data["exchanges"] for way in ("request", "response")]
+        for name in [*files, *(row["file"] for row in data["submissions"])]:
+            assert now.read(name) == then.read(name) != b""
+
+        install.run("shell", "--command", "from proxy.archive.persist import drain; drain()")
+        people = api.get("enrollments/").json()["results"]
+        visitor = next(person["id"] for person in people if "Visitor" in person["name"])
+        assert IN_THE_JOURNAL in api.get(f"enrollments/{visitor}/exchanges/").text
+        install.run("verify")
