@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -38,10 +38,8 @@ SETTINGS = [
     )
 ]
 
-_Form = forms.ModelForm[AssistantSettings] if TYPE_CHECKING else forms.ModelForm
 
-
-class SettingsForm(_Form):
+class SettingsForm(forms.ModelForm[AssistantSettings]):
     prompt = forms.CharField(
         required=False,
         max_length=MAX_PROMPT_CHARS,
@@ -72,7 +70,7 @@ class SettingsForm(_Form):
         help_texts = {
             "upstream": "Empty uses the site's assistant model. Candidates whose notice named "
             "another provider get a search of the documents instead.",
-            "context_tokens": "How much the own provider's model can read at once.",
+            "context_tokens": "How much the model named above can read at once.",
             "budget_tokens": "This also caps a model with no known price.",
         }
 

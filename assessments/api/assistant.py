@@ -73,8 +73,8 @@ class MyAssistant(CandidateView):
 
 class MyHelpDocument(CandidateView):
     @extend_schema(summary="A document that the assistant cited", responses=HelpDocumentSerializer)
-    def get(self, request: Request, name: str) -> Response:
-        found = library.find(documents_for(self.enrollment), name)
+    def get(self, request: Request, document_name: str) -> Response:
+        found = library.find(documents_for(self.enrollment), document_name)
         if found is None:
             raise Http404("There is no such document.")
         return Response(HelpDocumentSerializer(found).data)
@@ -88,6 +88,8 @@ def _url(name: str) -> str:
 urlpatterns = [
     path("me/assistant/", MyAssistant.as_view(), name="api-me-assistant"),
     path(
-        "me/assistant/documents/<slug:name>/", MyHelpDocument.as_view(), name="api-me-help-document"
+        "me/assistant/documents/<slug:document_name>/",
+        MyHelpDocument.as_view(),
+        name="api-me-help-document",
     ),
 ]

@@ -7,7 +7,7 @@ from time import monotonic
 
 from assessments.assistant import guards
 from assessments.assistant.briefing import Briefing, Source, source_of
-from assessments.assistant.library import Excerpt, HelpDocument, search
+from assessments.assistant.library import Excerpt, HelpDocument, search, telling_words
 from assessments.llm import calls
 from assessments.llm.errors import ModelError, OverBudget
 from assessments.llm.roles import Target
@@ -47,7 +47,10 @@ class Answer:
 
 
 def from_search(documents: Sequence[HelpDocument], question: str, why: Fallback) -> Answer:
-    found = search(documents, question, PASSAGES_SHOWN)
+    ranked = search(documents, question, 3 * PASSAGES_SHOWN)
+    matching = [excerpt for excerpt in ranked if _speaks_to(question, excerpt)]
+    # The best ranked stays in, since a question's rarest word may be all that matters.
+    found = list(dict.fromkeys([*ranked[:1], *(matching or ranked)]))[:PASSAGES_SHOWN]
     parts = [f"*{_WHY_SEARCHED[why]}, so I searched the documents instead.*"]
     for number, excerpt in enumerate(found, 1):
         parts += [f"#### {excerpt.label} [{number}]", _with_fences_closed(excerpt.text)]
@@ -55,7 +58,7 @@ def from_search(documents: Sequence[HelpDocument], question: str, why: Fallback)
         "\n\n".join(parts if found else [*parts, _NO_ANSWER]),
         [source_of(number, excerpt) for number, excerpt in enumerate(found, 1)],
         fallback=why.value,
-        unanswered=not any(_speaks_to(question, excerpt) for excerpt in found),
+        unanswered=not matching,
     )
 
 
@@ -100,7 +103,7 @@ def from_model(
 
 def _speaks_to(question: str, excerpt: Excerpt) -> bool:
     """Search finds something for almost any question, so a match needs most of its words."""
-    asked = {term[:_STEM_LETTERS] for term in terms(question)}
+    asked = {term[:_STEM_LETTERS] for term in telling_words(question)}
     offered = {term[:_STEM_LETTERS] for term in terms(f"{excerpt.label} {excerpt.text}")}
     return 2 * len(asked & offered) > len(asked)
 

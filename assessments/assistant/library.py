@@ -11,10 +11,16 @@ from assessments.documents.sections import sections
 from assessments.models.assessment import Assessment
 from assessments.models.documents import Document
 from assessments.transcript.retrieval import Index, Passage
+from assessments.transcript.retrieval_terms import terms
 
 SET_UP = "set-up"
 RULES = "rules"
 PRIVACY = "privacy"
+
+# Common in questions and rare in documents, so search would take them for the subject.
+_CHAT_WORDS = frozenset(
+    terms("get getting got hello hi know may mean means much need please say says tell thanks want")
+)
 
 # File name, category, and whether it goes with every message.
 _GUIDES = (
@@ -62,7 +68,11 @@ def search(documents: Iterable[HelpDocument], query: str, limit: int) -> list[Ex
     # The label counts twice, since a heading says what its section answers.
     passages = {Passage(at, f"{e.label}\n{e.label}\n{e.text}"): e for at, e in enumerate(excerpts)}
     with Index(passages) as index:
-        return [passages[found] for found in index.search(query, limit)]
+        return [passages[found] for found in index.search(" ".join(telling_words(query)), limit)]
+
+
+def telling_words(question: str) -> list[str]:
+    return [term for term in terms(question) if term not in _CHAT_WORDS]
 
 
 def find(documents: Sequence[HelpDocument], name: str) -> HelpDocument | None:

@@ -74,8 +74,8 @@ def reply(request: HttpRequest, visit: Visit) -> HttpResponseBase:
 
 @by_link
 @require_safe
-def document(request: HttpRequest, visit: Visit, name: str) -> HttpResponse:
-    found = library.find(documents_for(visit.enrollment), name)
+def document(request: HttpRequest, visit: Visit, document_name: str) -> HttpResponse:
+    found = library.find(documents_for(visit.enrollment), document_name)
     if found is None:
         raise Http404
     context = {"document": found, "body": _with_anchors(render_markdown(found.text))}
@@ -139,5 +139,5 @@ urlpatterns = [
     path("<str:token>/help/", help_page, name="assistant-help"),
     path("<str:token>/help/panel/", panel, name="assistant-panel"),
     path("<str:token>/help/reply/", reply, name="assistant-reply"),
-    path("<str:token>/help/documents/<slug:name>/", document, name="assistant-document"),
+    path("<str:token>/help/documents/<slug:document_name>/", document, name="assistant-document"),
 ]

@@ -113,7 +113,7 @@ def _tool(tool: Tool, access: Access) -> str:
     commands = [guide.commands["setup"], *([guide.commands["run"]] if setup.launch else [])]
     parts = [
         guide.unreachable,
-        "In a new, empty folder (your page has the form for Windows):",
+        "In a new, empty folder (your page shows these for Windows too):",
         "\n".join(["```sh", *commands, "```"]),
         "\n".join(f"{number}. {step}" for number, step in enumerate(setup.steps, 1)),
         setup.snippet and f"```json\n{setup.snippet}```",

@@ -79,5 +79,5 @@ def test_admins_see_only_unanswered_questions_and_no_names(admin, reviewer, help
 
 def test_a_search_that_misses_counts_as_unanswered(candidate):
     ask(candidate, "Is parking at the office free of time limits on Sundays?")
-    ask(candidate, "I lost my key")
+    assert len(ask(candidate, "What does 402 mean?")["sources"]) == 1
     assert list(AssistantMessage.objects.values_list("unanswered", flat=True)) == [True, False]

@@ -2,12 +2,14 @@
 
 import json
 import threading
+import time
 
+import httpx
 import pytest
 
 from tests.support.browser import assert_accessible, sign_in
 from tests.support.install import Install
-from tests.support.scripted import ScriptedProvider
+from tests.support.scripted import SSE, Script, ScriptedProvider
 
 pytestmark = pytest.mark.browser
 
@@ -19,6 +21,12 @@ def chunk(text, finish=None):
     return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
 
+def endless():
+    while True:
+        time.sleep(0.05)
+        yield chunk("more ")
+
+
 def test_the_widget_streams_by_keyboard_in_every_look(new_page, tmp_path):
     with ScriptedProvider() as provider, Install(tmp_path / "install") as install:
         upstream = install.start().add_upstream(f"{provider.url}/v1")
@@ -27,8 +35,8 @@ def test_the_widget_streams_by_keyboard_in_every_look(new_page, tmp_path):
         slug = install.add_assessment(upstream)
         candidate = install.enrol(slug).consent().start()
         rest = threading.Event()
-        ending = chunk(f" on your page. [1]\n\n{HOSTILE}", "stop") + b"data: [DONE]\n\n"
-        provider.stream(chunk("Press **Replace my key**"), rest, ending)
+        ending = chunk(f" your page. [1]\n\n{HOSTILE}", "stop") + b"data: [DONE]\n\n"
+        provider.stream(chunk("Press **Replace my key** on"), rest, ending)
 
         page = new_page()
         page.goto(candidate.link)
@@ -51,6 +59,13 @@ def test_the_widget_streams_by_keyboard_in_every_look(new_page, tmp_path):
         page.keyboard.press("Escape")
         page.wait_for_selector("button.help-open:focus")
 
+        provider.script = Script(endless(), SSE)
+        with httpx.stream(
+            "POST", f"{candidate.link}help/reply/", data={"message": "Hi"}, timeout=60
+        ) as left:
+            assert "draft" in next(left.iter_lines())
+        assert provider.seen[-1].hung_up.wait(30)
+
         provider.answer(b"{}", status=401)
         phone = new_page(viewport={"width": 390, "height": 780}, color_scheme="dark")
         phone.goto(candidate.link)
@@ -72,3 +87,4 @@ def test_the_widget_streams_by_keyboard_in_every_look(new_page, tmp_path):
         page.get_by_text("the provider answered 401").wait_for()
         assert_accessible(page)
         page.screenshot(path=tmp_path / "admin.png", full_page=True)
+        assert "Traceback" not in install.log
