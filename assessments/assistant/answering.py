@@ -15,6 +15,7 @@ from assessments.models.assistant import Fallback, Guard
 from assessments.transcript.retrieval_terms import terms
 
 TOOL_ROUNDS = 3
+SILENCE_SECONDS = 30
 PASSAGES_SHOWN = 2
 DRAFT_SECONDS = 0.05
 _STEM_LETTERS = 4
@@ -76,7 +77,7 @@ def from_model(
         messages=briefing.messages(history),
         tools=[briefing.tool()],
         max_tool_rounds=TOOL_ROUNDS,
-        target=target,
+        target=replace(target, silence_seconds=SILENCE_SECONDS),
         keep=False,
     )
     written, next_draft_at = "", 0.0

@@ -109,7 +109,8 @@ class Asking:
         self.attempts_made += 1
         error = "the call was interrupted"
         try:
-            received = yield from self._relay(transport.send(self.target.upstream, post), outgoing)
+            sending = transport.send(self.target.upstream, post, self.target.silence_seconds)
+            received = yield from self._relay(sending, outgoing)
             reply = read_reply(dialect.PROTOCOL, received.body, received.content_type)
             usage = reply.usage or ledger.estimate_usage(size, len(reply.text) // CHARS_PER_TOKEN)
             if reply.error or ("event-stream" in received.content_type and not reply.finished):

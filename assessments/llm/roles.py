@@ -17,6 +17,8 @@ class Target:
     upstream: Upstream
     model: str
     context_tokens: int = ModelRole.DEFAULT_CONTEXT_TOKENS
+    # For a caller with someone waiting: the call fails once the model is silent for this long.
+    silence_seconds: float | None = None
 
     @property
     def max_output_tokens(self) -> int:

@@ -13,6 +13,7 @@ import httpx
 from assessments.llm.context import clean
 from assessments.llm.dialects import DIALECTS
 from assessments.llm.wire import Json, Post
+from proxy.encryption import UnreadableSecret
 from proxy.models import Upstream
 
 Outcome = TypeVar("Outcome")
@@ -24,16 +25,19 @@ MAX_PAUSE_SECONDS = 20.0
 
 class AttemptFailed(Exception):
     def __init__(
-        self, reason: str, *, status: int = 0, retry_after: float = 0, maybe_billed: bool = False
+        self,
+        reason: str,
+        *,
+        status: int = 0,
+        retry_after: float = 0,
+        maybe_billed: bool = False,
+        final: bool = False,
     ) -> None:
         super().__init__(reason)
         self.status = status
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
-
-    @property
-    def is_transient(self) -> bool:
-        return self.status in (0, 408, 409, 429) or self.status >= 500
+        self.is_transient = not final and (status in (0, 408, 409, 429) or status >= 500)
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,21 @@ def pause(attempt: int, retry_after: float) -> None:
     sleep(min(max(retry_after, 0.5 * 2**attempt), MAX_PAUSE_SECONDS))
 
 
-def send(upstream: Upstream, post: Post) -> Generator[str, None, Received]:
-    """Yield the reply's text as it streams, and return the whole reply."""
+def send(
+    upstream: Upstream, post: Post, silence_seconds: float | None = None
+) -> Generator[str, None, Received]:
+    """Yield the reply's text as it streams, and return the whole reply.
+
+    A caller that limits silence has someone waiting, so its timeouts are not worth a retry.
+    """
     dialect = DIALECTS[upstream.kind]
     body = bytearray()
     events: list[Json] = []
+    hurried = silence_seconds is not None
+    silence, heard_at = silence_seconds or ATTEMPT_SECONDS, monotonic()
     try:
         with (
-            httpx.Client(timeout=httpx.Timeout(ATTEMPT_SECONDS, connect=10), verify=_tls()) as http,
+            httpx.Client(timeout=httpx.Timeout(silence, connect=10), verify=_tls()) as http,
             http.stream(
                 "POST",
                 upstream.base_url.rstrip("/") + post.path,
@@ -71,10 +82,16 @@ def send(upstream: Upstream, post: Post) -> Generator[str, None, Received]:
                     events.append(event)
                     if text := dialect.streamed_text(event):
                         yield clean(text)
+                    if event.get("type") != "ping":
+                        heard_at = monotonic()
+                if streaming and monotonic() - heard_at > silence:
+                    raise httpx.ReadTimeout("only keep-alives")
+    except UnreadableSecret:
+        raise AttemptFailed("its saved key cannot be decrypted", final=True) from None
     except httpx.ConnectTimeout:
-        raise AttemptFailed("the provider could not be reached") from None
+        raise AttemptFailed("the provider could not be reached", final=hurried) from None
     except httpx.TimeoutException:
-        raise AttemptFailed("the provider timed out", maybe_billed=True) from None
+        raise AttemptFailed("the provider timed out", maybe_billed=True, final=hurried) from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         # The error's own text can quote a header, and so the key.
         reason = f"the connection to the provider failed ({type(error).__name__})"

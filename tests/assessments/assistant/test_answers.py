@@ -1,16 +1,18 @@
+import itertools
+
 import pytest
 
 from assessments import audit
 from assessments.assistant import answering
 from assessments.demo.provider import DemoProvider
 from assessments.enrollment.enrol import enrol
-from assessments.llm import ledger
+from assessments.llm import ledger, transport
 from assessments.models.assistant import AssistantMessage, AssistantSettings
 from assessments.models.llm import ModelCall, ModelRole
 from proxy.accounts import spend
 from proxy.models import Exchange, Upstream
 from tests.assessments.assistant.asking import add_document, ask, send, streamed
-from tests.assessments.llm.scripted import Chunks, Fail, UseTool
+from tests.assessments.llm.scripted import Chunks, Fail, Hang, Raw, UseTool
 from tests.assessments.portal.visiting import post, visit
 from tests.support.cast import api_with, consent
 from tests.support.gateway import RunningGateway
@@ -64,6 +66,21 @@ def test_with_the_model_down_it_searches_and_says_so(helper, candidate, failure)
     assert "searched the documents" in reply
     assert "budget is spent" in reply
     assert "scripted" not in reply
+
+
+def test_a_silent_provider_is_given_up_early_and_not_asked_again(helper, candidate, monkeypatch):
+    monkeypatch.setattr(answering, "SILENCE_SECONDS", 0.05)
+    helper.always = Hang()
+    assert ask(candidate, "What does 402 mean?")["fallback"] == "model-failed"
+    assert list(ModelCall.objects.values_list("error", flat=True)) == ["the provider timed out"]
+
+
+@pytest.mark.parametrize("keep_alive", [b": waiting\n\n", b'data: {"type": "ping"}\n\n'])
+def test_keep_alives_count_as_silence(helper, candidate, monkeypatch, keep_alive):
+    monkeypatch.setattr(transport, "monotonic", itertools.count().__next__)
+    helper.always = Raw(keep_alive * 40, "text/event-stream")
+    assert ask(candidate, "What does 402 mean?")["fallback"] == "model-failed"
+    assert list(ModelCall.objects.values_list("error", flat=True)) == ["the provider timed out"]
 
 
 @pytest.mark.parametrize(

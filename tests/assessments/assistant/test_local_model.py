@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from assessments.assistant import answering
 from assessments.models.llm import ModelCall, ModelRole
 from proxy.models import Upstream
 from tests.assessments.assistant.asking import streamed
@@ -9,9 +10,11 @@ from tests.assessments.assistant.asking import streamed
 pytestmark = pytest.mark.local_model
 
 
-def test_a_real_model_streams_an_answer_within_the_smallest_context(candidate):
+def test_a_real_model_streams_an_answer_within_the_smallest_context(candidate, monkeypatch):
     if not (url := os.getenv("HERMES_TEST_MODEL_URL")):
         pytest.skip("Start .ci/local-model and set HERMES_TEST_MODEL_URL")
+    # On a busy CPU, reading the prompt can outlast a candidate's patience.
+    monkeypatch.setattr(answering, "SILENCE_SECONDS", 180)
     upstream = Upstream.objects.create(name="Local", kind="openai", base_url=url)
     ModelRole.objects.create(
         role="assistant", upstream=upstream, model="local", context_tokens=4000

@@ -270,8 +270,8 @@ def test_an_answer_in_flight_does_not_bring_back_what_was_erased(
 ):
     send = transport.send
 
-    def erase_meanwhile(upstream, post):
-        received = yield from send(upstream, post)
+    def erase_meanwhile(*arguments):
+        received = yield from send(*arguments)
         if len(model.seen) == 2:
             forget_insights(candidate)
         return received
