@@ -11,12 +11,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from assessments import access, audit
+from assessments import access
 from assessments.admin import hub
 from assessments.admin.fields import DollarsField
 from assessments.assistant import answering, configuration, conversation
-from assessments.assistant.guards import require_guard_instructions
 from assessments.assistant.usage import usage_for
+from assessments.enrollment.values import check_api_key
 from assessments.errors import Refused
 from assessments.llm.calls import Call
 from assessments.llm.ledger import Budget
@@ -27,7 +27,6 @@ from assessments.models.assistant import AssistantSettings, Fallback
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelRole, Role
 from assessments.portal.help_documents import documents_for
-from proxy.models.secrets import encrypt
 
 SETTINGS = [
     hub.Link(
@@ -47,15 +46,13 @@ class SettingsForm(forms.ModelForm[AssistantSettings]):
         help_text="It must say when to use #irrelevant, #personal-info and #manipulation. "
         "Left empty or as the site's, it follows the site's prompt.",
     )
-    api_key = forms.RegexField(
-        r"\A[!-~]+\Z",
+    api_key = forms.CharField(
         label="Own API key",
         required=False,
-        strip=True,
-        max_length=2000,
+        max_length=4000,
+        validators=[check_api_key],
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Used in place of that provider's key, and never shown again.",
-        error_messages={"invalid": "A key has no spaces or accented letters."},
     )
     forget_key = forms.BooleanField(label="Forget the saved key", required=False)
     budget_micros = DollarsField(label="Budget for each candidate, in dollars")
@@ -75,32 +72,18 @@ class SettingsForm(forms.ModelForm[AssistantSettings]):
         }
 
     def __init__(self, data: Any, settings: AssistantSettings) -> None:
-        self._site_prompt = configuration.PROMPT.current().text
-        super().__init__(
-            data, instance=settings, initial={"prompt": settings.prompt or self._site_prompt}
-        )
+        prompt = settings.prompt or configuration.PROMPT.current().text
+        super().__init__(data, instance=settings, initial={"prompt": prompt})
         if not settings.api_key_encrypted:
             del self.fields["forget_key"]
 
     def clean_prompt(self) -> str:
-        prompt: str = self.cleaned_data["prompt"].replace("\r\n", "\n")
-        if prompt in ("", self._site_prompt):
-            return ""
-        try:
-            require_guard_instructions(prompt)
-        except ValueError as problem:
-            raise forms.ValidationError(str(problem)) from None
-        return prompt
+        return configuration.own_prompt(self.cleaned_data["prompt"])
 
     def clean(self) -> None:
         data = self.cleaned_data
-        if data.get("upstream") and not data.get("model"):
-            self.add_error("model", "Name the model to use at this provider.")
-        if not data.get("upstream") and (data.get("model") or data.get("api_key")):
-            self.add_error("upstream", "Choose the provider that this model or key is for.")
-        # A key must not follow the assessment to another provider.
-        if data.get("api_key") or data.get("forget_key") or "upstream" in self.changed_data:
-            self.instance.api_key_encrypted = encrypt(data.get("api_key", ""))
+        key = data.get("api_key") or ("" if data.get("forget_key") else None)
+        configuration.choose_model(self.instance, data.get("upstream"), data.get("model", ""), key)
 
 
 @access.admin_page
@@ -120,9 +103,7 @@ def assessment_settings(request: HttpRequest, slug: str) -> HttpResponse:
     form = SettingsForm(request.POST or None, configuration.settings_of(assessment))
     context: dict[str, Any] = {"title": "Help assistant", "assessment": assessment, "form": form}
     if form.is_valid() and "save" in request.POST:
-        form.save()
-        detail = f"{slug}: {', '.join(form.changed_data)}"
-        audit.record(access.actor_of(request), "assistant_changed", detail=detail)
+        configuration.save_settings(form.instance, access.actor_of(request), form.changed_data)
         messages.success(request, "Saved. It applies from the next message.")
         return redirect("assistant-settings", slug)
     if form.is_valid():

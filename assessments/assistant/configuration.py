@@ -1,12 +1,20 @@
 """The prompt and model that answer for an assessment: its own, or else the site's."""
 
+from collections.abc import Collection
 from copy import copy
 
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from assessments import audit
 from assessments.assistant.guards import UNANSWERED, require_guard_instructions
+from assessments.enrollment.changes import record_change
 from assessments.llm import prompts, roles
 from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantSettings
 from assessments.models.llm import Role
+from proxy.models import Upstream
+from proxy.models.secrets import encrypt
 
 PROMPT = prompts.declare(
     "assistant",
@@ -41,6 +49,40 @@ _REPLY_FORMAT = (
 def settings_of(assessment: Assessment) -> AssistantSettings:
     own = AssistantSettings.objects.select_related("upstream").filter(assessment=assessment)
     return own.first() or AssistantSettings(assessment=assessment)
+
+
+def own_prompt(text: str) -> str:
+    """Empty for the site's prompt, so that it follows later edits. Raises ValidationError."""
+    text = text.replace("\r\n", "\n")
+    if text in ("", PROMPT.current().text):
+        return ""
+    try:
+        require_guard_instructions(text)
+    except ValueError as problem:
+        raise ValidationError(str(problem)) from None
+    return text
+
+
+def choose_model(
+    settings: AssistantSettings, upstream: Upstream | None, model: str, api_key: str | None
+) -> None:
+    """Without saving. An `api_key` of None keeps the saved one. Raises ValidationError."""
+    if upstream and not model:
+        raise ValidationError({"model": "Name the model to use at this provider."})
+    if not upstream and (model or api_key):
+        raise ValidationError({"upstream": "Choose the provider that this model or key is for."})
+    # A key must not follow the assessment to another provider.
+    if api_key is not None or upstream != settings.upstream:
+        settings.api_key_encrypted = encrypt(api_key or "")
+    settings.upstream, settings.model = upstream, model
+
+
+@transaction.atomic
+def save_settings(
+    settings: AssistantSettings, actor: audit.Actor, changed: Collection[str]
+) -> None:
+    settings.save()
+    record_change(actor, "assistant", settings.assessment.slug, changed)
 
 
 def wording_for(settings: AssistantSettings) -> prompts.Wording:

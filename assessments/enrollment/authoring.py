@@ -12,6 +12,8 @@ from assessments.enrollment.accounts import sync_assessment
 from assessments.enrollment.changes import record_change
 from assessments.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
+from assessments.models.assistant import AssistantSettings
+from assessments.models.documents import Document
 
 # Leaves room for base64 inside the largest request.
 LARGEST_STARTER_BYTES = 20 * 1024 * 1024
@@ -30,7 +32,7 @@ def assessment_saved(
 
 @transaction.atomic
 def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
-    """The task and its terms, without its candidates."""
+    """The task, its terms, documents and assistant, without its candidates."""
     copy = Assessment.objects.get(pk=original.pk)
     copy.pk, copy._state.adding = uuid.uuid4(), True
     slugs = (f"{original.slug[:90]}-{number}" for number in count(2))
@@ -39,10 +41,15 @@ def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
     copy.save()
     copy.upstreams.set(original.upstreams.all())
     copy.reviewers.set(original.reviewers.all())
-    if starter := StarterArchive.objects.filter(assessment=original).first():
-        StarterArchive.objects.create(
-            assessment=copy, file_name=starter.file_name, data=starter.data
-        )
+    parts: list[StarterArchive | AssistantSettings | Document] = [
+        *StarterArchive.objects.filter(assessment=original),
+        *AssistantSettings.objects.filter(assessment=original),
+        *Document.objects.filter(assessment=original),
+    ]
+    for part in parts:
+        part.pk, part._state.adding = None, True
+        part.assessment = copy
+        part.save()
     audit.record(actor, "assessment_added", detail=f"{copy.slug}, a copy of {original.slug}")
     return copy
 

@@ -19,15 +19,21 @@ KEY_NEEDED_AGAIN = "Enter the key again: a saved key is never sent to a differen
 
 def moves_key(upstream: Upstream, base_url: str) -> bool:
     """Pointing a provider at one's own server would otherwise reveal its saved key."""
-    if not upstream.api_key_encrypted:
-        return False
-    old, new = httpx.URL(upstream.base_url), httpx.URL(base_url)
-    return (old.scheme, old.netloc) != (new.scheme, new.netloc)
+    return bool(upstream.api_key_encrypted) and _origin(upstream.base_url) != _origin(base_url)
+
+
+def _origin(base_url: str) -> tuple[str, bytes]:
+    url = httpx.URL(base_url)
+    return url.scheme, url.netloc
 
 
 @transaction.atomic
 def save_upstream(upstream: Upstream, actor: audit.Actor, changed: Collection[str] = ()) -> None:
     is_new = upstream._state.adding
+    stored = Upstream.objects.filter(pk=upstream.pk).first()
+    if stored and _origin(stored.base_url) != _origin(upstream.base_url):
+        # An assistant's own key was for the old host too.
+        upstream.assistant_settings.update(api_key_encrypted="")
     upstream.save()
     record_change(actor, "provider", upstream.name, None if is_new else changed)
     publish_upstream(upstream)
