@@ -27,7 +27,10 @@ RECORDED = (
     "your prompts, the replies, the files it reads, command output, your login name and paths. "
     "Nothing that you do without the key is recorded."
 )
-UNRECORDED = "You are taking this assessment unrecorded. Only what you submit is sent."
+UNRECORDED = (
+    "You are taking this assessment unrecorded: reviewers see only what you submit. Questions "
+    "to the help assistant are kept and may go to a model, but reviewers do not see them."
+)
 
 
 class CandidateKeyAuthentication(authentication.BaseAuthentication):
