@@ -22,13 +22,6 @@ def flag(name: str) -> bool:
     return value in {"1", "true", "yes", "on"}
 
 
-def number(name: str, default: int) -> int:
-    value = text(name, str(default))
-    if not value.isdecimal():
-        raise ImproperlyConfigured(f"{name} must be a whole number, not {value!r}.")
-    return int(value)
-
-
 def url(name: str, *schemes: str) -> str:
     """The value may hold a password, so the error never repeats it."""
     value = text(name)
