@@ -9,6 +9,9 @@ from urllib.parse import quote
 
 import httpx
 
+from proxy.gateway.connections import tls_context
+from proxy.gateway.tunnels import NoTunnel, proxy_for
+
 TIMEOUT_SECONDS = 15
 
 _MAX_REPLY_BYTES = 8 * 1024 * 1024
@@ -42,6 +45,8 @@ def check_provider(kind: str, base_url: str, api_key: str, model: str = "") -> D
     try:
         path, body = _probe(kind, model)
         status, content, location = _call(base_url.rstrip("/") + path, kind, api_key, body)
+    except (NoTunnel, httpx.ProxyError) as error:
+        return Diagnosis("unreachable", f"This server's proxy made no connection: {error}")
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
         return _explain_failure(error, base_url)
     try:
@@ -84,7 +89,14 @@ def _call(url: str, kind: str, api_key: str, body: dict[str, Any] | None) -> tup
         headers["x-api-key" if kind == "anthropic" else "x-goog-api-key"] = api_key
     method = "POST" if body else "GET"
     with httpx.stream(
-        method, url, headers=headers, json=body, timeout=TIMEOUT_SECONDS, trust_env=False
+        method,
+        url,
+        headers=headers,
+        json=body,
+        timeout=TIMEOUT_SECONDS,
+        trust_env=False,
+        proxy=proxy_for(url),
+        verify=tls_context(),
     ) as reply:
         content = bytearray()
         for chunk in reply.iter_bytes():

@@ -19,6 +19,8 @@ import aiohappyeyeballs
 import certifi
 import httptools
 
+from proxy.gateway.tunnels import NoTunnel, open_tunnel, proxy_for
+
 # The provider is paused once this much waits for a slow client.
 _BUFFER_BYTES = 128 * 1024
 _LONGEST_HEAD = 512 * 1024
@@ -201,15 +203,13 @@ class Pool:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        # Some builds of Python come without the system's authorities.
-        context.load_verify_locations(certifi.where())
-        return context
+        return tls_context()
 
     async def _connect(self, origin: Origin) -> Connection:
         loop = asyncio.get_running_loop()
-        addresses = await loop.getaddrinfo(origin.host, origin.port, type=socket.SOCK_STREAM)
-        sock = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
+        authority = f"{_bracketed(origin.host)}:{origin.port}"
+        proxy = proxy_for(f"https://{authority}") if origin.secure else None
+        sock = await (_dial_through(proxy, authority) if proxy else _dial(origin.host, origin.port))
         try:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
@@ -227,6 +227,36 @@ class Pool:
         return connection
 
 
+def tls_context() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    # Some builds of Python come without the system's authorities.
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+async def _dial(host: str, port: int) -> socket.socket:
+    addresses = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
+
+
+async def _dial_through(proxy_url: str, authority: str) -> socket.socket:
+    proxy = urlsplit(proxy_url)
+    try:
+        sock = await _dial(proxy.hostname or "", proxy.port or 80)
+    except OSError:
+        raise NoTunnel from None
+    try:
+        await open_tunnel(sock, proxy, authority)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
 @lru_cache(maxsize=1024)
 def address(url: str) -> tuple[Origin, bytes]:
     """Where to connect, and the opening lines of a POST to the URL. Raises `ValueError`."""
@@ -234,7 +264,7 @@ def address(url: str) -> tuple[Origin, bytes]:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("Not an HTTP address")
     host, secure = parts.hostname.encode("idna").decode(), parts.scheme == "https"
-    authority = (f"[{host}]" if ":" in host else host) + (f":{parts.port}" if parts.port else "")
+    authority = _bracketed(host) + (f":{parts.port}" if parts.port else "")
     target = quote(parts.path + (f"?{parts.query}" if parts.query else ""), safe="/:@%?=&+,;")
     opening = f"POST {target} HTTP/1.1\r\nhost: {authority}\r\n"
     return Origin(host, parts.port or (443 if secure else 80), secure), opening.encode()

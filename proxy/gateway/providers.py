@@ -6,6 +6,7 @@ import ssl
 from proxy.gateway import connections, refusals
 from proxy.gateway.admission import Call
 from proxy.gateway.asgi import Scope
+from proxy.gateway.tunnels import NoTunnel
 from proxy.live.documents import Problem
 from proxy.protocols import errors, headers, routes
 from proxy.protocols.errors import Rejected
@@ -29,6 +30,8 @@ def describe_failure(error: BaseException) -> str:
         return "The model provider closed the connection without a readable reply."
     if isinstance(error, ssl.SSLError):
         cause = "its TLS certificate or handshake was not accepted"
+    elif isinstance(error, NoTunnel):
+        cause = "the server's HTTPS_PROXY did not connect to it"
     elif isinstance(error, socket.gaierror):
         cause = "its host name was not found"
     elif isinstance(error, ValueError):

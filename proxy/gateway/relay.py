@@ -115,7 +115,9 @@ class Relay:
         except TRANSPORT_ERRORS as error:
             if self._received.status:
                 return self._judge(whole=False)
-            return self._stopped or _failure("unreachable", describe_failure(error), "unreachable")
+            # A provider may close an idle connection just as it is reused, which is no outage.
+            problem: Problem = "failing" if connection else "unreachable"
+            return self._stopped or _failure("unreachable", describe_failure(error), problem)
         finally:
             self._reading = None
             if connection:

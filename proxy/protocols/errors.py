@@ -33,11 +33,11 @@ _BAD_KEY = re.compile(
     rb"|organization has been disabled|account_deactivated"
 )
 _NO_CREDIT = re.compile(
-    rb"insufficient[_ ](quota|credit|balance|funds)|credit balance is too low"
-    rb"|billing_(hard_limit_reached|not_active|error)|credits are depleted"
-    rb"|reached your specified (workspace )?API usage limits",
+    rb"credit balance is too low|billing_(hard_limit_reached|not_active|error)"
+    rb"|credits are depleted|reached your specified (workspace )?API usage limits",
     re.IGNORECASE,
 )
+_INSUFFICIENT = re.compile(rb"insufficient[_ ](quota|credit|balance|funds)", re.IGNORECASE)
 
 
 class Rejected(Exception):
@@ -117,4 +117,9 @@ def is_key_refused(status: int, body: bytes) -> bool:
 
 def is_out_of_credit(status: int, body: bytes) -> bool:
     """Whether the provider refused because the organisation's own account has run dry."""
-    return status == 402 or (status in (400, 403, 429) and bool(_NO_CREDIT.search(body[:4096])))
+    if status not in (400, 403, 429):
+        return status == 402
+    # A 400 can quote the request or the model, and ordinary code speaks of insufficient funds.
+    return bool(
+        _NO_CREDIT.search(body[:4096]) or (status != 400 and _INSUFFICIENT.search(body[:4096]))
+    )

@@ -20,8 +20,8 @@ class Script:
     content_type: str = "application/json"
     status: int = 200
     headers: dict = field(default_factory=dict)
-    # Waited for before the status line.
-    gate: threading.Event | None = None
+    # Before the status line: a `threading.Event` to wait for, or `DROP`.
+    gate: object = None
 
 
 @dataclass
@@ -82,6 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
 
     def _play(self, script, seen):
+        if script.gate is DROP:
+            raise ConnectionResetError
         if script.gate:
             self._wait_for(script.gate)
         self.send_response(script.status)

@@ -3,8 +3,12 @@
 import asyncio
 import datetime
 import gzip
+import socket
 import ssl
+import threading
 from contextlib import suppress
+from select import select
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 import uvloop
@@ -12,14 +16,23 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from assessments.enrollment.provider_check import check_provider
 from proxy.gateway.connections import BrokenReply, Pool, address, request_head
+from proxy.gateway.tunnels import NoTunnel
+from tests.support.services import free_port
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SIZED = OK + b"content-length: 2\r\n\r\nhi"
 CHUNKED = OK + b"transfer-encoding: chunked\r\n\r\n2\r\nhi\r\n"
 
 
-def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1"):
+@pytest.fixture(autouse=True)
+def no_proxy_settings(monkeypatch):
+    for name in ("https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1", idle=0):
     """The bodies that were read, and how many connections they took."""
     handlers = []
 
@@ -34,7 +47,8 @@ def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1"):
 
     async def main():
         pool, bodies = Pool(connect_seconds=20), []
-        async with await asyncio.start_server(answer, "127.0.0.1", ssl=tls) as server:
+        listening = "::1" if host == "[::1]" else "127.0.0.1"
+        async with await asyncio.start_server(answer, listening, ssl=tls) as server:
             port = server.sockets[0].getsockname()[1]
             origin, opening = address(f"{'https' if tls else 'http'}://{host}:{port}/v1")
             for _ in range(times):
@@ -47,6 +61,7 @@ def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1"):
                 finally:
                     pool.give_back(connection)
                 bodies.append(body)
+                await asyncio.sleep(idle)
             pool.close_idle(0)
             await asyncio.wait(handlers)
         return bodies, len(handlers)
@@ -67,6 +82,19 @@ def test_a_connection_is_reused(reply):
 )
 def test_a_reply_may_end_its_connection(reply):
     assert call(reply, times=2, closes=True) == ([b"hi"] * 2, 2)
+
+
+def test_a_connection_that_the_provider_closed_while_idle_is_not_reused():
+    assert call(SIZED, times=2, closes=True, idle=0.05) == ([b"hi"] * 2, 2)
+
+
+def test_a_provider_may_have_an_ipv6_address():
+    assert b"host: [::1]:8000\r\n" in address("http://[::1]:8000/v1")[1]
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("This machine has no IPv6 loopback.")
+    assert call(SIZED, host="[::1]") == ([b"hi"], 1)
 
 
 def test_a_reply_that_nobody_asked_for_reaches_nobody():
@@ -103,7 +131,9 @@ def test_a_key_cannot_add_a_header():
         request_head(b"", [(b"x-api-key", b"key\r\nhost: elsewhere")], 0)
 
 
-def test_tls_needs_a_trusted_certificate_for_the_host(tmp_path, monkeypatch):
+@pytest.fixture
+def certified(tmp_path):
+    """A server's TLS settings for localhost, and the file that makes a client trust them."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=sample")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
     certificate = (
@@ -116,10 +146,68 @@ def test_tls_needs_a_trusted_certificate_for_the_host(tmp_path, monkeypatch):
     file.write_bytes(certificate.public_bytes(pem) + secret)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(file)
+    return tls, file
 
+
+def test_tls_needs_a_trusted_certificate_for_the_host(certified, monkeypatch):
+    tls, file = certified
     with pytest.raises(ssl.SSLCertVerificationError):
         call(SIZED, tls=tls, host="localhost")
     monkeypatch.setenv("SSL_CERT_FILE", str(file))
     with pytest.raises(ssl.SSLCertVerificationError):
         call(SIZED, tls=tls, host="127.0.0.1")
     assert call(SIZED, times=2, tls=tls, host="localhost") == ([b"hi"] * 2, 1)
+    assert call(OK + b"\r\nhi", closes=True, tls=tls, host="localhost") == ([b"hi"], 1)
+
+
+class Tunnel(BaseRequestHandler):
+    def handle(self):
+        client, head = self.request, self.request.recv(4096)
+        self.server.asked.append(head)
+        if b"proxy-authorization: Basic YWRhOnBAc3M=\r\n" not in head:
+            client.sendall(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
+            return
+        port = int(head.split()[1].rpartition(b":")[2])
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as provider:
+            client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            other = {client: provider, provider: client}
+            while data := (ready := select(other, [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
+
+
+@pytest.fixture
+def company_proxy():
+    with ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
+        server.asked, server.at = [], f"127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_https_goes_through_the_servers_proxy(certified, company_proxy, monkeypatch):
+    tls, file = certified
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    monkeypatch.setenv("HTTPS_PROXY", f"http://ada:p%40ss@{company_proxy.at}")
+
+    assert call(SIZED, times=2, tls=tls, host="localhost") == ([b"hi"] * 2, 1)
+    assert call(SIZED) == ([b"hi"], 1)
+    monkeypatch.setenv("NO_PROXY", "sample.test,localhost")
+    assert call(SIZED, tls=tls, host="localhost") == ([b"hi"], 1)
+
+    [asked] = company_proxy.asked
+    assert asked.startswith(b"CONNECT localhost:")
+    with pytest.raises(ssl.SSLCertVerificationError):
+        call(SIZED, tls=tls, host="127.0.0.1")
+
+
+@pytest.mark.parametrize("setting", ["{}", "socks5://{}", "http://{}x"])
+def test_a_proxy_that_fails_is_never_gone_round(certified, company_proxy, monkeypatch, setting):
+    monkeypatch.setenv("HTTPS_PROXY", setting.format(company_proxy.at))
+    with pytest.raises(NoTunnel):
+        call(SIZED, tls=certified[0], host="localhost")
+
+
+def test_an_admins_check_takes_the_gateways_way(company_proxy, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", company_proxy.at)
+    found = check_provider("openai", f"https://localhost:{free_port()}/v1", "")
+    assert "proxy made no connection: 407" in found.message

@@ -257,6 +257,28 @@ def test_a_failing_account_raises_an_alert_until_a_call_succeeds(
     assert registry.live.get("health", name) is None
 
 
+def test_an_error_that_quotes_the_candidates_code_raises_no_alert(registry, gateway, scripted):
+    registry.publish_providers(provider_at(scripted.url, "openai", "quoting"))
+    error = {"message": "Bad tool call", "failed_generation": "raise Error('Insufficient funds')"}
+    scripted.answer(body := encode({"error": error}), status=400)
+
+    reply = registry.holder(gateway).post(*CHAT.call())
+
+    assert (reply.status_code, reply.content) == (400, body)
+    assert registry.live.get("health", "quoting") is None
+
+
+def test_only_a_run_of_dropped_connections_raises_an_alert(registry, gateway, scripted):
+    registry.publish_providers(provider_at(scripted.url, "openai", "dropping"))
+    ada = registry.holder(gateway)
+    scripted.answer(gate=DROP)
+
+    for calls in (1, 2, 3):
+        assert ada.post(*CHAT.call()).status_code == 502
+        assert len(scripted.seen) == calls
+        assert bool(registry.live.get("health", "dropping")) == (calls == 3)
+
+
 def test_an_unreachable_provider_is_named_without_its_address(registry, gateway):
     port = free_port()
     registry.publish_providers(provider_at(f"http://127.0.0.1:{port}", "gemini"))
