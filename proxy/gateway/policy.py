@@ -12,9 +12,9 @@ from proxy.rates import ASSUMED_PRICE, Price, listed_models, serves
 # Reserved for a request that sets no limit on its reply, or a limit that no model reaches.
 UNCAPPED_OUTPUT_TOKENS = 64_000
 _LARGEST_OUTPUT_TOKENS = 400_000
-# Reserved for what the provider adds to a prompt: its preamble, stored history, or search results.
+# Reserved for what the provider adds to a prompt: its preamble, stored or linked input, searches.
 _PREAMBLE_TOKENS = 2_000
-_STORED_INPUT_TOKENS = 200_000
+_UNSEEN_INPUT_TOKENS = 200_000
 _SEARCH_INPUT_TOKENS = 30_000
 _SEARCHES = 3
 # Keeps the sum of all reservations exact in Redis, whose scripts count in doubles.
@@ -74,7 +74,7 @@ def _reserve(plan: Plan, request: Inspection, grant: Grant) -> None:
     """Aim high: a call is admitted while anything is unreserved, so excess only delays others."""
     searches = _SEARCHES if request.web_search else 0
     prompt = request.input_tokens * 3 // 2 + _PREAMBLE_TOKENS
-    prompt += _STORED_INPUT_TOKENS if request.references else 0
+    prompt += _UNSEEN_INPUT_TOKENS if request.has_unseen_input else 0
     prompt += _SEARCH_INPUT_TOKENS if searches else 0
     reply = min(request.max_output_tokens or UNCAPPED_OUTPUT_TOKENS, _LARGEST_OUTPUT_TOKENS)
     reply *= max(request.choices, 1)

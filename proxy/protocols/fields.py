@@ -15,16 +15,17 @@ MAX_MODEL_LENGTH = 200
 WATCHED = {
     "access_programs", "audio", "background", "background_options", "best_of", "billing_policy",
     "cached_content", "candidate_count", "comparison_response_id", "container", "container_id",
-    "content", "contents", "continuation_token", "conversation", "definition", "diagnostics",
-    "encrypted_content", "environment", "execution", "fallback_credit_token", "fallbacks",
-    "file_data", "file_id", "file_ids", "file_uri", "generate_content_request",
-    "generation_config", "id", "include_usage", "input", "max_completion_tokens",
-    "max_output_tokens", "max_tokens", "mcp_servers", "messages", "modalities", "model", "models",
-    "moderation", "multi_agent", "n", "parts", "plugins", "preset", "previous_message_id",
-    "previous_response_id", "prompt", "prompt_cache_options", "response_modalities", "resumption",
-    "role", "service_tier", "skill_id", "speech_config", "speed", "storage_routing", "stream",
-    "stream_options", "system", "system_instruction", "thread", "token", "tool", "tools", "type",
-    "user_profile_id", "vector_store_ids", "web_search_options", "workspace_id",
+    "content", "contents", "continuation_token", "conversation", "data_sources", "definition",
+    "diagnostics", "encrypted_content", "environment", "execution", "extra_body",
+    "fallback_credit_token", "fallbacks", "file_data", "file_id", "file_ids", "file_uri",
+    "generate_content_request", "generation_config", "id", "include_usage", "input",
+    "max_completion_tokens", "max_output_tokens", "max_tokens", "mcp_servers", "messages",
+    "modalities", "model", "models", "moderation", "multi_agent", "n", "parts", "plugins", "preset",
+    "previous_message_id", "previous_response_id", "prompt", "prompt_cache_options",
+    "response_modalities", "resumption", "role", "service_tier", "skill_id", "speed",
+    "storage_routing", "stream", "stream_options", "system", "system_instruction", "thread",
+    "token", "tool", "tools", "type", "user_profile_id", "vector_store_ids", "web_search_options",
+    "workspace_id",
 }
 # fmt: on
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from proxy.protocols.errors import Rejected, quoted
 from proxy.protocols.fields import camel, check_spelling, either, invalid, model_name, section
-from proxy.protocols.values import Json, as_text, dicts
+from proxy.protocols.values import Json, as_dict, as_text, dicts
 
 _STORED = "it reaches data that is stored in the shared provider account. Send the content inline"
 _HOSTED = "it runs at the provider, outside the budget. Use a tool that runs on your machine"
@@ -22,6 +22,7 @@ REFUSED_FIELDS = {
     "preset": _STORED,
     "cached_content": _STORED,
     "container": _STORED,
+    "data_sources": _STORED,
     "mcp_servers": _HOSTED,
     "multi_agent": _HOSTED,
     "background": "its cost cannot be measured. Stream the reply instead",
@@ -78,6 +79,7 @@ ITEM_CONTENT = frozenset({
 # fmt: on
 ANTHROPIC_CLIENT_TOOLS = ("bash_", "text_editor_", "computer_", "browser_", "memory_", "wait_")
 MEDIA_KEYS = {"data", "url", "image_url", "file_url", "file_data"}
+MEDIA_TYPES = ("image/", "audio/", "video/", "application/pdf")
 
 
 def not_allowed(what: str, why: str) -> Rejected:
@@ -91,6 +93,10 @@ class Findings:
     web_search: bool = False
     # Each image or file: its length in the body, which says little about its tokens.
     media_lengths: list[int] = field(default_factory=list)
+    # The provider is to fetch a document, of any length, from a URL.
+    links_document: bool = False
+    # A fallback's or an advisor's own settings, which can raise the output limit.
+    other_runs: list[Json] = field(default_factory=list)
 
     def scan(self, protocol: str, request: Json) -> None:
         if not ORDINARY_FIELDS.issuperset(request):
@@ -111,6 +117,9 @@ class Findings:
         self._scan_references(request)
         self._scan_models(request)
         self._scan_output(request)
+        # Gemini's chat endpoint takes its own fields here.
+        if google := section(request.get("extra_body"), "extra_body").get("google"):
+            self.scan("gemini", section(google, "extra_body.google"))
 
     def _refer(self, handle: Any, name: str) -> None:
         if handle is None or handle == "":
@@ -153,10 +162,18 @@ class Findings:
                 why = "it lets the provider choose the model. List the models by name"
                 raise not_allowed(f"This value of `{name}`", why)
             for entry in entries or ():
-                model = entry if isinstance(entry, str) else section(entry, name).get("model")
-                self.other_models.append(model_name(model, name))
+                run = {"model": entry} if isinstance(entry, str) else section(entry, name)
+                self.other_models.append(model_name(run.get("model"), name))
+                self.other_runs.append(run)
         if moderator := section(request.get("moderation"), "moderation").get("model"):
             self.other_models.append(model_name(moderator, "moderation.model"))
+
+    def scan_model_names(self, model: str) -> None:
+        """OpenRouter takes web search and stored presets as parts of a model's name."""
+        for name in (model, *self.other_models):
+            self.web_search |= ":online" in name.lower()
+            if "@preset/" in name.lower():
+                raise not_allowed(f"The preset in {quoted(name)}", _STORED)
 
     def _scan_output(self, request: Json) -> None:
         config = section(either(request, "generation_config"), "generationConfig")
@@ -194,6 +211,7 @@ class Findings:
             self.web_search = True
         elif kind.startswith("advisor_"):
             self.other_models.append(model_name(tool.get("model"), "the advisor's model"))
+            self.other_runs.append(tool)
         elif kind == "shell":
             if section(tool.get("environment"), "environment").get("type", "local") != "local":
                 raise not_allowed("A hosted `shell`", _HOSTED)
@@ -225,10 +243,22 @@ class Findings:
                 raise not_allowed("`audio.id`", _STORED)
             if key in ("tools", "definition"):  # Tools can be declared within the history too.
                 self._scan_tools(value)
-            elif key in MEDIA_KEYS and isinstance(value, str) and _is_media(holder):
+            elif _links_document(holder, key):
+                self.links_document = True
+            elif key in MEDIA_KEYS and isinstance(value, str) and _is_media(holder, value):
                 self.media_lengths.append(len(value))
 
 
-def _is_media(holder: Json) -> bool:
-    """As opposed to a plain-text document, a search result's link or sealed reasoning."""
-    return holder.get("type") not in ("text", "web_search_result", "redacted_thinking")
+def _links_document(block: Json, key: str) -> bool:
+    if key == "source":
+        return block.get("type") == "document" and as_dict(block[key]).get("type") == "url"
+    return key in ("file_url", "file_data") and as_text(block[key]).startswith("http")
+
+
+def _is_media(holder: Json, data: str) -> bool:
+    """As opposed to a text file, a search result's link or sealed reasoning."""
+    if holder.get("type") in ("text", "web_search_result", "redacted_thinking"):
+        return False
+    stated = as_text(either(holder, "mime_type") or holder.get("media_type"))
+    kind = data[5:40] if data.startswith("data:") else stated
+    return not kind or kind.lower().startswith(MEDIA_TYPES)

@@ -39,6 +39,8 @@ class Inspection:
     service_tier: str
     # An estimate.
     input_tokens: int
+    # The provider adds input that the body does not show: stored history or a linked document.
+    has_unseen_input: bool
     # A chat stream that did not ask for its usage.
     needs_usage: bool
     # A Responses body on the chat route, to be answered in the chat format.
@@ -57,15 +59,16 @@ def inspect_request(route: Route, body: bytes) -> Inspection:
     if bridged:
         route = routes.RESPONSES
 
-    findings = Findings(web_search=model.endswith(":online"))  # OpenRouter's shorthand.
+    findings = Findings()
     findings.scan(route.protocol, request)
+    findings.scan_model_names(model)
     if route.protocol == "gemini":
         _scan_gemini_wrapper(findings, request, model)
         streamed = route.path.endswith(":streamGenerateContent")
     else:
         streamed = _streamed(request) and route.action == "generate"
 
-    cap, choices = _output_size(route.protocol, request)
+    cap, choices = _output_size(route.protocol, request, findings.other_runs, bridged=bridged)
     options = section(request.get("stream_options"), "stream_options")
     asks_for_usage = options.get("include_usage") is True
     media = findings.media_lengths
@@ -81,6 +84,7 @@ def inspect_request(route: Route, body: bytes) -> Inspection:
         service_tier=_service_tier(request),
         input_tokens=max(1, (len(body) - sum(media)) // BYTES_PER_TOKEN)
         + sum(max(TOKENS_PER_MEDIA, length // MEDIA_BYTES_PER_TOKEN) for length in media),
+        has_unseen_input=bool(findings.references) or findings.links_document,
         needs_usage=route.protocol == "chat" and streamed and not asks_for_usage,
         bridged=bridged,
         body_model=as_text(request.get("model")),
@@ -107,7 +111,9 @@ def _scan_gemini_wrapper(findings: Findings, request: Json, model: str) -> None:
                 findings.other_models.append(named)
 
 
-def _output_size(protocol: str, request: Json) -> tuple[int | None, int]:
+def _output_size(
+    protocol: str, request: Json, other_runs: list[Json], *, bridged: bool
+) -> tuple[int | None, int]:
     """The cap on each choice's tokens, and the number of choices."""
     if protocol == "gemini":
         config = section(either(request, "generation_config"), "generationConfig")
@@ -119,12 +125,16 @@ def _output_size(protocol: str, request: Json) -> tuple[int | None, int]:
             "responses": ("max_output_tokens",),
             "messages": ("max_tokens",),
         }[protocol]
+        # A bridged request may state its limit as chat does.
+        names += ("max_tokens", "max_completion_tokens") if bridged else ()
         caps = {name: request.get(name) for name in names}
         counts = {name: request.get(name) for name in ("n", "best_of")}
     choices = _largest(counts) or 1
     if choices > MAX_CHOICES:
         raise invalid(f"A request may ask for at most {MAX_CHOICES} choices.")
-    return _largest(caps), choices
+    cap = _largest(caps)
+    others = (whole_number(run.get("max_tokens"), "max_tokens") or 0 for run in other_runs)
+    return cap and max([cap, *others]), choices
 
 
 def _largest(fields: Json) -> int | None:

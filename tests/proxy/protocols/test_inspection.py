@@ -27,6 +27,8 @@ def saying(*blocks, field="messages"):
 
 
 STORED_FILE = {"type": "document", "source": {"type": "file", "file_id": "file_1"}}
+LINK = "https://files.example/sample.pdf"
+LINKED = {"type": "url", "url": LINK}
 REFUSED = [
     (RESPONSES, {"conversation": "conv_1"}),
     (RESPONSES, {"prompt": {"id": "pmpt_1"}}),
@@ -46,6 +48,9 @@ REFUSED = [
     (CHAT, saying({"type": "file", "file": {"file_id": "file_1"}})),
     (CHAT, {"modalities": ["text", "audio"]}),
     (CHAT, {"input": "How?", "messages": [], "background": True}),
+    (CHAT, {"extra_body": {"google": {"cached_content": "cachedContents/1"}}}),
+    (CHAT, {"data_sources": [{"type": "azure_search"}]}),
+    (CHAT, {"model": "openai/gpt-4o@preset/internal"}),
     (CHAT, {"Stream": True}),
     (CHAT, {"n": "9"}),
     (CHAT, {"n": 10_000}),
@@ -85,7 +90,20 @@ FOUND = [
     (CHAT, {"max_tokens": -1}, "max_output_tokens", None),
     (CHAT, {"web_search_options": {}}, "web_search", True),
     (GEMINI, {"tools": {"google_search": {}}}, "web_search", True),
+    (CHAT, {"model": "x:online:nitro"}, "web_search", True),
+    (CHAT, {"models": ["x:online"]}, "web_search", True),
     (MESSAGES, {"speed": "fast"}, "service_tier", "fast"),
+    (MESSAGES, {"fallbacks": [{"model": "x", "max_tokens": 9000}]}, "max_output_tokens", 9000),
+    (CHAT, {"messages": [], "input": "How?", "max_tokens": 99_000}, "max_output_tokens", 99_000),
+    (RESPONSES, {"max_tokens": 1}, "max_output_tokens", None),
+    (
+        RESPONSES,
+        saying({"type": "input_file", "file_url": LINK}, field="input"),
+        "has_unseen_input",
+        True,
+    ),
+    (MESSAGES, saying({"type": "document", "source": LINKED}), "has_unseen_input", True),
+    (MESSAGES, saying({"type": "image", "source": LINKED}), "has_unseen_input", False),
 ]
 
 
@@ -108,6 +126,7 @@ def test_what_bears_on_limits_is_found(sample, fields, name, value):
         (MESSAGES, saying({"type": "tool_use", "input": {"file_id": "mine", "Model": 1}})),
         (GEMINI, {"contents": [{"parts": [{"functionResponse": {"response": {"fileId": "x"}}}]}]}),
         (RESPONSES, {"input": [{"type": "reasoning", "id": "x", "encrypted_content": "sealed"}]}),
+        (CHAT, {"extra_body": {"google": {"thinking_config": {"include_thoughts": True}}}}),
         (RESPONSES, {"store": True, "background": False, "a_field_from_next_year": 1}),
     ],
 )
@@ -118,6 +137,14 @@ def test_a_users_own_names_and_new_fields_are_left_alone(sample, fields):
 def test_an_image_is_not_estimated_by_its_length():
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 400_000}}
     assert 1000 < inspect(CHAT, saying(image)).input_tokens < 2000
+
+
+def test_an_encoded_text_file_is_estimated_by_its_length():
+    text = "A" * 400_000
+    part = {"inlineData": {"mimeType": "text/plain", "data": text}}
+    file = {"type": "input_file", "file_data": f"data:text/csv;base64,{text}"}
+    assert inspect(GEMINI, {"contents": [{"parts": [part]}]}).input_tokens > 100_000
+    assert inspect(RESPONSES, saying(file, field="input")).input_tokens > 100_000
 
 
 @settings(max_examples=300)
