@@ -13,6 +13,7 @@ from proxy.live import sqlite_writes
 from proxy.live.entries import Entry
 from proxy.live.store import (
     CLAIM_BYTES,
+    Admit,
     Backlog,
     Decision,
     Live,
@@ -47,12 +48,15 @@ CREATE INDEX IF NOT EXISTS refusal_account ON refusal (account);
 PRAGMA user_version = 1;
 COMMIT;
 """
+# How a commit is made. One that does not wait for the disk still survives any process's crash, and
+# reaches the disk with the next that does. An urgent one also leaves checkpoints to a later commit.
+_FLUSHED = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 1000;"
+_UNFLUSHED = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000;"
+_URGENT = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;"
 
 
 class _Connection(sqlite3.Connection):
-    # Whether a commit waits for the disk. One that does not still survives any process's crash,
-    # and reaches the disk with the next that does.
-    flushes = True
+    commits = _FLUSHED
 
 
 class SqliteLive(Live):
@@ -77,7 +81,9 @@ class SqliteLive(Live):
         return db
 
     @contextmanager
-    def _connection(self, *, writing: bool = False, flush: bool = True) -> Iterator[_Connection]:
+    def _connection(
+        self, *, writing: bool = False, commits: str = _FLUSHED
+    ) -> Iterator[_Connection]:
         idle = self._idle.setdefault(os.getpid(), [])
         db = None
         try:
@@ -85,9 +91,9 @@ class SqliteLive(Live):
                 db = idle.pop()
             except IndexError:
                 db = self._connect()
-            if db.flushes != flush:
-                db.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
-                db.flushes = flush
+            if db.commits != commits:
+                db.executescript(commits)
+                db.commits = commits
             if writing:
                 db.execute("BEGIN IMMEDIATE")
             yield db
@@ -107,8 +113,9 @@ class SqliteLive(Live):
 
     def apply(self, writes: Sequence[Write]) -> list[Decision | None]:
         # A request need not wait for the disk: its reply will, and takes the request along.
-        flush = Settle in map(type, writes)
-        with self._connection(writing=True, flush=flush) as db:
+        kinds = set(map(type, writes))
+        commits = _FLUSHED if Settle in kinds else _URGENT if Admit in kinds else _UNFLUSHED
+        with self._connection(writing=True, commits=commits) as db:
             return [sqlite_writes.write(db, change) for change in writes]
 
     def append(self, account_id: UUID, header: bytes, body: bytes) -> None:
@@ -119,7 +126,7 @@ class SqliteLive(Live):
         if not self._rows("SELECT 1 FROM journal LIMIT 1"):
             return []
         ids, accounts, size = [], set(), 0
-        with self._connection(writing=True, flush=False) as db:
+        with self._connection(writing=True, commits=_UNFLUSHED) as db:
             now = time.time()
             db.execute("DELETE FROM lease WHERE until <= ?", (now,))
             for entry_id, account, length in db.execute(
@@ -151,7 +158,7 @@ class SqliteLive(Live):
     def _end_leases(self, entries: Sequence[Entry], delete: Sequence[Entry]) -> None:
         if not entries:
             return
-        with self._connection(writing=True, flush=False) as db:
+        with self._connection(writing=True, commits=_UNFLUSHED) as db:
             db.executemany("DELETE FROM journal WHERE id = ?", [(int(e.id),) for e in delete])
             db.executemany(
                 "DELETE FROM lease WHERE account = ?", {(str(e.account_id),) for e in entries}

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 from typing import Any, NoReturn
 
 import msgspec
@@ -12,6 +13,9 @@ from proxy.protocols.values import Json
 MAX_DEPTH = 200
 # Decoded, a value can take forty times its bytes. This keeps that under about 100 MB.
 MAX_VALUES = 1_000_000
+
+# Begins with the digits, which are rarer in a request than backslashes, and so quicker to find.
+_ESCAPED_COLON = re.compile(rb"003[aA](?<=\\u003[aA])")
 
 
 def decode_request(body: bytes) -> Json:
@@ -38,8 +42,8 @@ def _decode(body: bytes) -> Any:
     else:
         # A repeated key is dropped in decoding, and its colon with it. Only a colon written as
         # an escape could make up the count.
-        same_colons = msgspec.json.encode(request).count(b":") == body.count(b":")
-        if same_colons and not _escapes_a_colon(body):
+        again = msgspec.json.encode(request)
+        if again == body or (_colons(again) == _colons(body) and not _ESCAPED_COLON.search(body)):
             return request
     return json.loads(
         body.decode("utf-8", "surrogatepass"),
@@ -48,8 +52,9 @@ def _decode(body: bytes) -> Any:
     )
 
 
-def _escapes_a_colon(body: bytes) -> bool:
-    return b"\\u003" in body and (b"\\u003a" in body or b"\\u003A" in body)
+def _colons(text: bytes) -> int:
+    # Three times as quick as `count`, which does not use memchr.
+    return len(text) - len(text.replace(b":", b""))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
