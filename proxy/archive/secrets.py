@@ -1,7 +1,7 @@
 """Finding the keys and tokens that a tool sent along by accident.
 
-The patterns match plain and JSON-escaped text alike. Each starts with a literal, which is what
-makes it quick to search for.
+The patterns match plain and JSON-escaped text alike. Each starts with fixed characters, which is
+what makes it quick to search for.
 """
 
 import re
@@ -14,8 +14,9 @@ from proxy.archive.rewriting import Span, replace
 _WORD = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 _BREAK = r"(?:[ \t\r\n]|\\{1,8}[nrt])"
-_ASSIGNED = r"""\\{0,8}["']? {0,8}[=:] {0,8}\\{0,8}["']?"""
-_VALUE = r"(?P<secret>[A-Za-z0-9+/_-]{20,500}+={0,2})(?![\w.(\[])"
+_QUOTE = r"""\\{0,8}["']?"""
+_SCHEME = "(?:(?i:basic|bearer|token) )?"
+_VALUE = r"(?P<secret>[A-Za-z0-9+/_-]{20,4000}+={0,2})(?![\w(\[]|\.\w)"
 # Between a key's lines there may be a line number, a diff's sign, or a string's quotes.
 _GUTTER = (
     r"""(?:[ \t\r\n"',+>#|:]|-(?!----END)|\\{1,8}[nrt"]|\d{1,6}\b"""
@@ -28,6 +29,14 @@ _KEY_LINES = (
     rf"(?:(?:{_GUTTER}{_BASE64}{{1,19}}+){{0,2}}(?:{_GUTTER})?"
     r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
+# What may stand before a word: an escape, or anything that is not part of a longer one.
+_BEFORE_WORD = re.compile(r"(?:^|\\[nrt]-?|\\u[0-9a-fA-F]{4}|(?:^|[^\w-])-|[^\w-])\Z", re.ASCII)
+_SECRET_NAME = re.compile(
+    r"(?:(?i:(?:api|secret|access|private|account|openai)[_-]?key|secret|password|authorization"
+    rf"|(?:access|auth|api|refresh|session)[_-]?token)|TOKEN){_QUOTE} {{0,8}}\Z",
+    re.ASCII,
+)
+_LONGEST_BEFORE = 32
 
 
 def _looks_random(value: str) -> bool:
@@ -41,14 +50,14 @@ def _looks_random(value: str) -> bool:
 class _Rule(NamedTuple):
     kind: str
     pattern: str
-    # Whether the match must begin a word, so that none is found inside an image or a signature.
-    begins_word: bool = True
+    # What must come just before it. Beginning a word keeps it from being found inside an image.
+    before: re.Pattern[str] | None = _BEFORE_WORD
     accepts: Callable[[str], bool] = bool
 
 
 _RULES = (
     _Rule(
-        "private key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_LINES}", False
+        "private key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_LINES}", None
     ),
     _Rule(
         "API key",
@@ -60,7 +69,7 @@ _RULES = (
     _Rule("API key", rf"xai-{_WORD}{{40,}}"),
     _Rule("API key", rf"SG\.{_URLSAFE}{{22}}\.{_URLSAFE}{{43}}"),
     _Rule("Hermes key", rf"h[kt]-{_WORD}{{20}}{_URLSAFE}*"),
-    _Rule("Hermes link", rf"/c/(?P<secret>{_URLSAFE}{{43}})(?!{_URLSAFE})", False),
+    _Rule("Hermes link", rf"/c/(?P<secret>{_URLSAFE}{{43}})(?!{_URLSAFE})", None),
     _Rule("AWS key", rf"A[KS]IA[A-Z0-9]{{16}}(?!{_WORD})"),
     _Rule(
         "token",
@@ -78,28 +87,18 @@ _RULES = (
         rf"eyJ(?<!{_URLSAFE}{{6}}){_URLSAFE}{{10,2000}}+\.eyJ{_URLSAFE}{{10,}}+\.{_URLSAFE}{{16,}}",
     ),
     _Rule("token", rf"Bearer {_VALUE}", accepts=_looks_random),
+    _Rule("token", rf"hooks\.slack\.com/services/T\w+/B\w+/(?P<secret>{_WORD}{{20,}})"),
     _Rule(
         "AWS key",
-        rf"_(?i:secret_access_key){_ASSIGNED}(?P<secret>[A-Za-z0-9+/]{{40}})(?![\w(])",
-        False,
+        rf"_(?i:secret_access_key){_QUOTE} {{0,8}}[=:] {{0,8}}{_QUOTE}"
+        r"(?P<secret>[A-Za-z0-9+/]{40})(?![\w(])",
+        None,
     ),
-    _Rule(
-        "secret",
-        rf"_(?:(?i:(?:api|secret|access|private)_?key|secret|password|(?:access|auth|api)_token)"
-        rf"|TOKEN){_ASSIGNED}{_VALUE}",
-        False,
-        _looks_random,
-    ),
-    _Rule(
-        "secret",
-        rf"(?:API_KEY|SECRET_KEY|SECRET|PASSWORD|TOKEN|api_key|apiKey){_ASSIGNED}{_VALUE}",
-        accepts=_looks_random,
-    ),
-    _Rule("password", r"://[\w.%-]{0,64}:(?P<secret>[\w.~%!*+=-]{8,200})@", False, _looks_random),
+    # A lookahead, so that one assignment never swallows the start of the next.
+    _Rule("secret", rf"[=:](?= {{0,8}}{_QUOTE}{_SCHEME}{_VALUE})", _SECRET_NAME, _looks_random),
+    _Rule("password", r"://[\w.%-]{0,64}:(?P<secret>[\w.~%!*+=-]{8,200})@", None, _looks_random),
 )
 _SEARCHES = [(rule, re.compile(rule.pattern, re.ASCII).finditer) for rule in _RULES]
-# What may stand before a word: an escape, or anything that is not part of a longer one.
-_BEFORE_WORD = re.compile(r"(?:^|\\[nrt]-?|\\u[0-9a-fA-F]{4}|(?:^|[^\w-])-|[^\w-])\Z", re.ASCII)
 
 # An agent resends its history, so each piece of a body is searched once. No secret holds this.
 _PIECE_END = b'"}'
@@ -112,7 +111,7 @@ def find_secrets(text: str) -> list[Span]:
     for rule, search in _SEARCHES:
         for match in search(text):
             start = match.start()
-            if rule.begins_word and not _BEFORE_WORD.search(text[max(start - 6, 0) : start]):
+            if rule.before and not rule.before.search(text, max(start - _LONGEST_BEFORE, 0), start):
                 continue
             part = match.lastgroup or 0
             if rule.accepts(match[part]):

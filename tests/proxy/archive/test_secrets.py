@@ -56,6 +56,15 @@ SECRETS = [
     ("https://hermes.example/c/", noise(43)),
     ("DB_PASSWORD=", noise(24)),
     ('{"client_secret": "', noise(40)),
+    ('{"SecretAccessKey": "', f"{noise(13)}/{noise(26)}"),
+    ("AWS_SESSION_TOKEN=", noise(900)),
+    ("x-api-key: ", noise(32, "0123456789abcdef")),
+    ("Authorization: Basic ", noise(40)),
+    ("accessToken: '", noise(32)),
+    ("?refresh_token=", noise(32)),
+    ("//npm.example/:_authToken=", noise(30)),
+    ('env: A_VERY_LONG_NAME_FOR_AN_API_KEY="', noise(32)),
+    ("https://hooks.slack.com/services/T01/B01/", noise(24)),
 ]
 PRIVATE_KEYS = [
     pem(ec.generate_private_key(ec.SECP384R1()), serialization.PrivateFormat.TraditionalOpenSSL),
@@ -102,6 +111,12 @@ def test_a_private_key_that_is_cut_short_goes_too():
     assert redact_text(f"{start}\nIs this it?") == "[redacted: private key]\nIs this it?"
 
 
+def test_a_secret_may_end_a_sentence():
+    assert (
+        redact_text(f"Use API_KEY={noise(32)}. Thanks") == "Use API_KEY=[redacted: secret]. Thanks"
+    )
+
+
 def test_a_password_in_an_address_goes():
     kept = redact_text(f"postgres://app:{noise(20)}@db.example/app")
     assert kept == "postgres://app:[redacted: password]@db.example/app"
@@ -121,9 +136,11 @@ def test_a_password_in_an_address_goes():
         'if text.startswith("-----BEGIN PRIVATE KEY-----"):\n    end = "-----END PRIVATE KEY-----"',
         f"-----BEGIN PUBLIC KEY-----\n{noise(64)}\n-----END PUBLIC KEY-----",
         f"commit {noise(40, '0123456789abcdef')} sha512-{noise(86)}==",
+        "secret = base64UrlToUint8Array2Fast.decode(text)",
+        f'{{"nextPageToken": "{noise(40)}", "PUBLIC_KEY": "{noise(40)}"}}',
         "request_token = '123e4567-e89b-12d3-a456-426614174000'",
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_ordinary_code_is_left_alone(code):
     body = nested(code, 1).encode()
