@@ -1,7 +1,9 @@
 import pytest
+from genai_prices import Usage as LibraryUsage
+from genai_prices import calc_price
 
 from proxy.protocols.messages import Usage
-from proxy.rates import Override, PriceList, Rates
+from proxy.rates import Override, PriceList, Rates, library
 
 SONNET = "claude-sonnet-4-5"
 
@@ -15,20 +17,35 @@ SONNET = "claude-sonnet-4-5"
         ("anthropic", SONNET, Usage(1000, cache_write_tokens=1000), 3750),
         ("anthropic", SONNET, Usage(1000, 0, 1000, cache_write_1h_tokens=1000), 6000),
         ("anthropic", SONNET, Usage(web_searches=2), 20_000),
-        ("gemini", "gemini-1.5-pro", Usage(100_000), 125_000),
-        ("gemini", "gemini-1.5-pro", Usage(300_000), 750_000),
         ("openai", SONNET, Usage(1000), 3000),
         ("openai", "home-made", Usage(1000), None),
     ],
 )
-def test_cost_follows_the_published_rates(kind, model, usage, micros):
+def test_cost_follows_the_sample_rates(kind, model, usage, micros):
     assert PriceList(kind).cost_micros(usage, model) == micros
 
 
-def test_a_dearer_tier_costs_more():
-    usual, priority = (Usage(1000, service_tier=tier) for tier in ("default", "priority"))
-    prices = PriceList("openai")
-    assert prices.cost_micros(priority, "gpt-5") > prices.cost_micros(usual, "gpt-5")
+@pytest.mark.parametrize("tier", ["", "priority", "flex"])
+@pytest.mark.parametrize("prompt", [10_000, 900_000])
+@pytest.mark.parametrize(
+    ("kind", "maker"), [("openai", "openai"), ("anthropic", "anthropic"), ("gemini", "google")]
+)
+def test_every_model_costs_what_the_library_says(kind, maker, prompt, tier):
+    counts = {"input_tokens": prompt, "cache_write_tokens": 2000, "output_tokens": 500}
+    usage = Usage(**counts, cached_input_tokens=1000, service_tier=tier)
+    [provider] = [provider for provider in library() if provider.id == maker]
+    costs = {m.id: PriceList(kind).cost_micros(usage, m.id) for m in provider.models}
+    priced = {name: cost for name, cost in costs.items() if cost and provider.find_model(name)}
+
+    assert len(priced) > len(costs) / 2
+    for name, cost in priced.items():
+        theirs = calc_price(
+            LibraryUsage(**counts, cache_read_tokens=1000),
+            name,
+            provider_id=maker,
+            price_context={"service_tier": tier} if tier else None,
+        )
+        assert cost == pytest.approx(float(theirs.total_price) * 10**6, abs=2), name
 
 
 def test_the_closest_override_outranks_the_library():
