@@ -12,7 +12,13 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from assessments.enrollment import spreadsheets
-from assessments.enrollment.columns import Layout, find_header, find_layout, heading_count
+from assessments.enrollment.columns import (
+    Layout,
+    find_header,
+    find_layout,
+    heading_count,
+    is_repeat,
+)
 from assessments.enrollment.spreadsheets import Row
 from assessments.errors import Refused
 
@@ -22,8 +28,9 @@ MAX_PROBLEMS_SHOWN = 20
 
 _MAX_CELL_LENGTH = 1000
 _ADDRESS = re.compile(r"(?<![^\s<>(),;:\"\[\]])[^\s<>(),;:\"\[\]@]+@[^\s<>(),;:\"\[\]]+")
+_RULE = re.compile(r"[-=_*+| :]+")
 _FOOTER = re.compile(
-    r"#|```|[-=_*+| :]+$|\(?\d+ (rows?|records?|candidates?|results?)\b|(source|notes?):"
+    r"#(?!\d)|```|\(?\d+ (rows?|records?|candidates?|results?)\b|(source|notes?):"
     r"|(count|sum)\W*\d*$"
     r"|((grand )?totals?|generated|exported|printed|page \d+|confidential|copyright|end of)\b",
     re.IGNORECASE,
@@ -123,7 +130,7 @@ def _read_rows(rows: Sequence[Row]) -> CandidateList:
     body = [
         row
         for row in rows
-        if (not header or (row.number > header.number and row.cells != header.cells))
+        if (not header or (row.number > header.number and not is_repeat(row, header)))
         and not _is_remark(row)
     ]
     if header is None:
@@ -135,7 +142,14 @@ def _read_rows(rows: Sequence[Row]) -> CandidateList:
             f"The list has {len(body):,} rows; one import takes at most {MAX_CANDIDATES:,}. "
             "Split it into parts."
         )
-    return _read_people(body, find_layout(header, body))
+    found = _read_people(body, find_layout(header, body))
+    read = {row.number for row in body}
+    if unread := [str(row.number) for row in rows if row.number not in read and _has_address(row)]:
+        found.notes.append(
+            f"Passed over as a title or footer, though it holds an address: "
+            f"row {', '.join(unread[:MAX_PROBLEMS_SHOWN])}."
+        )
+    return found
 
 
 def _unknown_header(rows: Sequence[Row]) -> Row | None:
@@ -151,6 +165,8 @@ def _unknown_header(rows: Sequence[Row]) -> Row | None:
 
 def _is_remark(row: Row) -> bool:
     """A total, a rule or a footer: no candidate is lost by leaving it out."""
+    if _RULE.fullmatch("".join(row.cells)):
+        return True
     first = next(cell for cell in row.cells if cell)
     return bool(_FOOTER.match(first)) and not any(_ADDRESS.fullmatch(cell) for cell in row.cells)
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,7 +24,10 @@ _HEADINGS: dict[Role, str] = {
     " apellido, apellidos, cognome, sobrenome, achternaam, efternamn",
 }
 _ROLES = {word: role for role, words in _HEADINGS.items() for word in words.split(", ")}
-_OWN = re.compile(r"^(jobconsiderations?)?((candidate|applicant|student|participant|your)s?)?")
+_OWN = re.compile(
+    r"^(jobconsiderations?|whatis)?((candidate|applicant|student|participant|your)s?)?"
+    r"|of(the)?(candidate|applicant|student|participant)$"
+)
 _QUALIFIED = re.compile(r"^(primary|personal|preferred|legal|contact|home|work)|\d$")
 _SOMEONE_ELSE = re.compile(
     r"recruit|owner|referr|manager|interviewer|coordinator|sourcer|agency|reviewer|credited|by\b"
@@ -53,6 +56,9 @@ def _read_heading(heading: str) -> tuple[Role, int] | None:
     """What a heading announces, and how directly: 0 is plain, 1 is qualified."""
     if "@" in heading or len(heading) > 80:
         return None
+    if "/" in heading:  # "Surname / Family name"
+        found = [read for part in heading.split("/") if (read := _read_heading(part))]
+        return found[0] if found else None
     plain = unicodedata.normalize("NFKD", re.sub(r"\(.*?\)", "", heading)).casefold()
     whole = re.sub(r"[^a-z0-9]", "", plain)
     word = _OWN.sub("", whole)
@@ -72,17 +78,33 @@ def heading_count(row: Row) -> int:
 
 
 def find_header(rows: Sequence[Row]) -> Row | None:
-    top = rows[:_HEADER_SEARCH_ROWS]
+    top = list(_until_the_first_candidate(rows[:_HEADER_SEARCH_ROWS]))
     # Of equally good rows the last is the header, and the earlier ones are titles.
     best = max(reversed(top), key=heading_count, default=None)
     if best is None or not heading_count(best):
         return None
-    same = next(row for row in top if row.cells == best.cells)
+    same = next(row for row in top if is_repeat(row, best))
     above = [row for row in top if row.number < same.number]
     # A title may name whoever exported the file, but a bare address belongs to a candidate.
     if heading_count(same) == 1 and any(_has_bare_address(row) for row in above):
         return None
     return same
+
+
+def is_repeat(row: Row, header: Row) -> bool:
+    """Lists that were joined, or printed in pages, have their header more than once."""
+    width = max(len(row.cells), len(header.cells))
+    return all(row.cell(at).casefold() == header.cell(at).casefold() for at in range(width))
+
+
+def _until_the_first_candidate(rows: Sequence[Row]) -> Iterator[Row]:
+    """A header further down must not turn the people above it into titles."""
+    headed = False
+    for row in rows:
+        if headed and any("@" in cell for cell in row.cells):
+            return
+        headed = headed or heading_count(row) > 1
+        yield row
 
 
 def _has_bare_address(row: Row) -> bool:

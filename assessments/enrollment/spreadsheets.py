@@ -67,7 +67,8 @@ def _guess_encoding(data: bytes) -> str:
             # A few names are too little for statistics, which take José for Czech or Arabic.
             if encoding == "utf-8" or _reads_as_latin_names(text):
                 return encoding
-    guess = charset_normalizer.from_bytes(data).best()
+    # The old Macintosh alphabet shares its small letters with Windows's, and garbles the capitals.
+    guess = charset_normalizer.from_bytes(data, cp_exclusion=["mac_cyrillic"]).best()
     if guess is None:
         raise Refused("This file is neither text nor an .xlsx workbook. Save it as CSV or .xlsx.")
     return guess.encoding

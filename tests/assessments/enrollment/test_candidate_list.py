@@ -49,6 +49,14 @@ SAME_AS_CLEAN = {
     "footer": CLEAN + "Total,2\nGenerated on 3 March by hr@example.net\n",
     "repeated row": CLEAN + "ada lovelace,Ada@Example.com\n",
     "two files joined": CLEAN + CLEAN,
+    "second header in capitals": CLEAN.replace("José", "NAME,EMAIL\nJosé"),
+    "second header padded": CLEAN.replace("José", "name,email,\nJosé"),
+    "numbered rows": table("Id,Candidate", "#1,{name} <{email}>"),
+    "headings as phrases": table("Name of candidate,Email of the candidate", "{name},{email}"),
+    "a form's questions": table("Email Address,What is your full name?", "{email},{name}"),
+    "headings with a slash": table(
+        "Forename,Surname / Family name,Email", "{first},{last},{email}"
+    ),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "invisible characters": CLEAN.replace("Ada L", "Ada\u00a0 L").replace(",a", ",\u200ba"),
     "split names": table("First Name,Last Name,Email Address", "{first},{last},{email}"),
@@ -94,6 +102,7 @@ def test_reads_the_same_as_a_clean_file(case):
         ("cp1252", "Siobhán O’Brien-Müller"),
         ("cp1250", "Łukasz Wałęsa"),
         ("cp1251", "Александра Иванова"),
+        ("cp1251", "Иван Петров"),
     ],
 )
 def test_encodings(encoding, name):
@@ -116,6 +125,11 @@ def test_people_whose_names_look_like_footers_are_kept():
     text = "Name,Email\nCount Basie,count@example.com\nPage Turner,page@example.com"
     assert len(read_text(text).people) == 2
     assert len(read_text("Ada <ada@example.com>\nCount Basie <count@example.com>").people) == 2
+
+
+def test_an_address_that_is_passed_over_is_pointed_out():
+    found = read_text(f"Bo,bo@example.com\n{CLEAN}Exported by hr@example.net")
+    assert found.notes[-1].endswith("holds an address: row 1, 5.")
 
 
 def test_bare_addresses_stand_in_for_names():
@@ -154,6 +168,9 @@ def test_two_sheets_of_people_must_be_told_apart():
         ("Bo,bo.example.com\nAda,ada@example.com", "Row 1, column B: “bo.example.com”"),
         ("Name,Email,E-mail\nA,a@example.com,b@example.com", "B (“Email”) and C (“E-mail”)"),
         ("Ada Lovelace,Engineer,ada@example.com", "whether column A or B holds the name"),
+        ("Id,Name,Email\n#1,A,a@example.com\n#2,Bo,bo", "Row 3, column C (“Email”): “bo”"),
+        ("Stage,Name,Email\n-,A,a@example.com\n-,Bo,", "Row 3, column C (“Email”)"),
+        (CLEAN + "First name,Last name,Email\nBo,King,bo@example.com", "Row 4, column B"),
         ("Name,Phone\nAda,123", "No column holds email addresses"),
         ("Name,Email\n", "no email addresses"),
         ("", "no email addresses"),
