@@ -34,7 +34,7 @@ HOME, ENV_FILE = Path(".hermes"), Path(".env.local")
 STATE = HOME / "setup.json"
 START = "refs/hermes/start"
 OURS = [".hermes", ".env.local", "hermes_setup.py", ".aider.*history*", ".aider.tags.cache*"]
-BLOCK = re.compile(rb"\n# >>> Hermes\r?\n.*?# <<< Hermes(\r?\n|$)", re.DOTALL)
+BLOCK = re.compile(rb"\n# >>> Hermes\r?\n.*?# <<< Hermes(?:\r?\n|$)", re.DOTALL)
 NO_TOOL = {"files": {}, "env": {}, "launch": [], "steps": [], "snippet": "", "caveat": ""}
 ME = f"{'py' if os.name == 'nt' else 'python3'} {shlex.quote(Path(sys.argv[0]).as_posix())}"
 
@@ -102,7 +102,10 @@ def write(path: Path, content: bytes, mode: int = 0o600) -> None:
 
 def set_block(path: Path, lines: list[str]) -> None:
     """Replace our block in a file, or remove it, keeping every other byte."""
-    text = BLOCK.sub(b"", path.read_bytes()) if path.exists() else b""
+    before, *rest = BLOCK.split(path.read_bytes() if path.exists() else b"")
+    after = b"".join(rest)
+    # Lines added below the block must not join an unfinished line above it.
+    text = before + (b"\n" if after and before[-1:] not in b"\n" else b"") + after
     if lines:
         text += "\n".join(["", "# >>> Hermes", *lines, "# <<< Hermes", ""]).encode()
     write(path, text) if text else path.unlink(missing_ok=True)
@@ -201,13 +204,24 @@ def starter(args: argparse.Namespace) -> None:
         raise Stop("This repository already has commits. Set up an empty folder for the starter.")
     if not source["archive"]:
         print(f"Fetching {source['repository']}")
-        git("pull", "--", source["repository"], "HEAD", GIT_ALLOW_PROTOCOL="https:http:ssh")
-        git("update-ref", START, "HEAD")
-        return
+        pull(source["repository"], "HEAD", "https:http:ssh")
+    elif re.match(rb"# v\d git bundle", archive := call(state, "starter/")):
+        write(bundle := HOME / "starter.bundle", archive)
+        refs = git_line("bundle", "list-heads", str(bundle)).split()[1::2]
+        pull(str(bundle), "HEAD" if "HEAD" in refs or not refs else refs[0], "file")
+    else:
+        extract(archive)
+
+
+def pull(repository: str, ref: str, protocols: str) -> None:
+    git("pull", "--", repository, ref, GIT_ALLOW_PROTOCOL=protocols)
+    git("update-ref", START, "HEAD")
+    print("Fetched. Your submission will be what you change from here.")
+
+
+def extract(archive: bytes) -> None:
     files = [
-        f
-        for f in unpack(call(state, "starter/"))
-        if not {".git", "__macosx"} & {p.lower() for p in f[0].parts}
+        f for f in unpack(archive) if not {".git", "__macosx"} & {p.lower() for p in f[0].parts}
     ]
     if len({path.parts[0] for path, _, _ in files}) == 1 and len(files[0][0].parts) > 1:
         files = [(Path(*path.parts[1:]), content, mode) for path, content, mode in files]
@@ -238,7 +252,10 @@ def snapshot(*only: str) -> str:
 def submit(args: argparse.Namespace) -> None:
     state = saved()
     base = git_line("rev-parse", "--verify", "--end-of-options", args.base or START)
-    compare = ["-r", "-M", base, snapshot(), "--", ".", *(f":(exclude){name}" for name in OURS)]
+    left_out = [f":(exclude){name}" for name in OURS]
+    if args.output and Path.cwd() in (output := Path(args.output).resolve()).parents:
+        left_out.append(f":(exclude,literal){output.relative_to(Path.cwd()).as_posix()}")
+    compare = ["-r", "-M", base, snapshot(), "--", ".", *left_out]
     diff = git("diff-tree", "--patch", "--binary", *compare)
     diff = diff.replace(state["key"].encode(), b"[key removed]")
     if not diff:

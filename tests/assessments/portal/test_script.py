@@ -127,6 +127,7 @@ def test_set_up_keeps_the_key_out_of_git_and_undo_restores_every_byte(folder, ca
 
 
 @pytest.mark.parametrize("files", [{".env.local": b"A=1\n"}, {".gitignore": b"!.env.local\n"}])
+@pytest.mark.slow
 def test_the_key_is_not_written_where_git_would_see_it(folder, candidate, files):
     folder.commit(files)
     assert "left alone" in folder.set_up(candidate.key)
@@ -134,6 +135,7 @@ def test_the_key_is_not_written_where_git_would_see_it(folder, candidate, files)
     assert folder.git("diff", "--cached") == ""
 
 
+@pytest.mark.slow
 def test_run_gives_only_the_launched_program_the_gateway(folder, candidate):
     folder.set_up(candidate.key)
     show = "import json, os; print(json.dumps(dict(os.environ)))"
@@ -142,6 +144,7 @@ def test_run_gives_only_the_launched_program_the_gateway(folder, candidate):
     assert "not installed" in folder.script("run", "no-such-tool", succeeds=False)
 
 
+@pytest.mark.slow
 def test_a_refused_set_up_names_the_cause_and_writes_nothing(folder, candidate, assessment):
     assessment.allowed_models = ["llama-*"]
     assessment.save()
@@ -185,6 +188,7 @@ def test_submit_shows_and_sends_all_the_work_and_nothing_else(folder, candidate)
     assert folder.git("status", "--porcelain") == status
 
 
+@pytest.mark.slow
 def test_an_unrecorded_candidate_submits_late_from_a_new_folder(folder, invited):
     assert "unrecorded" in folder.set_up(consent(invited, recorded=False))
     folder.write("bucket.py", b"tokens = 1\n")
@@ -196,6 +200,7 @@ def test_an_unrecorded_candidate_submits_late_from_a_new_folder(folder, invited)
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar.gz"])
+@pytest.mark.slow
 def test_the_starter_comes_at_start_and_is_not_counted_as_work(folder, invited, assessment, kind):
     data = archive(kind, STARTER)
     StarterArchive.objects.create(assessment=assessment, file_name=f"kit.{kind}", data=data)
@@ -211,6 +216,7 @@ def test_the_starter_comes_at_start_and_is_not_counted_as_work(folder, invited, 
     assert submitted(invited) == {"bucket.py": (1, 0)}
 
 
+@pytest.mark.slow
 def test_a_starter_cannot_write_outside_the_folder(folder, candidate, assessment):
     data = archive("zip", {"a.py": b"", "../outside.py": b""})
     StarterArchive.objects.create(assessment=assessment, file_name="kit.zip", data=data)
@@ -219,6 +225,7 @@ def test_a_starter_cannot_write_outside_the_folder(folder, candidate, assessment
     assert not (folder.path.parent / "outside.py").exists()
 
 
+@pytest.mark.slow
 def test_a_starter_repository_is_fetched_as_the_starting_point(folder, candidate, assessment):
     origin = Folder(folder.home, folder.url)
     origin.commit({"bucket.py": b"tokens = 1\n"})
@@ -234,3 +241,36 @@ def test_a_starter_repository_is_fetched_as_the_starting_point(folder, candidate
     folder.write("bucket.py", b"tokens = 1\nrate = 2\n")
     folder.script("submit", "--yes")
     assert submitted(candidate) == {"bucket.py": (1, 0)}
+
+
+@pytest.mark.parametrize("refs", ["--all", "--branches"])
+@pytest.mark.slow
+def test_a_starter_bundle_is_fetched_as_the_starting_point(folder, candidate, assessment, refs):
+    origin = Folder(folder.home, folder.url)
+    origin.commit({"bucket.py": b"tokens = 1\n"})
+    origin.git("bundle", "create", "kit.bundle", refs)
+    data = origin.files()["kit.bundle"]
+    StarterArchive.objects.create(assessment=assessment, file_name="kit.bundle", data=data)
+    folder.set_up(candidate.key)
+    folder.script("starter")
+    folder.write("bucket.py", b"tokens = 1\nrate = 2\n")
+    folder.script("submit", "--yes")
+    assert submitted(candidate) == {"bucket.py": (1, 0)}
+
+
+@pytest.mark.slow
+def test_undo_keeps_settings_that_were_added_below_the_block(folder, candidate):
+    folder.write(".env.local", b"ABOVE=no newline")
+    folder.set_up(candidate.key)
+    folder.write(".env.local", folder.files()[".env.local"] + b"BELOW=1\n")
+    folder.script("undo")
+    assert folder.files()[".env.local"] == b"ABOVE=no newline\nBELOW=1\n"
+
+
+@pytest.mark.slow
+def test_a_saved_diff_does_not_hold_the_one_saved_before(folder, candidate):
+    folder.set_up(candidate.key)
+    folder.write("bucket.py", b"tokens = 1\n")
+    for _ in range(2):
+        folder.script("submit", "--output", "work.diff")
+    assert [change.path for change in parse_diff(folder.files()["work.diff"])] == ["bucket.py"]
