@@ -53,6 +53,12 @@ def trace(submission: Submission) -> list[TracedFile]:
     return files
 
 
+def trace_ahead(submission_id: str) -> None:
+    """Spares the first reader the wait. If this never runs, their visit does the work."""
+    if submission := Submission.objects.filter(pk=submission_id).first():
+        _origins(submission)
+
+
 def turns_in_submission(enrollment: Enrollment) -> set[UUID]:
     """The model's turns that gave at least one line of the latest submission."""
     submission = latest_submission(enrollment)

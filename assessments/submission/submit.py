@@ -13,8 +13,10 @@ from assessments.models.enrollment import Enrollment, State
 from assessments.models.submission import Submission
 from assessments.submission.diffs import as_bytes, parse_diff
 from assessments.submission.reflection import Reflection, clean_reflection
+from assessments.wakeups import wake
 
 MAX_VERSIONS = 20
+TRACE_TASK = "hermes.submission.trace"
 
 _KEY = re.compile(KEY_PREFIX.encode() + rb"[0-9a-f]{48}")
 
@@ -48,6 +50,7 @@ def submit(enrollment: Enrollment, diff: bytes | str, reflection: Reflection = N
         else:
             detail = f"version {submission.version}"
             audit.record(audit.CANDIDATE, "submission_added", enrollment, detail)
+        wake(TRACE_TASK, submission.pk)
     return submission
 
 

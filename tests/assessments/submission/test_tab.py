@@ -55,6 +55,15 @@ def test_only_what_the_model_wrote_first_is_matched_even_if_it_is_stored_late(ca
     assert turns_in_submission(candidate) == {turns["edit"].pk}
 
 
+def test_the_worker_traces_a_submission_before_anyone_opens_it(work, candidate):
+    turns = record_session(candidate)
+    submission = submit(candidate, DIFF)
+    submit(candidate, new_file("erased.py", "meanwhile = True")).delete()
+    work()
+    submission.refresh_from_db()
+    assert [0, 3, True, str(turns["edit"].pk), str(turns["prompt"].pk)] in submission.origins
+
+
 @needs_shared
 @pytest.mark.parametrize("path", shared_files("captures/*.expected.json"), ids=lambda p: p.name)
 def test_each_real_tools_edits_are_matched_and_the_starter_is_not(candidate, path):
