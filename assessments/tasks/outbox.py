@@ -1,5 +1,5 @@
 from assessments.enrollment import alarms, invitations, outages
-from assessments.outbox import smtp, webhooks
+from assessments.outbox import expiry, smtp, webhooks
 from assessments.wakeups import periodic
 
 
@@ -21,6 +21,11 @@ def remind() -> None:
 @periodic("hermes.outbox.warn", every=15)
 def warn() -> None:
     alarms.mail_warnings()
+
+
+@periodic("hermes.outbox.expire", every=3600)
+def expire() -> None:
+    expiry.delete_old_rows()
 
 
 @periodic("hermes.records.uptime", every=outages.HEARTBEAT_SECONDS)

@@ -6,6 +6,7 @@ from django.utils import timezone
 from assessments.enrollment.lifecycle import expire_overdue
 from assessments.errors import Refused
 from assessments.management.base import HermesCommand
+from assessments.outbox import expiry
 from assessments.retention import passages, purge
 from proxy.live.store import LiveUnavailable
 
@@ -28,6 +29,7 @@ class Command(HermesCommand):
             going = sum(not due.enrollment.legal_hold for due in listed)
             self.stdout.write(f"Erasures due: {going:,}. Nothing was erased.")
             return
+        expiry.delete_old_rows()
         try:
             expire_overdue()
             passages.remove_waiting_passages()
