@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from assessments import audit
 from assessments.enrollment import lifecycle
+from assessments.retention import erasure
 from tests.support.cast import api_for
 from tests.support.recording import record, record_chat
 
@@ -45,6 +47,19 @@ def test_only_assigned_reviewers_read_and_nobody_after_withdrawal(
     assert (statuses(reviewer), statuses(outsider)) == ({200}, {404})
     lifecycle.withdraw(candidate)
     assert statuses(reviewer) == statuses(admin) == {404}
+
+
+def test_erased_content_leaves_an_empty_list_and_no_bodies(
+    transactional_db, admin, reviewer, outsider, candidate
+):
+    body = f"/api/v1/exchanges/{record_chat(candidate, 'Mine', 'Yes').pk}/request/"
+    erasure.begin(candidate, "content", "schedule", audit.SYSTEM)
+    for step in (lambda: None, erasure.finish):  # closed from the moment that it begins
+        step()
+        for api in (api_for(admin), api_for(reviewer)):
+            assert listed(api, candidate).json() == {"results": [], "next": None}
+            assert api.get(body).status_code == 404
+        assert listed(api_for(outsider), candidate).status_code == 404
 
 
 @pytest.mark.parametrize("name", ["Ada Quillfeather", "Zoë Quillfeather"])
