@@ -77,7 +77,7 @@ class DocumentForm(forms.ModelForm[Document]):
 @admin.register(Document)
 class DocumentAdmin(Pages[Document]):
     about = "What Ask and the candidates' assistant search, besides the brief."
-    when_empty = "No documents yet. Add a marking guide for staff, or rules for candidates."
+    when_empty = "Add a marking guide for staff, or rules for candidates."
     form = DocumentForm
     fields = ["file", "title", "assessment", "category", "audience", "preload", "text"]
     list_display = ["title", "used_in", "category", "audience", "format", "updated_at"]

@@ -24,7 +24,7 @@ SETTINGS = [
 @admin.register(ModelCall)
 class ModelCallAdmin(Pages[ModelCall]):
     about = "Every attempt by Hermes's own models. Inputs and replies are not shown."
-    when_empty = "No calls yet. They begin once a role has a model."
+    when_empty = "They begin once a role has a model."
     list_display = ["started_at", "role", "model", "prompt", "result", "tokens", "cost", "took"]
     list_filter = ["role", "outcome", "upstream_name", "prompt_name"]
     ordering = ["-started_at"]
