@@ -84,3 +84,9 @@ def assert_accessible(page):
         if found["impact"] in ("serious", "critical")
     }
     assert not serious, f"{page.url}: {serious}"
+
+
+def press(page, name, role="button"):
+    """Press a button or link, and wait for the page that it leads to."""
+    with page.expect_navigation():
+        page.get_by_role(role, name=name).first.click()
