@@ -15,6 +15,7 @@ from assessments import markup, wording
 from assessments.enrollment.summary import IDLE_GAP
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
+from assessments.transcript.narration import without_edits
 from proxy.archive.passages import REMOVED_MARK
 
 Kind, Signal = Turn.Kind, Turn.Signal
@@ -188,15 +189,18 @@ def blocks(
     """`previous` is the turn before these. A result goes inside its call, where both are given."""
     made: list[Block] = []
     by_id: dict[UUID | None, Shown] = {}
+    turns = list(turns)
+    written = _paths_edited_in_answers(turns) if cut else {}
     for turn in turns:
-        limit = (LONGEST_FOLDED if _is_folded(turn) else LONGEST_OPEN) if cut else len(turn.text)
+        text = without_edits(turn.text, written[turn.id]) if turn.id in written else turn.text
+        limit = (LONGEST_FOLDED if _is_folded(turn) else LONGEST_OPEN) if cut else len(text)
         shown = by_id[turn.id] = Shown(
             turn,
             time=clock(turn.at),
-            text=excerpt(turn.text, limit, mask) if cut else mask(turn.text),
+            text=excerpt(text, limit, mask),
             label=mask(turn.label),
             path=mask(turn.path),
-            is_cut=len(turn.text) > limit,
+            is_cut=len(text) > limit,
             in_submission=turn.id in in_submission,
             remarks=list((remarks or {}).get(turn.id, ())),
         )
@@ -229,6 +233,20 @@ def show_removals(html: str) -> SafeString:
         pieces[::2] = [_REMOVED.sub(r'<span class="removed">\g<0></span>', p) for p in pieces[::2]]
         html = "".join(pieces)
     return mark_safe(html)
+
+
+def _paths_edited_in_answers(turns: list[Turn]) -> dict[UUID, set[str]]:
+    """An edit read from an answer follows it directly, and has no call's name as its label."""
+    paths: dict[UUID, set[str]] = {}
+    answer = None
+    for turn in turns:
+        if turn.kind == Kind.ANSWER:
+            answer = turn
+        elif turn.kind not in (Kind.EDIT, Kind.COMMAND) or turn.by_subagent:
+            answer = None
+        elif answer and answer.exchange_id == turn.exchange_id and turn.path and not turn.label:
+            paths.setdefault(answer.id, set()).add(turn.path)
+    return paths
 
 
 def _is_folded(turn: Turn) -> bool:

@@ -30,10 +30,12 @@ class Fence:
     line_before: str
     language: str
     lines: list[str]
+    # Its place in `text_lines`, markers included.
+    span: slice
 
 
 def replacement(old: str, new: str) -> str:
-    before, after = _lines(old), _lines(new)
+    before, after = text_lines(old), text_lines(new)
     twins = Counter(after)
     repetitive = sum(twins[line] for line in before) > MAX_TWINS_PER_LINE * len(before)
     if repetitive or max(len(before), len(after)) > MAX_ALIGNED_LINES:
@@ -54,7 +56,7 @@ def patch_edits(patch: str) -> list[Edit]:
     """Read OpenAI's `*** Begin Patch` notation."""
     files: list[tuple[str, list[str]]] = []
     in_file = False
-    for line in _lines(patch):
+    for line in text_lines(patch):
         if header := _PATCH_FILE.match(line):
             files.append((header[2].strip(), ["@@ file deleted"] if header[1] == "Delete" else []))
             in_file = True
@@ -83,7 +85,7 @@ def unified_edits(lines: list[str]) -> list[Edit]:
 def search_replace_edits(text: str, path: str = "") -> list[Edit]:
     """Read SEARCH/REPLACE blocks. One with no file name above it continues the last file."""
     edits = []
-    lines = _lines(text)
+    lines = text_lines(text)
     sides: list[list[str]] = []
     for index, line in enumerate(lines):
         if not sides and _SEARCH.fullmatch(line):
@@ -115,19 +117,17 @@ def edits_in_text(text: str) -> list[Edit]:
 
 
 def fences(text: str) -> Iterator[Fence]:
-    fence, marker, previous = None, "", ""
-    for line in _lines(text):
+    lines = text_lines(text)
+    start, marker, language = 0, "", ""
+    for index, line in enumerate(lines):
         bare = line.strip()
-        if fence is None and bare.startswith("```"):
-            language = bare.lstrip("`")
+        if not marker and bare.startswith("```"):
+            start, language = index, bare.lstrip("`")
             marker = bare[: len(bare) - len(language)]
-            fence = Fence(previous, language.strip().lower(), [])
-        elif fence and bare == marker:
-            yield fence
-            fence = None
-        elif fence:
-            fence.lines.append(line)
-        previous = line
+        elif marker and bare == marker:
+            before, inner = lines[start - 1] if start else "", lines[start + 1 : index]
+            yield Fence(before, language.strip().lower(), inner, slice(start, index + 1))
+            marker = ""
 
 
 def file_name(line: str) -> str:
@@ -139,7 +139,7 @@ def file_name(line: str) -> str:
     return name if is_file and _FILE_NAME.fullmatch(name) else ""
 
 
-def _lines(text: str) -> list[str]:
+def text_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 

@@ -14,7 +14,8 @@ ANSWER_ARGUMENTS = {
     "attempt_completion": "result",
     "plan_mode_respond": "response",
 }
-TAGGED_CALLS = ("execute_command", "write_to_file", "replace_in_file", "apply_diff")
+TAGGED_EDITS = ("write_to_file", "replace_in_file", "apply_diff")
+TAGGED_CALLS = ("execute_command", *TAGGED_EDITS)
 _RESULT_HEADING = re.compile(
     r"\[(\w{1,40})(?: for '(.{0,2000}?)')?[^\n]{0,300}?\] Result:", re.DOTALL
 )
