@@ -10,6 +10,7 @@ from assessments.transcript.history import (
     add_typed,
     advance,
     link_results,
+    note_compaction,
     resolve_call,
     shown_early,
     tail_start,
@@ -94,6 +95,9 @@ def fold_reply(state: State, folded: Folded, reply: Reply, client_left: bool = F
     pieces = placed(model_pieces(reply.parts), "reply")
     if not reply.finished and pieces and _is_half_a_call(pieces[-1]):
         pieces.pop()
+    compacted = asked.side_label == COMPACTION or any(p.kind == "summary" for p in pieces)
+    if compacted and pieces and not reply.error:
+        note_compaction(state, asked.conversation, pieces)
     if asked.side_label:
         _fold_side_reply(proposals, asked, pieces, reply)
         return

@@ -61,6 +61,21 @@ def shown_early(typed: Piece) -> str:
     return digest("early", typed.content_key)
 
 
+def note_compaction(state: State, conversation: int, reply: list[Piece]) -> None:
+    """Count summaries that repeat an earlier one, as a provider's sealed ones always do."""
+    summary = digest(
+        "summary", *(piece.content_key for piece in reply if piece.kind != "reasoning")
+    )
+    if summary in state.marks:
+        repeats = _repeated_summaries(conversation)
+        state.marks[repeats] = state.marks.get(repeats, 0) + 1
+    state.marks[summary] = conversation
+
+
+def _repeated_summaries(conversation: int) -> str:
+    return digest("repeated summaries", str(conversation))
+
+
 def add_typed(state: State, folded: Folded, piece: Piece) -> Draft:
     if piece.kind == "interruption":
         draft = folded.add(piece.position, "context", piece.text, "Interruption")
@@ -98,6 +113,7 @@ class Walk:
 
     def run(self, pieces: list[Piece], may_be_edit: bool) -> None:
         pieces = self._as_replied(pieces)
+        self._tell_summaries_apart(pieces)
         tail = tail_start(pieces)
         answered = tail_start(pieces, FROM_MODEL)
         mid_turn = False
@@ -131,6 +147,12 @@ class Walk:
         if whole and whole[-1].kind == "answer" and whole[-1].content_key not in self.state.marks:
             whole[-1] = replace(whole[-1], kind="context", label="Start of the answer")
         return whole
+
+    def _tell_summaries_apart(self, pieces: list[Piece]) -> None:
+        repeats = self.state.marks.get(_repeated_summaries(self.folded.conversation))
+        for piece in pieces if repeats else ():
+            if piece.kind == "summary":
+                piece.content_key = digest(piece.content_key, str(repeats))
 
     def _calls_for_more(self, result: Piece) -> bool:
         """Whether the model would have gone on from this result, had the person not typed."""

@@ -1,6 +1,7 @@
 """Each tool's habits, in conversations made up for the purpose."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -247,6 +248,25 @@ def test_what_came_just_before_a_compaction_is_told_once(kept):
         *("prompt", "command", "tool_result", "local_command", "side_call", "prompt", "answer")
     ]
     assert turns.each("command", "passed") == [(False,)]
+
+
+@pytest.mark.parametrize("second", ["Next", "On"])
+def test_two_compactions_with_the_same_summary(second):
+    compact = user("CRITICAL: Respond with TEXT ONLY.")
+    summary = user("This session is being continued. Summary.")
+    resumed = [summary, user(second)]
+    turns = fold(
+        claude([GO], "One."),
+        claude([GO, model("One."), compact], "Summary."),
+        claude([summary, user("On")], "Two."),
+        claude([summary, user("On"), model("Two."), compact], "Summary."),
+        replace(claude(resumed, ""), status=500),
+        claude(resumed, "Three."),
+        claude([*resumed, model("Three."), user("Last")], "Four."),
+    )
+    assert turns.texts("prompt") == ["Go", "On", second, "Last"]
+    assert turns.texts("context").count("This session is being continued. Summary.") == 2
+    assert not any(turn.signal or turn.unseen for turn in turns)
 
 
 @pytest.mark.parametrize(
