@@ -42,6 +42,8 @@ def report(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     }
     if access.readable_enrollments(user).filter(pk=enrollment.pk).exists():
         context |= _content(Reader.open(request, enrollment_id))
+    else:
+        context |= scoring.decision_context(user, enrollment)
     return render(request, "review/report.html", context)
 
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -23,6 +23,7 @@ from assessments.review.scorecards import Rating
 from assessments.transcript.clock import Clock
 
 Mask = Callable[[str], str]
+_FINISHED = (State.SUBMITTED, State.EXPIRED, State.REVIEWED)
 
 
 class Citation(NamedTuple):
@@ -59,16 +60,23 @@ class DecisionForm(forms.Form):
 def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, Any]:
     own = scorecards.own_scorecard(user, enrollment)
     rows = rows_of(own, enrollment.assessment.rubric, citation_times(enrollment, [own]), str)
-    finished = enrollment.state in (State.SUBMITTED, State.EXPIRED, State.REVIEWED)
     return {
         "scorecard": own,
         "rows": rows,
         "rated": sum(bool(row.level) for row in rows),
+        **decision_context(user, enrollment),
+        **opinions_context(user, enrollment, mask),
+    }
+
+
+def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
+    """For `review/_decide.html`."""
+    finished = enrollment.started_at and enrollment.state in _FINISHED
+    return {
         "longest_remark": LONGEST_REMARK,
         "decisions": Decision.choices,
         "may_decide": finished and not scorecards.why_not_decide(user, enrollment),
         "today": timezone.localdate(),
-        **opinions_context(user, enrollment, mask),
     }
 
 
@@ -159,7 +167,9 @@ def _save(request: HttpRequest, enrollment: Enrollment, *, submit: bool) -> None
 @access.staff_page
 @require_POST
 def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
-    enrollment = access.open_session(request, enrollment_id)
+    """The decision belongs to the hiring record, so it needs no session to be left."""
+    user = access.staff_user(request)
+    enrollment = get_object_or_404(access.visible_enrollments(user), pk=enrollment_id)
     form = DecisionForm(request.POST)
     try:
         if not form.is_valid():
@@ -170,7 +180,8 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         messages.error(request, str(refusal))
     else:
         messages.success(request, "The decision is recorded.")
-    return redirect("review-session", enrollment.pk)
+    readable = access.readable_enrollments(user).filter(pk=enrollment.pk).exists()
+    return redirect("review-session" if readable else "review-report", enrollment.pk)
 
 
 urlpatterns = [

@@ -131,6 +131,25 @@ def test_a_decision_needs_a_scorecard_and_carries_a_name_and_date(candidate, rev
     assert pages_for(other).post(address, form | {"decision": "do_not_advance"}).status_code == 403
 
 
+def test_a_decision_is_recorded_on_the_report_once_the_session_is_erased(
+    candidate, reviewer, outsider
+):
+    lifecycle.mark_submitted(candidate)
+    score(reviewer, candidate)
+    type(candidate).objects.update(content_erased_at=timezone.now())
+    pages, address = pages_for(reviewer), url("decision", candidate)
+    form = {"decision": "advance", "decided_on": timezone.localdate(), "note": "Careful work."}
+
+    assert address in pages.get(url("report", candidate)).text
+    assert pages_for(outsider).post(address, form).status_code == 404
+    page = pages.post(address, form, follow=True)
+
+    assert page.redirect_chain == [(url("report", candidate), 302)]
+    assert "Careful work." in page.text
+    candidate.refresh_from_db()
+    assert (candidate.decision, candidate.decided_by) == ("advance", reviewer)
+
+
 def test_only_its_author_deletes_a_comment(candidate, reviewer, admin, turn):
     pages = pages_for(reviewer)
     assert pages.post(url("comment", candidate, turn), {"text": " "}).status_code == 400
