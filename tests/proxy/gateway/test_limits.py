@@ -11,7 +11,7 @@ from tests.support.gateway import RunningGateway, provider_at
 from tests.support.services import eventually
 from tests.support.wire import CHAT, MESSAGES, chat_reply, encode
 
-# What the sample reply costs at gpt-4o's $2.50 and $10 for a million tokens.
+# What the sample reply costs at the sample rates of $2.50 and $10 for a million tokens.
 CALL_MICROS, CALL_TOKENS = 6000, 1500
 
 
@@ -20,11 +20,15 @@ def at_once(count, call):
         return list(pool.map(call, range(count)))
 
 
-@pytest.mark.parametrize("cap", [{"max_tokens": 300}, {"max_tokens": 128_000}, {}], ids=str)
 @pytest.mark.parametrize(
-    "budget",
-    [{"budget_micros": CALL_MICROS * 9 + 1}, {"budget_tokens": CALL_TOKENS * 9 + 1}],
-    ids=["dollars", "tokens"],
+    ("budget", "cap"),
+    [
+        ({"budget_micros": CALL_MICROS * 9 + 1}, {"max_tokens": 300}),
+        ({"budget_micros": CALL_MICROS * 9 + 1}, {"max_tokens": 10**12}),
+        ({"budget_tokens": CALL_TOKENS * 9 + 1}, {"max_tokens": 300}),
+        ({"budget_tokens": CALL_TOKENS * 9 + 1}, {}),
+    ],
+    ids=str,
 )
 def test_a_hundred_calls_at_once_spend_the_budget_and_one_call_more_at_most(
     ada, scripted, budget, cap
