@@ -5,11 +5,12 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from assessments import identity
 from assessments.insights import allowance, threads
 from assessments.llm import ledger
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Analysis, PassageVector, Question
-from assessments.models.llm import ModelCall
+from assessments.models.llm import ModelCall, Role
 
 
 @transaction.atomic
@@ -33,10 +34,26 @@ def forget_insights(enrollment: Enrollment) -> None:
         shared = ModelCall.objects.filter(budget=allowance.budget_name(assessment), subjects=None)
         shared.update(input_sha256="", reply="")
     questions.delete()
+    _mask_passing_mentions(enrollment)
     PassageVector.objects.filter(enrollment=enrollment).delete()
     enrollment.observations.all().delete()
     Analysis.objects.filter(enrollment=enrollment).delete()
     ledger.forget_calls(enrollment)
+
+
+def _mask_passing_mentions(enrollment: Enrollment) -> None:
+    """A name in lower case may be an ordinary word, so it is masked and the question is kept."""
+    mask = identity.masker(Enrollment(name=enrollment.name))
+    mask_nobody = identity.masker(Enrollment())
+    for asked in enrollment.assessment.questions.all():
+        if mask(asked.text) != mask_nobody(asked.text):
+            Question.objects.filter(pk=asked.pk).update(
+                text=mask(asked.text),
+                queries=list(map(mask, asked.queries)),
+                answer=mask(asked.answer),
+            )
+            budget = allowance.budget_name(asked.enrollment or enrollment.assessment)
+            ModelCall.objects.filter(role=Role.ASK, budget=budget).update(input_sha256="", reply="")
 
 
 def export_insights(enrollment: Enrollment) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Stored questions. An answer is shown only while its asker may read everyone it drew on."""
 
+import re
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -59,5 +60,5 @@ def names(text: str, enrollment: Enrollment) -> bool:
     lowered = text.lower()
     if enrollment.email and enrollment.email.lower() in lowered:
         return True
-    likely = any(word.strip(",.") in lowered for word in enrollment.name.lower().split())
+    likely = any(word in lowered for word in re.findall(r"\w+", enrollment.name.lower()))
     return likely and withhold(text, [enrollment]) != withhold(text, [])

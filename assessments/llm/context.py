@@ -60,8 +60,9 @@ def withhold(text: str, people: Iterable[Person]) -> str:
     text = _HOME_FOLDER.sub(r"\1user", text)
     for person in people:
         words = [re.escape(word) for word in re.findall(r"[^\s,.]+", person.name)]
+        halves = [half for word in words if "-" in word for half in word.split(re.escape("-"))]
         # A single word counts only when capitalised: Max is a name, max() is not.
-        forms = [word[0].upper() + word[1:] for word in words if len(word) > 2]
+        forms = [word[0].upper() + word[1:] for word in words + halves if len(word) > 2]
         if len(words) > 1:
             forms.insert(0, "(?i:" + r"[\s,._-]{0,3}".join(words) + ")")
         elif words and not words[0].isascii():

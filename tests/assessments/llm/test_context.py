@@ -39,6 +39,7 @@ def test_clipping_keeps_both_ends_within_the_limit():
         ("Max Okafor", "/Users/mokafor/app and src/home/page", "/Users/user/app and src/home/page"),
         ("Max Okafor", "npm i left-pad@1.3.0", "npm i left-pad@1.3.0"),
         ("Zoë (Z) O'Neil", "thanks, Zoë O'Neil", "thanks, [name] [name]"),
+        ("Ida Okafor-Pym", "Okafor-Pym, or Okafor, or Pym", "[name], or [name], or [name]"),
         ("李明", "作者: 李明", "作者: [name]"),
         ("", "nothing", "nothing"),
     ],
