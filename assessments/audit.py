@@ -1,7 +1,7 @@
 """Who did what to whose data."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -50,4 +50,12 @@ def record_view(actor: Actor, enrollment: Enrollment, detail: str = "session") -
 
 
 def times_opened(enrollment: Enrollment) -> int:
-    return enrollment.audit_entries.filter(action=VIEWED, detail="session").count()
+    """Visits by staff to any of their work: a search result, an answer or a download counts."""
+    looks = enrollment.audit_entries.filter(action__in=(VIEWED, "exported"), user__isnull=False)
+    began: dict[object, datetime] = {}
+    visits = 0
+    for user, at in looks.order_by("at").values_list("user", "at"):
+        if user not in began or at - began[user] > VISIT_LENGTH:
+            began[user] = at
+            visits += 1
+    return visits

@@ -3,6 +3,8 @@ import io
 import json
 import zipfile
 
+from django.db.models import F
+
 from assessments import audit
 from assessments.enrollment import lifecycle
 from assessments.transcript.derive import derive_turns
@@ -71,9 +73,20 @@ def test_views_and_exports_by_page_and_api_are_in_the_audit_log(
         ("reviewer@example.com", "page", "viewed"),
         ("admin@example.com", "api", "exported"),
     ]
-    assert "<b>once</b>" in visit(candidate, "data/").text
+    assert "<b>2 times</b>" in visit(candidate, "data/").text
     sheet = pages.get("/admin/privacy/audit.csv", {"action": "viewed"}).getvalue()
     rows = list(csv.reader(io.StringIO(sheet.decode("utf-8-sig"))))
     assert [row[-1] for row in rows] == ["Detail", "'=1+1", "session"]
     assert api.get("/api/v1/audit/", {"since": "soon"}).status_code == 400
     assert "Enter a valid date" in pages.get("/admin/privacy/audit/", {"since": "soon"}).text
+
+
+def test_every_look_by_staff_counts_as_a_visit_and_their_own_download_does_not(candidate, admin):
+    visit(candidate, "export/").getvalue()
+    assert "Nobody has opened" in visit(candidate, "data/").text
+    api_for(admin).get(f"/api/v1/enrollments/{candidate.pk}/export/").getvalue()
+    audit.record_view(audit.Actor("page", admin), candidate, "search results")
+    assert "<b>once</b>" in visit(candidate, "data/").text
+    candidate.audit_entries.update(at=F("at") - audit.VISIT_LENGTH)
+    audit.record_view(audit.Actor("page", admin), candidate, "judgement")
+    assert "<b>2 times</b>" in visit(candidate, "data/").text
