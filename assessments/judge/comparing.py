@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from assessments.judge.entries import require_open
 from assessments.judge.patches import Patch, excerpt
 from assessments.judge.prompts import COMPARE
 from assessments.judge.tools import Side, tools_for
@@ -94,6 +95,7 @@ def compare(
         enrollments=enrollments,
         tools=tools_for(patches),
         target=target,
+        before_attempt=lambda: require_open(enrollments),
     )
     result = calls.structured(call, Verdict)
     real = [e for e in result.value.evidence if patches[e.patch].has_line(e.path, e.line)]

@@ -32,6 +32,17 @@ class Entrant:
     submission: Submission | None = None
 
 
+class TakenBack(Exception):
+    """A candidate left while their work was before a model."""
+
+
+def require_open(people: Sequence[Enrollment]) -> None:
+    """Read afresh before each attempt, since retries and tool rounds send the diffs again."""
+    ids = {person.pk for person in people}
+    if ids and Enrollment.objects.filter(CONTENT_IS_OPEN, pk__in=ids).count() < len(ids):
+        raise TakenBack
+
+
 def is_taken_back(enrollment: Enrollment) -> bool:
     """The candidate withdrew or asked for erasure, so no result may show or rest on their work."""
     left = enrollment.state in (State.WITHDRAWN, State.ERASED)

@@ -7,7 +7,7 @@ from functools import cache
 from assessments.judge import tournament
 from assessments.judge.citations import Account, find_fault, split_account
 from assessments.judge.comparing import Terms
-from assessments.judge.entries import patch_of
+from assessments.judge.entries import patch_of, require_open
 from assessments.judge.patches import Patch, excerpt
 from assessments.judge.prompts import EXPLAIN
 from assessments.judge.standings import Standings
@@ -59,7 +59,15 @@ def write_reasoning(standings: Standings, terms: Terms) -> tuple[str, str]:
             group("comparisons", *_findings(standings, finalists, room // FINALISTS)),
         ]
         message = withhold("\n".join(context), people)
-        text = calls.complete(calls.Call("summary", EXPLAIN, message, terms.budget, people)).value
+        call = calls.Call(
+            "summary",
+            EXPLAIN,
+            message,
+            terms.budget,
+            people,
+            before_attempt=lambda: require_open(people),
+        )
+        text = calls.complete(call).value
     except ModelError as error:
         return "", str(error)
     if fault := find_fault(text, standings.solutions, patch, winner=standings.winner):

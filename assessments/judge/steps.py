@@ -16,7 +16,7 @@ from assessments.enrollment.terms import may_analyse
 from assessments.errors import Conflict
 from assessments.judge import tournament
 from assessments.judge.comparing import Terms, compare
-from assessments.judge.entries import patch_of
+from assessments.judge.entries import TakenBack, patch_of
 from assessments.judge.reasoning import write_reasoning
 from assessments.judge.standings import Standings
 from assessments.llm import ledger
@@ -56,6 +56,8 @@ def step(judgement_id: UUID | str) -> int:
         return 0
     try:
         return _step(judgement)
+    except TakenBack:
+        return 1
     except (ModelError, Conflict) as error:
         problem = str(error)
     except DatabaseError:

@@ -22,6 +22,7 @@ from tests.assessments.judge.contest import (
     ranked,
     submitter,
 )
+from tests.assessments.llm.scripted import Fail
 from tests.support.cast import api_for
 
 
@@ -107,6 +108,25 @@ def test_a_withdrawal_during_the_run_stops_their_comparisons(judge, cohort, mode
     assert len(ranked(judge.read(id))) == 2
     judge.post(f"{id}/entries/")
     assert ranked(judge.finish(id)) == ids(*reversed(cohort))
+
+
+@pytest.mark.parametrize("calls_before", [0, 6], ids=["comparing", "explaining"])
+def test_a_withdrawal_between_two_attempts_stops_the_retry(
+    judge, cohort, model, monkeypatch, calls_before
+):
+    left = []
+
+    def withdraw_one_who_was_shown(seconds):
+        quality = qualities(model.seen[-1])[0]
+        left.extend([quality, len(model.seen)])
+        lifecycle.withdraw(cohort[quality - 1])
+
+    monkeypatch.setattr("assessments.llm.transport.sleep", withdraw_one_who_was_shown)
+    model.say(*[fair] * calls_before, Fail(503))
+    result = judge.run(assessment="limiter")
+    quality, calls_made = left
+    assert (result["state"], len(ranked(result))) == ("done", 2)
+    assert not any(f"QUALITY = {quality}" in seen.text for seen in model.seen[calls_made:])
 
 
 def test_a_new_version_replaces_the_old_entry(judge, cohort, model):
