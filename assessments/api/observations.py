@@ -70,7 +70,7 @@ class ObservationsView(GenericAPIView[Observation]):
         enrollment = access.open_session(request, id)
         derive_turns(enrollment)
         analysis.request_analysis(enrollment)
-        analysis.run(enrollment.pk, seconds=PATIENCE_SECONDS)
+        analysis.run_or_await(enrollment.pk, seconds=PATIENCE_SECONDS)
         response = self._listed(request, access.open_session(request, id))
         if response.data["analysis"]["state"] == "running":
             analysis.wake_waiting()

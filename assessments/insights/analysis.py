@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from time import monotonic
+from time import monotonic, sleep
 from uuid import UUID
 
 from django.db import transaction
@@ -86,6 +86,16 @@ def run(enrollment_id: UUID, *, seconds: float = math.inf) -> bool:
     if analysis := held.select_related("enrollment__assessment").first():
         _Run(analysis, monotonic() + seconds).go()
     return True
+
+
+def run_or_await(enrollment_id: UUID, *, seconds: float) -> None:
+    """As `run`, but a worker that has the analysis already is waited for."""
+    deadline = monotonic() + seconds
+    unfinished = Analysis.objects.filter(pk=enrollment_id, requested_at__isnull=False)
+    while not run(enrollment_id, seconds=deadline - monotonic()):
+        if monotonic() > deadline or not unfinished.exists():
+            return
+        sleep(0.25)
 
 
 def _waiting() -> QuerySet[Analysis]:

@@ -135,6 +135,8 @@ class _Asking:
             question.notes.append("Part of the answer went beyond work conduct, and was removed.")
         if question.answer:
             question.dropped_citations = check_citations(result.value.citations, context.citable)
+        elif not written:
+            question.notes.append("The model wrote no answer. Try other words, or another model.")
         question.supported = any(excerpt.quotes for excerpt in self.excerpts)
 
     def _search(self) -> list[Source]:

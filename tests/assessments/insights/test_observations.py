@@ -226,6 +226,14 @@ def test_work_that_outlasts_the_request_goes_to_the_worker(
     assert api_for(admin).get(route(candidate)).json()["analysis"]["state"] == "done"
 
 
+def test_deriving_now_waits_for_a_worker_that_has_begun(admin, candidate, turns, monkeypatch):
+    analysis.request_analysis(candidate)
+    Analysis.objects.update(lease_until=timezone.now() + timedelta(minutes=1))
+    monkeypatch.setattr(analysis, "sleep", lambda _: Analysis.objects.update(lease_until=None))
+    reply = api_for(admin).post(route(candidate))
+    assert (reply.status_code, bool(reply.json()["results"])) == (200, True)
+
+
 def test_a_dead_workers_run_is_taken_over_within_bounds(candidate, turns, model):
     analysis.request_analysis(candidate)
     Analysis.objects.update(lease_until=timezone.now() + timedelta(minutes=1), attempts=1)
