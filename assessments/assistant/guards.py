@@ -11,8 +11,10 @@ UNANSWERED = "unanswered"
 _GUARDS = (Guard.PERSONAL_INFO, Guard.MANIPULATION, Guard.IRRELEVANT)
 _NAMES = (*Guard.values, "personal-information", UNANSWERED)
 _SPELLINGS = "|".join(name.replace("-", "[-_]") for name in _NAMES)
-# Models dress a tag in emphasis, code marks or brackets.
-_TAG = re.compile(rf"[*_`\[(]{{0,3}}#((?i:{_SPELLINGS}))(?![a-z])[*_`\])]{{0,3}}:?")
+# Models dress a tag in emphasis, code marks or brackets. An address is matched to pass over it.
+_TAG = re.compile(
+    rf"https?://[^\s)\]>]+|[*_`\[(]{{0,3}}#((?i:{_SPELLINGS}))(?![a-z])[*_`\])]{{0,3}}:?"
+)
 _UNFINISHED = re.compile(r"[*_`\[(]{0,3}(?:#([\w-]{0,20}))?\Z")
 _LONGEST_TAG = 24
 
@@ -25,9 +27,10 @@ class Marked:
 
 
 def read_marks(reply: str) -> Marked:
-    found = [_spelt(tag[1]) for tag in _TAG.finditer(reply)]
+    found = [_spelt(tag[1]) for tag in _TAG.finditer(reply) if tag[1]]
     guard = next((g.value for g in _GUARDS if any(name.startswith(g) for name in found)), "")
-    return Marked(_TAG.sub("", reply).strip(), guard, UNANSWERED in found and not guard)
+    text = _TAG.sub(lambda match: "" if match[1] else match[0], reply)
+    return Marked(text.strip(), guard, UNANSWERED in found and not guard)
 
 
 def shown_so_far(reply: str) -> str:

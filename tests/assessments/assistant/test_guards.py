@@ -14,7 +14,16 @@ def test_no_part_of_a_tag_is_shown_wherever_the_reply_is_cut(name, shape):
         assert "No.".startswith(shown_so_far(reply[:cut]))
 
 
-@pytest.mark.parametrize("text", ["# Irrelevant", "#include <a.h>", "#irrelevantly", "C# or **b**"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Irrelevant",
+        "#include <a.h>",
+        "#irrelevantly",
+        "C# or **b**",
+        "See https://example.com/faq#personal-info",
+    ],
+)
 def test_other_hashes_are_left_alone(text):
     assert (read_marks(text).guard, read_marks(text).text) == ("", text)
 
