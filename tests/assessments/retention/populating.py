@@ -41,6 +41,7 @@ def populate(enrollment, admin, words):
     Webhook.objects.get_or_create(url="https://hooks.invalid/")
     submission = submit(enrollment, diff_of(words), f"I thought about {words}.")
     enrollment.candidate_notes.create(turn_id=turn.pk, text=f"Note: {words}")
+    enrollment.assistant_messages.create(question=f"Is {words} fine?", reply=f"Yes, {words}.")
     add_comment(enrollment, actor, turn.pk, f"They wrote {words}")
     enrollment.reviewers.add(admin)
     rating = {"level": "strong", "note": f"Rated for {words}", "turns": [str(turn.pk)]}

@@ -31,6 +31,7 @@ NOT_IN_THE_INVENTORY = {
         *("Assessment", "Assessment_reviewers", "Assessment_upstreams", "StarterArchive"),
         *("Document", "ModelRole", "PromptVersion", "Organisation", "Webhook", "Upstream"),
         *("PriceOverride", "Uptime", "ContentType", "Permission", "Group", "Group_permissions"),
+        "AssistantSettings",
     },
 }
 
