@@ -1,5 +1,6 @@
 """Starting, stopping and extending the judge's runs."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -63,38 +64,21 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     assessment = get_object_or_404(Assessment, slug=slug)
     screening = request.GET.get("screening") != "off"
     context = {"title": "Compare the submissions", "assessment": assessment, "screening": screening}
-    try:
-        plan = runs.plan_assessment(assessment, screening=screening)
-    except Refused as refusal:
-        return _plan_page(request, context | {"obstacle": str(refusal)})
-    form = _caps_form(request, plan)
-    if form.is_valid():
-        try:
-            judgement = runs.start(plan, actor=access.actor_of(request), **form.cleaned_data)
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-        else:
-            return redirect("judge-run", judgement.pk)
-    return _plan_page(request, context | {"plan": plan, "form": form})
+    return _confirm(
+        request, context, lambda: runs.plan_assessment(assessment, screening=screening), runs.start
+    )
 
 
 @access.admin_page
 def add_late(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     judgement = get_object_or_404(Judgement, pk=judgement_id, assessment__isnull=False)
     context = {"title": "Add new submissions", "assessment": judgement.assessment, "adding": True}
-    try:
-        plan = runs.plan_addition(judgement, runs.late_submissions(judgement))
-    except Refused as refusal:
-        return _plan_page(request, context | {"obstacle": str(refusal)})
-    form = _caps_form(request, plan)
-    if form.is_valid():
-        try:
-            runs.add(plan, actor=access.actor_of(request), **form.cleaned_data)
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-        else:
-            return redirect("judge-run", judgement.pk)
-    return _plan_page(request, context | {"plan": plan, "form": form})
+    return _confirm(
+        request,
+        context,
+        lambda: runs.plan_addition(judgement, runs.late_submissions(judgement)),
+        runs.add,
+    )
 
 
 @access.admin_page
@@ -131,6 +115,28 @@ def delete(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     erasure.delete_judgement(judgement, access.actor_of(request))
     messages.success(request, "The run is deleted.")
     return redirect("judge-runs")
+
+
+def _confirm(
+    request: HttpRequest,
+    context: dict[str, Any],
+    make_plan: Callable[[], runs.Plan],
+    carry_out: Callable[..., object],
+) -> HttpResponse:
+    """Show a plan with its estimate, and carry it out once its caps are accepted."""
+    try:
+        plan = make_plan()
+    except Refused as refusal:
+        return _plan_page(request, context | {"obstacle": str(refusal)})
+    form = _caps_form(request, plan)
+    if form.is_valid():
+        try:
+            carry_out(plan, actor=access.actor_of(request), **form.cleaned_data)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return redirect("judge-run", plan.judgement.pk)
+    return _plan_page(request, context | {"plan": plan, "form": form})
 
 
 def _caps_form(request: HttpRequest, plan: runs.Plan) -> CapsForm:
