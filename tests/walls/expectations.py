@@ -106,7 +106,7 @@ _ROUTES = {
         *_model_pages(_ALL_MODELS, ". <object_id>/change/ <object_id>/history/"),
         *_model_pages(_EDITED, "add/ <object_id>/delete/"),
         *_model_pages("assessments/enrollment", "add/"),
-        *_under(f"{_API}assessments/", ". <slug>/ <slug>/copy/ <slug>/starter/"),
+        *_under(f"{_API}assessments/", ". <slug>/ <slug>/copy/ <slug>/starter/ <slug>/assistant/"),
         *_under(
             f"{_API}enrollments/",
             """. import/ resend/ extend/ make-up-outages/ top-up/ assign/ revoke/ reinstate/
