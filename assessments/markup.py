@@ -21,10 +21,11 @@ LONGEST_HIGHLIGHTED_LINE = 1000
 LONGEST_MARKDOWN = 200_000
 
 
-def render_markdown(text: str) -> SafeString:
+def render_markdown(text: str, *, typed: bool = False) -> SafeString:
+    """People paste code without fences, so `typed` text keeps indentation and backslashes."""
     if len(text) > LONGEST_MARKDOWN:
         return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')
-    return SafeString(_markdown.render(text))
+    return SafeString((_typed if typed else _markdown).render(text))
 
 
 def highlight_lines(lines: Sequence[str], path: str) -> list[SafeString]:
@@ -89,10 +90,23 @@ def _cell(renderer: RendererHTML, tokens: Sequence[Token], index: int, *rest: An
     return renderer.renderToken(tokens, index, *rest)
 
 
-_markdown = MarkdownIt("commonmark", {"html": False})
-_markdown.enable(["table", "strikethrough"]).disable("image")
-_markdown.add_render_rule("fence", _code_block)
-_markdown.add_render_rule("code_block", _code_block)
-_markdown.add_render_rule("link_open", _link)
-_markdown.add_render_rule("th_open", _cell)
-_markdown.add_render_rule("td_open", _cell)
+def _strong(renderer: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    # Among programmers, `__init__` is a name.
+    return "__" if tokens[index].markup == "__" else renderer.renderToken(tokens, index, *rest)
+
+
+def _parser(*without: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False})
+    parser.enable(["table", "strikethrough"]).disable(["image", *without])
+    parser.add_render_rule("fence", _code_block)
+    parser.add_render_rule("code_block", _code_block)
+    parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("th_open", _cell)
+    parser.add_render_rule("td_open", _cell)
+    parser.add_render_rule("strong_open", _strong)
+    parser.add_render_rule("strong_close", _strong)
+    return parser
+
+
+_markdown = _parser()
+_typed = _parser("newline", "escape", "entity", "reference", "lheading")

@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 from assessments import markup, wording
 from assessments.enrollment.summary import IDLE_GAP
 from assessments.models.turn import Turn
+from assessments.transcript.changed_words import HTML_TAG, changed_parts, with_part_marked
 from assessments.transcript.clock import Clock
 from assessments.transcript.narration import without_edits
 from proxy.archive.passages import REMOVED_MARK
@@ -51,7 +52,6 @@ TALL_LINES = 18
 _REMOVED = re.compile(
     rf"{re.escape(REMOVED_MARK)}|{re.escape(escape(REMOVED_MARK))}|\[redacted: [\w -]{{1,40}}\]"
 )
-_TAG = re.compile(r"(<[^>]*>)")
 _LINE_STYLES = {"+": "added", "-": "deleted"}
 
 
@@ -98,17 +98,16 @@ class Shown:
 
     @property
     def prose(self) -> SafeString:
-        return show_removals(markup.render_markdown(self.text))
+        return show_removals(markup.render_markdown(self.text, typed=self.turn.kind == Kind.PROMPT))
 
     @cached_property
     def diff(self) -> SafeString:
         lines = self.text.removesuffix("\n").split("\n") if self.text else []
-        code = ["" if line.startswith("@@") else _without_sign(line) for line in lines]
         rows = (
             f'<span class="line hunk">{escape(line)}\n</span>'
             if line.startswith("@@")
             else f'<span class="line {_LINE_STYLES.get(line[:1], "kept")}">{html}\n</span>'
-            for line, html in zip(lines, _coloured(code, self.path), strict=True)
+            for line, html in zip(lines, _coloured(lines, self.path), strict=True)
         )
         return show_removals("".join(rows))
 
@@ -229,7 +228,7 @@ def excerpt(text: str, length: int, mask: Callable[[str], str]) -> str:
 def show_removals(html: str) -> SafeString:
     """Sets off the marks that stand where a passage or a secret was taken out of escaped HTML."""
     if _REMOVED.search(html):
-        pieces = _TAG.split(html)
+        pieces = HTML_TAG.split(html)
         pieces[::2] = [_REMOVED.sub(r'<span class="removed">\g<0></span>', p) for p in pieces[::2]]
         html = "".join(pieces)
     return mark_safe(html)
@@ -257,10 +256,15 @@ def _without_sign(line: str) -> str:
     return line[1:] if line[:1] in "+- " else line
 
 
-def _coloured(code: list[str], path: str) -> Iterator[str]:
-    # Colouring would split a removal's mark into tokens.
-    for line, html in zip(code, markup.highlight_lines(code, path), strict=True):
-        yield escape(line) if _REMOVED.search(line) else html
+def _coloured(diff: list[str], path: str) -> Iterator[str]:
+    code = ["" if line.startswith("@@") else _without_sign(line) for line in diff]
+    parts = changed_parts(diff)
+    for number, html in enumerate(markup.highlight_lines(code, path)):
+        # Colouring would split a removal's mark into tokens.
+        if _REMOVED.search(code[number]):
+            yield escape(code[number])
+        else:
+            yield with_part_marked(html, parts[number]) if number in parts else html
 
 
 def _headings(

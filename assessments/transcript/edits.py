@@ -151,10 +151,16 @@ def _is_file_header(lines: list[str], index: int) -> bool:
     )
 
 
-def _differing_middle(before: list[str], after: list[str]) -> list[str]:
+def common_ends(before: list[str], after: list[str]) -> tuple[int, int]:
+    """How many items the two share at their start, and how many more at their end."""
     shorter = min(len(before), len(after))
     head = next((i for i in range(shorter) if before[i] != after[i]), shorter)
     tail = next((i for i in range(shorter - head) if before[~i] != after[~i]), shorter - head)
+    return head, tail
+
+
+def _differing_middle(before: list[str], after: list[str]) -> list[str]:
+    head, tail = common_ends(before, after)
     return [
         *(f" {line}" for line in before[:head]),
         *(f"-{line}" for line in before[head : len(before) - tail]),

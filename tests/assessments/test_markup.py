@@ -31,3 +31,18 @@ def test_highlighting_keeps_every_line_as_it_was(lines):
     shown = [re.sub(r"</?span[^>]*>", "", line) for line in highlight_lines(lines, "a.py")]
     assert "<" not in "".join(shown)
     assert [html.unescape(line) for line in shown] == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f():\n    if x:\n        return 1",
+        "Edit __init__.py",
+        r"Match \d+\.\d+ in C:\\work, and keep &amp; as it is",
+        "[note]: keep",
+        "Ran 3 tests\n-----",
+    ],
+)
+def test_typed_text_loses_nothing(text):
+    shown = html.unescape(re.sub("<hr />", "-----", render_markdown(text, typed=True)))
+    assert re.sub("</?p>", "", shown).strip() == text
