@@ -4,9 +4,11 @@ The database counts events into slots, so the drawing stays the same size howeve
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
+from math import ceil
 from typing import Any, NamedTuple
 
 from django.db.models import BigIntegerField, Count, Func, Max, Min, Q, Sum
@@ -21,7 +23,10 @@ from assessments.transcript.clock import Clock
 from proxy.models import Exchange
 
 SLOTS = 80
+# The axis is labelled at round times, in about this many steps and this percentage apart at least.
 TICKS = 6
+TICK_ROOM = 12
+TICK_SECONDS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 # A shorter silence is reading and thinking, and is drawn to scale.
 SHORTEST_GAP_SECONDS = 600
 # A long silence is narrowed to this share of the rest, so that a night off hides nothing.
@@ -95,7 +100,7 @@ class Axis:
         steps = [b - a for a, b in zip(self.seconds, self.seconds[1:], strict=False)]
         widest = max(sum(step for step in steps if step <= idle) * WIDEST_GAP, idle)
         widths = [min(step, widest) for step in steps]
-        whole = sum(widths)
+        self.drawn_seconds = whole = sum(widths)
         self.places = [100 * x / whole for x in accumulate(widths, initial=0)] if whole else [50.0]
         self.gaps = [
             {"x": round(self.places[i], 2), "width": round(100 * widths[i] / whole, 2), "s": step}
@@ -104,14 +109,29 @@ class Axis:
         ]
 
     def place(self, second: int) -> float:
-        return round(self.places[bisect_right(self.seconds, second) - 1], 2)
+        return round(_between(second, self.seconds, self.places), 2)
 
-    def second_at(self, place: float) -> float:
-        index = bisect_right(self.places, place) - 1
-        if index < 0 or index + 1 == len(self.places):
-            return self.seconds[max(index, 0)]
-        share = (place - self.places[index]) / (self.places[index + 1] - self.places[index])
-        return self.seconds[index] + share * (self.seconds[index + 1] - self.seconds[index])
+    def ticks(self, start: int) -> list[int]:
+        """Both ends, and between them round times since `start`."""
+        least = self.drawn_seconds / TICKS
+        step = next((step for step in TICK_SECONDS if step >= least), TICK_SECONDS[-1])
+        ticks = self.seconds[:1]
+        while len(self.seconds) > 1:
+            earliest = _between(self.place(ticks[-1]) + TICK_ROOM, self.places, self.seconds)
+            second = start + max(ceil((earliest - start) / step), 0) * step
+            if self.place(second) > 100 - TICK_ROOM:
+                return [*ticks, self.seconds[-1]]
+            ticks.append(second)
+        return ticks
+
+
+def _between(value: float, known: Sequence[float], mapped: Sequence[float]) -> float:
+    """Linear interpolation, level beyond the ends."""
+    index = bisect_right(known, value) - 1
+    if index < 0 or index + 1 == len(known):
+        return mapped[max(index, 0)]
+    share = (value - known[index]) / (known[index + 1] - known[index])
+    return mapped[index] + share * (mapped[index + 1] - mapped[index])
 
 
 def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_url: str) -> Timeline:
@@ -131,9 +151,10 @@ def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_ur
     )
     events += [Event("error", call[0], call[3], failures_url) for call in calls if call[3]]
     seconds = [event.second for event in events] + [int(s) for call in calls for s in call[:2]]
-    if enrollment.started_at:
-        seconds.append(int(enrollment.started_at.timestamp()))
-    axis = Axis(seconds, max(SHORTEST_GAP_SECONDS, slot))
+    start = (
+        int(enrollment.started_at.timestamp()) if enrollment.started_at else min(seconds, default=0)
+    )
+    axis = Axis([*seconds, start], max(SHORTEST_GAP_SECONDS, slot))
     clock = Clock.of(enrollment)
 
     def told(second: float) -> str:
@@ -142,14 +163,13 @@ def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_ur
 
     order = list(_STYLES)
     events.sort(key=lambda event: (order.index(event.style), event.second))
-    places = [100 * n / (TICKS - 1) for n in range(TICKS)] if len(axis.places) > 1 else [50]
     return Timeline(
         marks=mark_safe("".join(_mark(e, axis.place(e.second), told(e.second)) for e in events)),
         gaps=[
             gap | {"middle": gap["x"] + gap["width"] / 2, "length": wording.duration(gap["s"])}
             for gap in axis.gaps
         ],
-        ticks=[(place, told(axis.second_at(place))) for place in places],
+        ticks=[(axis.place(second), told(second)) for second in axis.ticks(start)],
         spend_outline=_spend_outline([(axis.place(call[0]), call[2]) for call in calls]),
     )
 
