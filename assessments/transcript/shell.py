@@ -9,14 +9,15 @@ from assessments.transcript.edits import Edit, patch_edits, replacement, unified
 _HEREDOC = re.compile(r"(?<!<)<<-?[ \t]?(['\"]?)(\w{1,40})\1")
 _WRITTEN_FILE = re.compile(r"(?:(?<![\d>])>>?|\btee(?: -a)? ) ?['\"]?([^\s'\"<>|;&]+)")
 _QUOTED = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
+_SHELL_SCRIPT = re.compile(rf"\b(?:ba|z)?sh -l?c ({_QUOTED.pattern})")
 _SEPARATOR = re.compile(r"[;&|()\n]+")
 # Words that only say how the real program is started.
 _LAUNCHER = re.compile(
     r"\w+=\S*|-\S*|\d+[sm]?|env|time|timeout|sudo|exec|run|npx|bunx|uvx?|poetry|pipenv|pdm|hatch"
     r"|bundle|coverage|python[\d.]*|py|bash|sh|php|do|then|docker|docker-compose|compose"
 )
-# Words after which comes a package, a folder or a container, and only then the program.
-_TAKES_VALUE = re.compile(r"--(?:with|extra|group|directory|project|rm)|exec")
+# Words after which comes a package, folder, container or setting, and only then the program.
+_TAKES_VALUE = re.compile(r"--(?:with|extra|group|directory|project|rm)|exec|-[WX]")
 _TEST_PROGRAM = re.compile(
     r"pytest|py\.test|unittest|doctest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest"
     r"|ctest|bats|(?:run[_-]?)?tests?\.(?:py|sh)|test_\w+\.py|\w+_test\.py"
@@ -31,6 +32,7 @@ _NOT_RUNNING = {"install", "add", "build", "--version", "--help", "--collect-onl
 
 def runs_tests(command: str) -> bool:
     outside = "\n".join(line for line, _ in _lines_with_heredocs(command))
+    outside = _SHELL_SCRIPT.sub(lambda script: f"; {script[1][1:-1]};", outside)
     return any(_is_test(step.split()) for step in _SEPARATOR.split(_QUOTED.sub("''", outside)))
 
 

@@ -72,6 +72,7 @@ def test_a_replacement_shows_only_what_changed(lines):
             "go test ./...",
         ),
         *("uv run --with x pytest", "python manage.py test", "./gradlew test", "node --test"),
+        *("bash -lc 'cd api && pytest'", "python3 -W error -m unittest"),
         *(
             "timeout 60 cargo test",
             "python3 test_a.py",
@@ -89,6 +90,7 @@ def test_commands_that_run_tests(command):
     [
         *("pip install pytest", "cat test_a.py", "git commit -m 'x; pytest'", "grep -r pytest ."),
         *("pytest --version", "npm run build", "test -f a.py", "mkdir tests", HEREDOC),
+        "sh -c 'echo pytest'",
     ],
 )
 def test_commands_that_do_not(command):
