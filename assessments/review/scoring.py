@@ -72,10 +72,11 @@ def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, A
 def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
     """For `review/_decide.html`."""
     finished = enrollment.started_at and enrollment.state in _FINISHED
+    decidable = finished and not enrollment.restricted_at
     return {
         "longest_remark": LONGEST_REMARK,
         "decisions": Decision.choices,
-        "may_decide": finished and not scorecards.why_not_decide(user, enrollment),
+        "may_decide": decidable and not scorecards.why_not_decide(user, enrollment),
         "today": timezone.localdate(),
     }
 
@@ -169,7 +170,8 @@ def _save(request: HttpRequest, enrollment: Enrollment, *, submit: bool) -> None
 def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     """The decision belongs to the hiring record, so it needs no session to be left."""
     user = access.staff_user(request)
-    enrollment = get_object_or_404(access.visible_enrollments(user), pk=enrollment_id)
+    standing = access.visible_enrollments(user).exclude(state__in=[State.WITHDRAWN, State.ERASED])
+    enrollment = get_object_or_404(standing, pk=enrollment_id, restricted_at=None)
     form = DecisionForm(request.POST)
     try:
         if not form.is_valid():
