@@ -1,4 +1,5 @@
 from assessments.enrollment import lifecycle
+from assessments.enrollment.links import portal_url
 from assessments.models.assessment import StarterArchive
 from assessments.portal.setup.shells import SYSTEMS
 from assessments.portal.setup.tools import TOOLS
@@ -7,13 +8,14 @@ from tests.assessments.portal.visiting import visit
 from tests.support.cast import api_with, consent, started
 
 
-def test_every_tool_has_steps_on_every_system(assessment):
+def test_every_tool_has_steps_on_every_system(client, assessment):
     for kind in ("anthropic", "gemini"):
         assessment.upstreams.add(Upstream.objects.create(name=kind, kind=kind, base_url="http://a"))
     candidate = started(assessment, "Ada Sample", "ada@example.com")
+    address = portal_url(candidate) + "setup/"
     for tool in TOOLS:
         for system in SYSTEMS:
-            page = visit(candidate, "setup/", tool=tool, system=system).text
+            page = client.get(address, {"tool": tool, "system": system}).text
             assert f"--tool {tool}" in page
             assert ("curl.exe" in page) == (system == "windows")
 

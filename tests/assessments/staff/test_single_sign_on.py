@@ -16,6 +16,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.install import Install
 
+pytestmark = pytest.mark.slow
+
 CLIENT = {"HERMES_OIDC_CLIENT_ID": "hermes", "HERMES_OIDC_CLIENT_SECRET": "sample-secret"}
 
 
