@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from django.http import FileResponse, Http404
 
-from assessments.models.assessment import StarterArchive
+from assessments.enrollment.authoring import starter_name
 from assessments.models.enrollment import Enrollment
 from assessments.portal.standing import standing_of
 
@@ -18,8 +18,7 @@ class Starter(TypedDict):
 def starter_for(enrollment: Enrollment) -> Starter | None:
     if not standing_of(enrollment).sees_brief:
         return None
-    archives = StarterArchive.objects.filter(assessment=enrollment.assessment)
-    archive = archives.values_list("file_name", flat=True).first() or ""
+    archive = starter_name(enrollment.assessment) or ""
     repository = enrollment.assessment.starter_url
     return {"archive": archive, "repository": repository} if archive or repository else None
 
