@@ -28,7 +28,7 @@ def run_server(host: str, port: int, workers: int, only: str | None) -> None:
         access_log=False,
         server_header=False,
         backlog=4096,
-        # Longer than a reverse proxy keeps an idle connection, so that it never reuses a closed one.
+        # Longer than a reverse proxy keeps an idle connection, so it never reuses a closed one.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )

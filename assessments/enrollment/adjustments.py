@@ -12,6 +12,7 @@ from assessments.errors import Conflict, Refused
 from assessments.models.assessment import LARGEST_AMOUNT
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
+from assessments.outbox import attempts
 from assessments.wording import dollars
 
 EDITABLE = ("name", "email", *OVERRIDABLE_LIMITS)
@@ -21,6 +22,7 @@ EDITABLE = ("name", "email", *OVERRIDABLE_LIMITS)
 def edit(enrollment: Enrollment, changes: Mapping[str, Any], actor: audit.Actor) -> None:
     """Set checked values of the `EDITABLE` fields."""
     _lock(enrollment)
+    old_address = enrollment.email
     changed = {name for name in EDITABLE if name in changes}
     changed = {name for name in changed if changes[name] != getattr(enrollment, name)}
     if "email" in changed:
@@ -34,7 +36,8 @@ def edit(enrollment: Enrollment, changes: Mapping[str, Any], actor: audit.Actor)
         audit.record(actor, "candidate_changed", enrollment, ", ".join(sorted(changed)))
         sync_account(enrollment)
     if "email" in changed:
-        # The old link went to the old address, which may be a stranger's.
+        # The old address, which has the old link, may be a stranger's.
+        attempts.dismiss(enrollment.mails.filter(recipient=old_address).exclude(kind="notice"))
         replace_and_send_link(enrollment, actor)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 import warnings
 import zipfile
@@ -23,6 +24,7 @@ SEPARATORS = ",;\t|:"
 # What Excel writes for Latin alphabets, commonest first.
 _LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman", "cp850")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad\u200e\u200f\u202a\u202c\x1a"))
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|meta)[\s>]", re.I)
 _END_OF_FILE = "\x00end"
 
 
@@ -42,6 +44,11 @@ def is_workbook(data: bytes) -> bool:
         raise Refused(
             "This is an old-style (.xls) or password-protected workbook. "
             "Save it as .xlsx without a password, or as CSV."
+        )
+    if _MARKUP.match(data):
+        raise Refused(
+            "This is a web page or XML file, whatever its name says. "
+            "Open it in a spreadsheet program, and save it as .xlsx or CSV."
         )
     return data.startswith(b"PK\x03\x04")
 

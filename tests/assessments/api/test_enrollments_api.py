@@ -93,8 +93,10 @@ def test_correcting_an_address_stops_the_link_that_went_astray(api, invited, can
     old = api.post(route(invited, "link/")).json()["portal_url"]
     assert api.patch(route(invited), {"email": "ADA@example.com"}).status_code == 409
     assert holder_of(old) == invited
+    invited.mails.create(kind="receipt", recipient=invited.email)
     api.patch(route(invited), {"email": "iris@example.org"})
     assert holder_of(old) is None
+    assert invited.mails.get(kind="receipt").status == "cancelled"
 
 
 def test_reviewers_read_only_whom_they_are_assigned(reviewer, outsider, candidate):

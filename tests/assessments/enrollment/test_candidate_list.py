@@ -193,11 +193,12 @@ def test_many_bad_rows_are_reported_together_up_to_a_point():
     ("data", "message"),
     [
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old-style"),
+        (b"<html><table><tr><td>a@example.com</td></tr></table>", "a web page"),
         (b"PK\x03\x04 cut short", "damaged"),
         (b"x" * (spreadsheets.MAX_FILE_BYTES + 1), "larger than 20 MB"),
         (b"Name,Email\n" + b"A,a@example.com\n" * 20_001, "at most 20,000"),
     ],
-    ids=["xls", "damaged", "large", "long"],
+    ids=["xls", "html", "damaged", "large", "long"],
 )
 def test_unusable_files(data, message):
     with pytest.raises(Refused, match=message):
