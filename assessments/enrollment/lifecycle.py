@@ -83,6 +83,8 @@ def decide(
         raise Refused(f"The decision must be one of: {', '.join(Decision.values)}.")
     if not enrollment.started_at:
         raise Conflict("This candidate never started, so there is nothing to decide on.")
+    if enrollment.restricted_at:
+        raise Conflict("This candidate's data is waiting to be erased, so nothing may be added.")
     # A day either way allows for the decider's time zone.
     earliest = enrollment.started_at.date() - timedelta(days=1)
     if decided_on and not earliest <= decided_on <= today + timedelta(days=1):

@@ -139,6 +139,10 @@ def test_only_a_named_person_decides(candidate, admin):
     lifecycle.decide(candidate, audit.Actor("page", admin), decision="advance")
     assert (candidate.state, candidate.decided_by) == ("reviewed", admin)
 
+    change(candidate, restricted_at=timezone.now())
+    with pytest.raises(Conflict, match="waiting to be erased"):
+        lifecycle.decide(candidate, audit.Actor("page", admin), decision="do_not_advance")
+
 
 def test_a_provider_added_later_gets_nothing_until_the_candidate_agrees(
     candidate, assessment, upstream
