@@ -9,7 +9,7 @@ from assessments.llm import calls, embeddings, ledger, prompts, transport
 from assessments.llm.errors import CallFailed, NoModel, OverBudget
 from assessments.llm.roles import Target
 from assessments.models.llm import ModelCall
-from tests.assessments.llm.scripted import Chunks, Fail, Hang, Raw, UseTool, model  # noqa: F401
+from tests.assessments.llm.scripted import Chunks, Fail, Hang, Raw, UseTool
 
 pytestmark = pytest.mark.django_db
 every_kind = pytest.mark.parametrize("kind", ["openai", "anthropic", "gemini"])

@@ -1,0 +1,1 @@
+from tests.assessments.llm.scripted import model  # noqa: F401
