@@ -3,12 +3,12 @@ from assessments.outbox import expiry, smtp, webhooks
 from assessments.wakeups import periodic
 
 
-@periodic("hermes.outbox.mail", every=2)
+@periodic("hermes.outbox.mail", every=5)
 def send_mail() -> None:
     smtp.send_due_mail()
 
 
-@periodic("hermes.outbox.webhooks", every=2)
+@periodic("hermes.outbox.webhooks", every=5)
 def send_webhooks() -> None:
     webhooks.send_due_deliveries()
 

@@ -13,7 +13,7 @@ def expire() -> None:
     lifecycle.expire_overdue()
 
 
-@periodic("hermes.records.restore", every=2)
+@periodic("hermes.records.restore", every=5)
 def restore_live_state() -> None:
     accounts.restore_if_lost()
 

@@ -94,17 +94,18 @@ def _advance(enrollment_id: UUID, *, may_rest: bool) -> bool:
     """Fold and save one batch. True if there may be more to do."""
     if not _derivable().filter(pk=enrollment_id).exists():
         return False
-    read = Derivation.objects.filter(pk=enrollment_id).first()
+    read = next(iter(Derivation.objects.filter(pk=enrollment_id)), None)
     if read and read.parser_version != PARSER_VERSION:
         return _rebuild(read)
     read = read or Derivation(enrollment_id=enrollment_id)
     awaiting = {UUID(exchange_id) for exchange_id in read.awaiting}
-    exchanges = _in_order(
-        _underived()
-        .filter(account=enrollment_id)
-        .exclude(outcome=Exchange.Outcome.PENDING, pk__in=awaiting)
-    )
-    if not (found := list(exchanges[:BATCH_EXCHANGES])):
+    underived = _in_order(_underived().filter(account=enrollment_id))
+    found = [
+        exchange
+        for exchange in underived[: BATCH_EXCHANGES + len(awaiting)]
+        if exchange.outcome != Exchange.Outcome.PENDING or exchange.pk not in awaiting
+    ][:BATCH_EXCHANGES]
+    if not found:
         return False
     state = State.from_bytes(bytes(read.state)) if read.state else State()
     batch = Batch(enrollment_id, state, awaiting)

@@ -20,7 +20,7 @@ def split_blocks(text: str, is_wanted: Callable[[str], bool]) -> list[Block]:
     blocks = []
     done = 0
     unclosed = set()
-    for opening in _OPENING.finditer(text) if "<" in text else ():
+    for opening in _OPENING.finditer(text) if "</" in text else ():
         tag = opening[1]
         if opening.start() < done or tag in unclosed or not is_wanted(tag):
             continue
