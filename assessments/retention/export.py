@@ -86,7 +86,7 @@ def _files(enrollment: Enrollment) -> Iterator[File]:
 
 
 def _bodies(enrollment: Enrollment) -> Iterator[File]:
-    reader = BodyReader()
+    reader = BodyReader(remembered_bytes=4 * 2**20)
     for exchange in list(Exchange.objects.filter(account=enrollment.pk).only("pk")):
         for direction in ("request", "response"):
             try:

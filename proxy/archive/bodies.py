@@ -57,8 +57,8 @@ class Recent:
 class BodyReader:
     """Remembers what it has read, so that reading a session in order costs one step a body."""
 
-    def __init__(self) -> None:
-        self._recent = Recent()
+    def __init__(self, remembered_bytes: int = 32 * 2**20) -> None:
+        self._recent = Recent(remembered_bytes)
 
     def read(self, exchange: Exchange | UUID, direction: Direction) -> bytes:
         """Empty if there is none, as for a pending reply. Raises `DamagedBody`."""
