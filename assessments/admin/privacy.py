@@ -97,7 +97,6 @@ def candidate(request: HttpRequest, pk: UUID) -> HttpResponse:
         "dates": erasure_dates(enrollment),
         "counts": dict(inventory.count_holdings([pk], Scope.RECORD)[pk]),
         "waits": requests.why_erasure_waits(enrollment),
-        "times_opened": audit.times_opened(enrollment),
     }
     return render(request, "privacy/candidate.html", context)
 

@@ -90,6 +90,6 @@ def set_legal_hold(
 
 
 def _lock(enrollment: Enrollment) -> None:
-    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+    enrollment.lock_and_reload()
     if enrollment.state == State.ERASED:
         raise Conflict("This candidate has been erased.")

@@ -104,7 +104,7 @@ def decide(
 
 @transaction.atomic
 def withdraw(enrollment: Enrollment, actor: audit.Actor = audit.CANDIDATE) -> None:
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     sources = set(State) - {State.WITHDRAWN, State.ERASED}
     changes = {"withdrawn_at": timezone.now(), "state_before_withdrawal": enrollment.state}
     _move(enrollment, sources, State.WITHDRAWN, actor, **changes)
@@ -127,7 +127,7 @@ def may_undo_withdrawal(enrollment: Enrollment) -> bool:
 @transaction.atomic
 def undo_withdrawal(enrollment: Enrollment) -> None:
     """The same key works again. The clock did not stop."""
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     if not may_undo_withdrawal(enrollment):
         raise Conflict(f"A withdrawal can be undone only within {WITHDRAWAL_DAYS} days.")
     previous = State(enrollment.state_before_withdrawal)
@@ -156,7 +156,7 @@ def expire_overdue() -> None:
 @transaction.atomic
 def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> None:
     """Add to the time limit. After the deadline, the minutes run from now."""
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     if not 0 < minutes <= LONGEST_MINUTES - enrollment.extra_minutes:
         raise Refused(f"Extra time must be from 1 to {LONGEST_MINUTES:,} minutes in all.")
     if enrollment.state not in (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED):
@@ -175,7 +175,7 @@ def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> Non
 @transaction.atomic
 def renew_invitation(enrollment: Enrollment, actor: audit.Actor) -> None:
     """Give someone who has not started the full invitation period again."""
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     closed = enrollment.state in (State.WITHDRAWN, State.ERASED) or enrollment.restricted_at
     if enrollment.started_at or closed or enrollment.content_erased_at:
         raise Conflict(f"The invitation cannot be renewed once a candidate is {enrollment.state}.")
@@ -207,7 +207,7 @@ def _move(
     actor: audit.Actor,
     **changes: Any,
 ) -> None:
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     previous = enrollment.state
     matching = Enrollment.objects.filter(pk=enrollment.pk, state__in=sources)
     if not matching.update(state=target, **changes):
@@ -219,12 +219,8 @@ def _move(
         events.state_changed(enrollment)
 
 
-def _reload(enrollment: Enrollment) -> None:
-    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
-
-
 def _refuse_if_lapsed(enrollment: Enrollment) -> None:
-    _reload(enrollment)
+    enrollment.lock_and_reload()
     if enrollment.revoked_at:
         raise Conflict("The hiring team has revoked this invitation.")
     if not enrollment.started_at and enrollment.invitation_expires_at <= timezone.now():

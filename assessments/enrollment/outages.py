@@ -69,7 +69,7 @@ def owed_among(enrollments: QuerySet[Enrollment]) -> list[tuple[Enrollment, int]
 
 @transaction.atomic
 def make_up_time(enrollment: Enrollment, actor: audit.Actor) -> None:
-    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+    enrollment.lock_and_reload()
     if not (minutes := minutes_owed(enrollment)):
         raise Conflict("No time was lost to an outage, or it has been made up for already.")
     lifecycle.extend_time(enrollment, minutes, actor)

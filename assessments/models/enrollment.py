@@ -103,6 +103,10 @@ class Enrollment(models.Model):
         # Never the name: the admin's history keeps this text after erasure.
         return f"Candidate {self.id.hex[:6].upper()}"
 
+    def lock_and_reload(self) -> None:
+        """Inside a transaction: others who do the same wait until it ends."""
+        self.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+
     @property
     def consent(self) -> "Consent | None":
         """The terms accepted last. Uses `prefetch_related("consents")` where that was done."""

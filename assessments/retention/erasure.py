@@ -38,7 +38,7 @@ KEPT_COLUMNS = {
 
 @transaction.atomic
 def begin(enrollment: Enrollment, scope: str, cause: str, actor: audit.Actor) -> ErasureReceipt:
-    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+    enrollment.lock_and_reload()
     if earlier := enrollment.erasure_receipts.filter(scope__in={scope, Scope.RECORD}).first():
         return earlier
     if enrollment.legal_hold:

@@ -58,7 +58,7 @@ def erase(
     """
     by_candidate = actor == audit.CANDIDATE
     with transaction.atomic():
-        enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+        enrollment.lock_and_reload()
         if enrollment.legal_hold and not by_candidate:
             raise Conflict(erasure.HELD)
         if reason := why_erasure_waits(enrollment):
@@ -124,7 +124,7 @@ def _restrict(enrollment: Enrollment, actor: audit.Actor) -> None:
 def _file(
     enrollment: Enrollment, kind: RightsRequest.Kind, actor: audit.Actor, **fields: str
 ) -> RightsRequest:
-    enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+    enrollment.lock_and_reload()
     if enrollment.state == State.ERASED:
         raise Conflict("Everything has been erased already.")
     if kind != Kind.ERASURE and enrollment.rights_requests.count() >= MOST_REQUESTS:

@@ -29,7 +29,7 @@ def submit(enrollment: Enrollment, diff: bytes | str, reflection: Reflection = N
     if not parse_diff(stored):
         raise Refused("The diff is empty. Compare your work with the commit you started from.")
     with transaction.atomic():
-        enrollment.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+        enrollment.lock_and_reload()
         previous = latest_submission(enrollment)
         if reason := why_closed(enrollment):
             raise Conflict(reason)

@@ -16,6 +16,7 @@ __all__ = ["BodyReader", "DamagedBody", "read_body", "read_session", "stored_byt
 
 Direction = Literal["request", "response"]
 
+_REMEMBERED_BYTES = 32 * 2**20
 _EXCHANGES_PER_QUERY = 50
 # One statement, so that it sees a chain either before a rewrite or after it. A base always has
 # the lower id, which ends the recursion even on damaged rows.
@@ -32,7 +33,7 @@ _CHAIN = """
 class Recent:
     """The most recently used bodies, up to a total size."""
 
-    def __init__(self, limit: int = 32 * 2**20) -> None:
+    def __init__(self, limit: int = _REMEMBERED_BYTES) -> None:
         self._room = limit
         self._held: OrderedDict[Hashable, bytes] = OrderedDict()
 
@@ -57,7 +58,7 @@ class Recent:
 class BodyReader:
     """Remembers what it has read, so that reading a session in order costs one step a body."""
 
-    def __init__(self, remembered_bytes: int = 32 * 2**20) -> None:
+    def __init__(self, remembered_bytes: int = _REMEMBERED_BYTES) -> None:
         self._recent = Recent(remembered_bytes)
 
     def read(self, exchange: Exchange | UUID, direction: Direction) -> bytes:
