@@ -77,18 +77,33 @@ def _step(judgement: Judgement) -> int:
     standings = Standings(judgement)
     pending = standings.comparisons.filter(choice="")
     if pending.exists():
-        if pending.filter(leased_until__gte=timezone.now()).count() >= PARALLEL:
+        comparison = _claim_comparison(judgement, pending)
+        if comparison is None:
             return 0
-        for comparison in pending.filter(_unleased()).order_by("first", "second")[: 2 * PARALLEL]:
-            with _lease(Comparison.objects.filter(pk=comparison.pk, choice="")) as held:
-                if held:
-                    _judge(standings, comparison)
-                    return 1
-        return 0
+        with _holding(Comparison.objects.filter(pk=comparison.pk, choice="")):
+            _judge(standings, comparison)
+        return 1
     if not judgement.playoff_drawn:
         return _draw_round(standings)
-    with _lease(Judgement.objects.filter(pk=judgement.pk)) as held:
-        return _conclude(standings) if held else 0
+    row = Judgement.objects.filter(pk=judgement.pk)
+    if not _claim(row):
+        return 0
+    with _holding(row):
+        return _conclude(standings)
+
+
+@transaction.atomic
+def _claim_comparison(judgement: Judgement, pending: QuerySet[Comparison]) -> Comparison | None:
+    # Counted under a lock, or workers that wake together would each see a free place.
+    Judgement.objects.select_for_update(no_key=True).filter(pk=judgement.pk).exists()
+    if pending.filter(leased_until__gte=timezone.now()).count() >= PARALLEL:
+        return None
+    # A row that is locked is being erased; waiting for it could deadlock.
+    free = pending.filter(_unleased()).select_for_update(skip_locked=True, of=["self"])
+    comparison = free.order_by("first", "second").first()
+    return (
+        comparison if comparison and _claim(Comparison.objects.filter(pk=comparison.pk)) else None
+    )
 
 
 def _terms(judgement: Judgement) -> Terms:
@@ -190,12 +205,13 @@ def _unleased() -> Q:
     return Q(leased_until=None) | Q(leased_until__lt=timezone.now())
 
 
+def _claim(row: QuerySet[Any]) -> bool:
+    return bool(row.filter(_unleased()).update(leased_until=timezone.now() + LEASE))
+
+
 @contextmanager
-def _lease(row: QuerySet[Any]) -> Iterator[bool]:
-    """Claim the row if nobody holds it, and keep it for as long as this process lives."""
-    if not row.filter(_unleased()).update(leased_until=timezone.now() + LEASE):
-        yield False
-        return
+def _holding(row: QuerySet[Any]) -> Iterator[None]:
+    """Keep a claimed row for as long as this process lives."""
     released = threading.Event()
 
     def renew() -> None:
@@ -207,7 +223,7 @@ def _lease(row: QuerySet[Any]) -> Iterator[bool]:
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:
-        yield True
+        yield
     finally:
         released.set()
         renewer.join()

@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -22,6 +23,7 @@ from tests.assessments.judge.contest import (
 from tests.assessments.llm.scripted import Fail
 from tests.assessments.submission.samples import new_file
 from tests.support.cast import api_for
+from tests.support.services import eventually
 
 
 def test_the_best_wins_and_every_pair_is_judged_in_both_orders(judge, model, work):
@@ -184,26 +186,28 @@ def test_the_sweep_takes_over_from_a_dead_worker(judge, model, work, monkeypatch
 
 
 @pytest.mark.django_db(transaction=True)
-def test_workers_judge_different_pairs_at_once(judge, model):
-    id = judge.start(entries(1, 2, 3))
+def test_workers_judge_different_pairs_at_once_and_never_more_than_the_limit(judge, model):
+    id = judge.start(entries(1, 2, 3, 4))
     steps.step(id)
-    together = threading.Barrier(steps.PARALLEL, timeout=60)
-    model.say(*[lambda seen: (together.wait(), fair(seen))[1]] * steps.PARALLEL)
+    released, together = threading.Event(), threading.Barrier(2 * steps.PARALLEL, timeout=60)
+    model.always = lambda seen: (released.wait(60), fair(seen))[1]
 
     def work():
         try:
-            steps.step(id)
+            connection.ensure_connection()
+            together.wait()
+            return steps.step(id)
         finally:
             connection.close()
 
-    workers = [threading.Thread(target=work) for _ in range(steps.PARALLEL)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-    assert not together.broken
-    assert judge.finish(id)["winner"] == "entry-3"
-    assert len(comparisons_seen(model)) == 6
+    with ThreadPoolExecutor(together.parties) as pool:
+        workers = [pool.submit(work) for _ in range(together.parties)]
+        eventually(lambda: len(model.seen) + sum(w.done() for w in workers) == len(workers))
+        at_once = len(model.seen)
+        released.set()
+    assert at_once == sum(worker.result() for worker in workers) == steps.PARALLEL
+    assert judge.finish(id)["winner"] == "entry-4"
+    assert len(comparisons_seen(model)) == 12
 
 
 @pytest.mark.parametrize("how", ["request", "age"])
