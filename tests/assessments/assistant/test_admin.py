@@ -8,6 +8,7 @@ from assessments.models.assistant import AssistantMessage, AssistantSettings
 from assessments.models.llm import PromptVersion
 from tests.assessments.assistant.asking import ask
 from tests.support.cast import pages_for
+from tests.support.words import words_in
 
 OVERVIEW = "/admin/settings/assistant/"
 OWN = f"{OVERVIEW}limiter/"
@@ -71,7 +72,7 @@ def test_admins_see_only_unanswered_questions_and_no_names(admin, reviewer, help
     page = pages_for(admin).get(OVERVIEW).text
     assert "is parking free?" in page
     assert "<b>1</b><small>Refused: off topic" in page
-    assert not [word for word in ("Quillfeather", "Zig", "poem") if word in page]
+    assert not {"quillfeather", "zig", "poem"} & words_in(page)
     assert pages_for(reviewer).get(OVERVIEW).status_code == 403
     lifecycle.withdraw(candidate)
     assert "parking" not in pages_for(admin).get(OVERVIEW).text

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from assessments.assistant import answering
+from assessments.llm import transport
 from assessments.models.llm import ModelCall, ModelRole
 from proxy.models import Upstream
 from tests.assessments.assistant.asking import streamed
@@ -14,7 +15,8 @@ def test_a_real_model_streams_an_answer_within_the_smallest_context(candidate, m
     if not (url := os.getenv("HERMES_TEST_MODEL_URL")):
         pytest.skip("Start .ci/local-model and set HERMES_TEST_MODEL_URL")
     # On a busy CPU, reading the prompt can outlast a candidate's patience.
-    monkeypatch.setattr(answering, "SILENCE_SECONDS", 180)
+    monkeypatch.setattr(answering, "SILENCE_SECONDS", 900)
+    monkeypatch.setattr(transport, "ATTEMPT_SECONDS", 900)
     upstream = Upstream.objects.create(name="Local", kind="openai", base_url=url)
     ModelRole.objects.create(
         role="assistant", upstream=upstream, model="local", context_tokens=4000

@@ -8,6 +8,7 @@ import pytest
 
 from assessments.judge.citations import find_fault
 from assessments.judge.patches import Patch, blind_files
+from assessments.llm import transport
 from assessments.models.assessment import StarterArchive
 from assessments.models.llm import ModelRole
 from proxy.models import Upstream
@@ -176,7 +177,9 @@ def test_text_that_addresses_the_judge_is_flagged_and_stays_inside_its_tag(judge
 
 @pytest.mark.local_model
 @pytest.mark.django_db(transaction=True)
-def test_a_real_model_server_gives_verdicts_in_the_schema(judge):
+def test_a_real_model_server_gives_verdicts_in_the_schema(judge, monkeypatch):
+    # One CPU thread writes a verdict far more slowly than a provider does.
+    monkeypatch.setattr(transport, "ATTEMPT_SECONDS", 900)
     url = os.environ["HERMES_TEST_MODEL_URL"]
     local = Upstream.objects.create(name="local", kind="openai", base_url=url)
     ModelRole.objects.update(upstream=local, model="local", context_tokens=4000)

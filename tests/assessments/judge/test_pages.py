@@ -10,6 +10,7 @@ from tests.assessments.judge.contest import entries, fair, patch, qualities, sub
 from tests.assessments.submission.samples import new_file
 from tests.support.browser import assert_accessible, sign_in_as
 from tests.support.cast import api_for, pages_for
+from tests.support.words import words_in
 
 HOME = "/admin/judge/assessments/limiter/"
 
@@ -87,7 +88,7 @@ def test_a_reviewer_sees_it_after_scoring_and_blind(
     assert "Scenario analysis" in shown
     for person in assessment.enrollments.all():
         assert str(person) in shown
-        assert not any(word in shown.lower() for word in person.name.lower().split())
+        assert not words_in(person.name) & words_in(shown)
 
 
 def test_a_withdrawn_candidates_comparisons_cannot_be_opened(judge, cohort, admin):
@@ -97,7 +98,7 @@ def test_a_withdrawn_candidates_comparisons_cannot_be_opened(judge, cohort, admi
     assert pages.get(f"{run}{best}/{second}/").status_code == 200
     lifecycle.withdraw(cohort[2])
     assert pages.get(f"{run}{best}/{second}/").status_code == 404
-    assert "Cleo" not in pages.get(run).text
+    assert "cleo" not in words_in(pages.get(run).text)
 
 
 def test_the_words_of_models_and_entries_stay_text(judge, model, admin):

@@ -6,6 +6,7 @@ from tests.assessments.review.test_session import HOSTILE
 from tests.support.browser import assert_accessible, sign_in_as
 from tests.support.dialogues import Call, Result, model, user, wire
 from tests.support.sessions import load_session, synthetic_session
+from tests.support.words import words_in
 
 pytestmark = pytest.mark.browser
 
@@ -42,7 +43,7 @@ def test_a_whole_review_mostly_by_keyboard(visit, candidate, reviewer):
     page.get_by_text("Draft saved").wait_for()
     page.reload()
     assert page.locator("[data-key=steering] .citation").count() == 1
-    assert "Zed" not in page.content()
+    assert "zed" not in words_in(page.content())
 
     for choice in page.get_by_label("Strong", exact=True).all():
         choice.check()
