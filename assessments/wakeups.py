@@ -13,6 +13,8 @@ from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
+Sweep = Callable[[], bool | None]
+
 # Task name to seconds between runs.
 SCHEDULE: dict[str, int] = {}
 
@@ -33,19 +35,25 @@ def send(task_name: str, *ids: UUID | int | str, expires: float | None = None) -
     return True
 
 
-def periodic(name: str, *, every: int) -> Callable[[Callable[[], None]], Callable[[], None]]:
-    """Run a sweep at start-up and then `every` seconds, never twice at once in one process."""
+def periodic(name: str, *, every: int, then: str = "") -> Callable[[Sweep], Sweep]:
+    """Run a sweep at start-up and then `every` seconds, never twice at once in one process.
 
-    def register(sweep: Callable[[], None]) -> Callable[[], None]:
+    If it returns true, the task named `then` follows in this process, beside its next run.
+    """
+
+    def register(sweep: Sweep) -> Sweep:
         running = threading.Lock()
 
         @functools.wraps(sweep)
         def run_unless_running() -> None:
-            if running.acquire(blocking=False):
-                try:
-                    sweep()
-                finally:
-                    running.release()
+            if not running.acquire(blocking=False):
+                return
+            try:
+                left_work = sweep()
+            finally:
+                running.release()
+            if then and left_work:
+                current_app.tasks[then].run()
 
         SCHEDULE[name] = every
         shared_task(name=name)(run_unless_running)

@@ -1,9 +1,11 @@
 """Totals over a candidate's exchanges."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
+from itertools import islice, starmap
 from statistics import fmean
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -21,20 +23,47 @@ _COLUMNS = (
     *("input_tokens", "cached_input_tokens", "output_tokens", "cost_micros"),
 )
 MOST_NAMES = 50
+_TOTALS = [field.name for field in Summary._meta.concrete_fields if not field.primary_key]
+# On SQLite every other writer waits for these.
+SUMMARIES_PER_TRANSACTION = 10
 
 
 @transaction.atomic
 def refresh_summary(enrollment_id: UUID) -> None:
     """Computed afresh each time, so a repeat changes nothing."""
-    if not _summarisable().select_for_update().filter(pk=enrollment_id).exists():
-        return
+    if _summarisable().select_for_update().filter(pk=enrollment_id).exists():
+        _save_summaries([enrollment_id])
+
+
+def refresh_summaries(enrollment_ids: Iterable[UUID]) -> None:
+    remaining = iter(enrollment_ids)
+    while some := set(islice(remaining, SUMMARIES_PER_TRANSACTION)):
+        with transaction.atomic():
+            # Waiting for one row while holding others could deadlock with a bulk action.
+            free = _summarisable().select_for_update(skip_locked=True).filter(pk__in=some)
+            locked = set(free.order_by().values_list("pk", flat=True))
+            _save_summaries(locked)
+        for enrollment_id in some - locked:
+            refresh_summary(enrollment_id)
+
+
+def _save_summaries(enrollment_ids: Collection[UUID]) -> None:
     # Added up here: building the equivalent SQL costs Django several times as much.
-    rows = Exchange.objects.filter(account=enrollment_id).values(*_COLUMNS)
-    calls = [row for row in rows if row["outcome"] != Exchange.Outcome.PENDING]
-    if not calls:
-        return
+    calls: dict[UUID, list[dict[str, Any]]] = defaultdict(list)
+    for row in Exchange.objects.filter(account__in=enrollment_ids).values("account", *_COLUMNS):
+        if row["outcome"] != Exchange.Outcome.PENDING:
+            calls[row["account"]].append(row)
+    Summary.objects.bulk_create(
+        starmap(_summary, calls.items()),
+        update_conflicts=True,
+        unique_fields=["enrollment"],
+        update_fields=_TOTALS,
+    )
+
+
+def _summary(enrollment_id: UUID, calls: list[dict[str, Any]]) -> Summary:
     generating = [call for call in calls if call["operation"] != "count_tokens"]
-    Summary(
+    return Summary(
         enrollment_id=enrollment_id,
         exchanges=len(calls),
         errors=sum(call["outcome"] not in _NOT_ERRORS for call in calls),
@@ -50,7 +79,7 @@ def refresh_summary(enrollment_id: UUID) -> None:
         active_seconds=active_seconds((c["started_at"], c["response_time_ms"]) for c in calls),
         first_exchange_at=calls[0]["started_at"],
         last_exchange_at=calls[-1]["started_at"],
-    ).save()
+    )
 
 
 def refresh_stale_summaries() -> None:
@@ -65,8 +94,7 @@ def refresh_stale_summaries() -> None:
         .annotate(held=Count("account__exchanges", filter=ended))
         .exclude(held=Coalesce(F("summary__exchanges"), 0))
     )
-    for enrollment_id in stale.values_list("pk", flat=True):
-        refresh_summary(enrollment_id)
+    refresh_summaries(stale.values_list("pk", flat=True))
 
 
 def active_seconds(calls: Iterable[tuple[datetime, int | None]]) -> int:

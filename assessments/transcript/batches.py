@@ -16,9 +16,9 @@ from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_requ
 from assessments.transcript.pieces import Sent
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
-from proxy.archive.chains import FreshBodyReader
+from proxy.archive.handover import Parsed
 from proxy.models import Exchange
-from proxy.protocols.messages import Reply
+from proxy.protocols.messages import Reply, Request
 from proxy.protocols.reading import read_reply, read_request
 from proxy.protocols.values import storable
 
@@ -26,6 +26,11 @@ logger = logging.getLogger(__name__)
 
 MAX_LABEL_CHARS = 200
 UNREADABLE = "Unreadable exchange"
+# All that a batch reads of an exchange.
+EXCHANGE_FIELDS = (
+    *("protocol", "operation", "path", "request_headers", "tool", "started_at"),
+    *("outcome", "status", "error", "response_time_ms", "response_content_type"),
+)
 
 
 class Batch:
@@ -37,7 +42,8 @@ class Batch:
         # News of turns that are already stored.
         self.amendments: dict[UUID, dict[str, object]] = {}
         self.ended: list[Exchange] = []
-        self.bodies = FreshBodyReader()
+        self.bodies = BodyReader()
+        self.parsed: Parsed = {}
         self.taken = 0
         # The last exchange that was folded before this batch.
         self.began_after = state.cursor
@@ -53,7 +59,7 @@ class Batch:
             self.state.cursor = place
             self.awaiting.add(exchange.id)
             with self._folding(exchange, "request", exchange.started_at) as folded:
-                fold_request(self.state, folded, _sent(exchange, self.bodies))
+                fold_request(self.state, folded, self._sent(exchange))
         if exchange.outcome != Exchange.Outcome.PENDING:
             if exchange.id in self.state.asked and not self._take_reply(exchange):
                 return False
@@ -66,7 +72,7 @@ class Batch:
     def _take_reply(self, exchange: Exchange) -> bool:
         ended_at = exchange.started_at + timedelta(milliseconds=exchange.response_time_ms or 0)
         with self._folding(exchange, "response", ended_at) as folded:
-            reply = _reply(exchange, self.bodies)
+            reply = self._reply(exchange)
             is_latest = self.state.cursor == (exchange.started_at, exchange.id)
             if not is_latest and is_overtaken(self.state, exchange.id, reply):
                 return False
@@ -118,14 +124,18 @@ class Batch:
     def _stored_id(self, turn_id: UUID | None) -> UUID | None:
         return turn_id and self.state.kept_ids.get(turn_id, turn_id)
 
+    def _sent(self, exchange: Exchange) -> Sent:
+        request = self.parsed.get((exchange.id, "request"))
+        if not isinstance(request, Request):
+            body = self.bodies.read(exchange, "request")
+            request = read_request(exchange.protocol, body, exchange.path)
+        path = exchange.path.partition("?")[0]
+        return Sent(request, exchange.request_headers, exchange.tool, path)
 
-def _sent(exchange: Exchange, bodies: BodyReader) -> Sent:
-    request = read_request(exchange.protocol, bodies.read(exchange, "request"), exchange.path)
-    return Sent(request, exchange.request_headers, exchange.tool, exchange.path.partition("?")[0])
-
-
-def _reply(exchange: Exchange, bodies: BodyReader) -> Reply:
-    if exchange.status != 200:
-        return Reply(error=exchange.error)
-    body = bodies.read(exchange, "response")
-    return read_reply(exchange.protocol, body, exchange.response_content_type)
+    def _reply(self, exchange: Exchange) -> Reply:
+        if exchange.status != 200:
+            return Reply(error=exchange.error)
+        if isinstance(reply := self.parsed.get((exchange.id, "response")), Reply):
+            return reply
+        body = self.bodies.read(exchange, "response")
+        return read_reply(exchange.protocol, body, exchange.response_content_type)

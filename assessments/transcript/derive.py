@@ -16,10 +16,11 @@ from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Derivation, Turn
-from assessments.transcript.batches import Batch
+from assessments.transcript.batches import EXCHANGE_FIELDS, Batch
 from assessments.transcript.folding import PARSER_VERSION
 from assessments.transcript.lasting_ids import keep_ids
 from assessments.transcript.state import State
+from proxy.archive import handover
 from proxy.archive.persist import lock_account
 from proxy.models import Exchange
 
@@ -109,6 +110,7 @@ def _advance(enrollment_id: UUID, *, may_rest: bool) -> bool:
         return False
     state = State.from_bytes(bytes(read.state)) if read.state else State()
     batch = Batch(enrollment_id, state, awaiting)
+    batch.parsed = handover.collect(found)
     resting = may_rest and read.rebuild_after and read.rebuild_after > timezone.now()
     for exchange in found:
         if not batch.take(exchange) and not resting:
@@ -141,7 +143,7 @@ def _rebuild(read: Derivation) -> bool:
 
 
 def _in_order(exchanges: QuerySet[Exchange]) -> QuerySet[Exchange]:
-    return exchanges.order_by("started_at", "id").defer("preview", "text", "tool_calls")
+    return exchanges.order_by("started_at", "id").only(*EXCHANGE_FIELDS)
 
 
 def _lock(enrollment_id: UUID) -> bool:

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
 from django.db.models import BigIntegerField, Func, QuerySet, Sum
@@ -15,6 +15,7 @@ from proxy.models import Body, Exchange, SetAsideEntry
 __all__ = ["BodyReader", "DamagedBody", "read_body", "read_session", "stored_bytes"]
 
 Direction = Literal["request", "response"]
+Held = TypeVar("Held")
 
 _REMEMBERED_BYTES = 32 * 2**20
 _EXCHANGES_PER_QUERY = 50
@@ -30,27 +31,30 @@ _CHAIN = """
 """
 
 
-class Recent:
-    """The most recently used bodies, up to a total size."""
+class Recent(Generic[Held]):
+    """The most recently used bodies, in whatever form, up to a total size."""
 
     def __init__(self, limit: int = _REMEMBERED_BYTES) -> None:
         self._room = limit
-        self._held: OrderedDict[Hashable, bytes] = OrderedDict()
+        self._held: OrderedDict[Hashable, tuple[Held, int]] = OrderedDict()
 
-    def take(self, key: Hashable) -> bytes | None:
-        content = self._held.pop(key, None)
-        self._room += len(content or b"")
-        return content
+    def take(self, key: Hashable) -> Held | None:
+        if key not in self._held:
+            return None
+        body, size = self._held.pop(key)
+        self._room += size
+        return body
 
-    def get(self, key: Hashable) -> bytes | None:
-        if key in self._held:
-            self._held.move_to_end(key)
-        return self._held.get(key)
+    def get(self, key: Hashable) -> Held | None:
+        if key not in self._held:
+            return None
+        self._held.move_to_end(key)
+        return self._held[key][0]
 
-    def put(self, key: Hashable, content: bytes) -> None:
+    def put(self, key: Hashable, body: Held, size: int) -> None:
         self.take(key)
-        self._held[key] = content
-        self._room -= len(content)
+        self._held[key] = body, size
+        self._room -= size
         while self._room < 0 and len(self._held) > 1:
             self.take(next(iter(self._held)))
 
@@ -59,7 +63,7 @@ class BodyReader:
     """Remembers what it has read, so that reading a session in order costs one step a body."""
 
     def __init__(self, remembered_bytes: int = _REMEMBERED_BYTES) -> None:
-        self._recent = Recent(remembered_bytes)
+        self._recent: Recent[bytes] = Recent(remembered_bytes)
 
     def read(self, exchange: Exchange | UUID, direction: Direction) -> bytes:
         """Empty if there is none, as for a pending reply. Raises `DamagedBody`."""
@@ -77,7 +81,7 @@ class BodyReader:
         return self._remember(chain[-1], unpack_chain(chain)) if chain else b""
 
     def _remember(self, row: Body, content: bytes) -> bytes:
-        self._recent.put(row.pk, codec.checked(row, content))
+        self._recent.put(row.pk, codec.checked(row, content), row.size)
         return content
 
 

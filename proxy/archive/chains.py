@@ -11,7 +11,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from proxy.archive import codec
-from proxy.archive.bodies import BodyReader, Recent, chain_of, unpack_chain
+from proxy.archive.bodies import Recent, chain_of, unpack_chain
 from proxy.archive.codec import STRIDE, DamagedBody
 from proxy.models import Body
 
@@ -26,17 +26,8 @@ _SMALLEST_CHAINED = 1024
 _SAMPLING_NOISE = 0.05
 
 # Keyed by account and hash, so that an entry is right whatever has been rolled back or rewritten.
-_latest = Recent(64 * 2**20)
+_latest: Recent[bytes] = Recent(64 * 2**20)
 _latest_lock = threading.Lock()
-
-
-class FreshBodyReader(BodyReader):
-    """For what follows storing in the same process, which need not unpack what was just packed."""
-
-    def content(self, row: Body) -> bytes:
-        with _latest_lock:
-            content = _latest.get((row.account_id, row.sha256))
-        return super().content(row) if content is None else content
 
 
 class _Link(NamedTuple):
@@ -60,14 +51,14 @@ class BodyWriter:
         self._links: dict[str, deque[_Link]] = {}
         self._unsaved: list[Body] = []
 
-    def add(self, exchange_id: UUID, direction: str, content: bytes) -> None:
+    def add(self, exchange_id: UUID, direction: str, content: bytes) -> Body:
         row = Body(
             exchange_id=exchange_id, account_id=self._account_id, direction=direction, position=0
         )
         if len(content) < _SMALLEST_CHAINED:
             codec.pack(row, content, None)
             self._unsaved.append(row)
-            return
+            return row
         row.sketch = sketch = codec.sketch(content)
         links = self._recent_links(direction)
         nearest = _nearest(sketch, links)
@@ -75,7 +66,8 @@ class BodyWriter:
         row.save()
         links.appendleft(_Link(row.pk, row.position, row.sha256, sketch))
         with _latest_lock:
-            _latest.put((self._account_id, row.sha256), content)
+            _latest.put((self._account_id, row.sha256), content, row.size)
+        return row
 
     def finish(self) -> None:
         Body.objects.bulk_create(self._unsaved)

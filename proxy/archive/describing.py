@@ -33,6 +33,7 @@ class Half:
 
     event: Began | Ended
     body: bytes
+    parsed: Request | Reply
     fields: Fields
 
     @property
@@ -61,7 +62,7 @@ def describe_request(began: Began, body: bytes, removed: Sequence[Finder]) -> Ha
         "model_requested": _short(began.model_requested or request.model, 200),
         **request_fields(request),
     }
-    return Half(began, body, fields)
+    return Half(began, body, request, fields)
 
 
 def describe_reply(ended: Ended, body: bytes, removed: Sequence[Finder]) -> Half:
@@ -89,7 +90,7 @@ def describe_reply(ended: Ended, body: bytes, removed: Sequence[Finder]) -> Half
         "cost_micros": ended.cost_micros,
         **reply_fields(reply),
     }
-    return Half(ended, body, fields)
+    return Half(ended, body, reply, fields)
 
 
 def request_fields(request: Request) -> Fields:

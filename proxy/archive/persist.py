@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db import InterfaceError, InternalError, OperationalError, transaction
 from django.utils import timezone
 
+from proxy.archive import handover
 from proxy.archive.chains import BodyWriter
 from proxy.archive.describing import Half, describe_reply, describe_request
 from proxy.archive.passages import removed_passages
@@ -141,7 +142,7 @@ def _write(account_id: UUID, halves: Sequence[Half]) -> None:
             Exchange.objects.filter(pk=id_).update(**fields, derived_version=0)
         if half.body or half.direction == "request":
             stored.add((id_, half.direction))
-            writer.add(id_, half.direction, half.body)
+            handover.leave(writer.add(id_, half.direction, half.body), half.parsed)
     Exchange.objects.bulk_create(new.values())
     writer.finish()
 

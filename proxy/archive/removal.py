@@ -49,7 +49,8 @@ def replace_passage(account_id: UUID, passage: str) -> set[UUID]:
 
 def _rewrite_bodies(account_id: UUID, find: Finder) -> set[UUID]:
     """Every body is read before any is written, since each may be built on an old one."""
-    reader, rewritten_bases = BodyReader(), Recent()
+    reader = BodyReader()
+    rewritten_bases: Recent[bytes] = Recent()
     rows = Body.objects.filter(account=account_id)
     repacked: list[Body] = []
     changed: dict[int, UUID] = {}
@@ -57,7 +58,7 @@ def _rewrite_bodies(account_id: UUID, find: Finder) -> set[UUID]:
     def rewritten(row: Body) -> tuple[bytes, bool]:
         old = reader.content(row)
         new = rewrite(old, find, in_pieces=row.direction == "response")
-        rewritten_bases.put(row.pk, new)
+        rewritten_bases.put(row.pk, new, len(new))
         return new, new != old
 
     for row in rows.select_related("exchange").order_by("pk").iterator(chunk_size=50):

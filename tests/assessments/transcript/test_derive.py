@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from assessments.models.turn import Derivation, Turn
 from assessments.transcript import batches, derive
 from assessments.transcript.derive import derive_turns, derive_waiting, rebuild_turns
-from proxy.archive import persist
+from proxy.archive import handover, persist
+from proxy.archive.bodies import Recent
 from proxy.archive.removal import erase_account, replace_passage
 from proxy.models import Body, Exchange
 from tests.support.dialogues import Call, Result, model, user, wire
@@ -145,15 +146,34 @@ def test_a_session_that_stays_out_of_order_is_not_rebuilt_at_every_sweep(candida
     assert texts(candidate)[:3] == ["One", "First.", "Apart"]
 
 
-def test_a_new_exchange_reads_only_itself(candidate, monkeypatch):
+def forget_handover(monkeypatch):
+    """As if another process had stored the exchanges."""
+    monkeypatch.setattr(handover, "_waiting", Recent())
+
+
+@pytest.mark.parametrize(("stored_here", "bodies_read"), [(True, 0), (False, 1)])
+def test_a_new_exchange_reads_only_itself(candidate, monkeypatch, stored_here, bodies_read):
     synthetic_session(candidate, 30)
     before, read = list(candidate.turns.values()), []
     original = batches.read_request
     monkeypatch.setattr(batches, "read_request", lambda *given: read.append(1) or original(*given))
 
-    load_session(candidate, [APART])
-    assert len(read) == 1
+    store_wires(candidate, [APART])
+    if not stored_here:
+        forget_handover(monkeypatch)
+    derive_turns(candidate)
+    assert len(read) == bodies_read
     assert list(candidate.turns.values())[:-2] == before
+    assert texts(candidate)[-2:] == ["Apart", "Elsewhere."]
+
+
+def test_a_passage_removed_between_storing_and_deriving_stays_out(candidate):
+    store_wires(candidate, [wire([user("See moonlit-harbour")], "About moonlit-harbour.")])
+    with transaction.atomic():
+        replace_passage(candidate.pk, "moonlit-harbour")
+    derive_turns(candidate)
+    assert [text[:3] for text in texts(candidate)] == ["See", "Abo"]
+    assert "moonlit" not in repr(rows(candidate))
 
 
 def test_the_sweep_takes_sessions_in_batches(work, candidate, other_candidate, monkeypatch):
@@ -223,13 +243,14 @@ def test_two_workers_at_once(transactional_db, candidate, monkeypatch):
     assert list(candidate.turns.values_list("sequence", flat=True)) == list(range(1, 42))
 
 
-def test_bad_exchanges_block_nothing(candidate, caplog):
+def test_bad_exchanges_block_nothing(candidate, caplog, monkeypatch):
     not_json = wire([], "Hm.")
     not_json.request = b"\xff not JSON"
     store_wires(
         candidate, [wire([user("Damaged")], "Lost."), not_json, wire([user("a\0b\ud800")], "Ok.")]
     )
     Body.objects.filter(exchange=Exchange.objects.first(), direction="response").update(data=b"x")
+    forget_handover(monkeypatch)
     derive_turns(candidate)
 
     unreadable = "This response could not be read in full. See the raw exchange."
