@@ -23,6 +23,7 @@ from assessments.models.enrollment import Enrollment, State
 from assessments.models.insights import Question
 from assessments.models.retention import ErasureReceipt, Scope
 from assessments.retention import inventory
+from assessments.retention.remarks import mask_mentions
 from assessments.retention.wiping import wipe_files
 from proxy.archive.removal import erase_account
 
@@ -103,6 +104,7 @@ def _delete_records(ids: Sequence[UUID]) -> None:
     left = [enrollment.pk for enrollment in enrollments]
     for holding in inventory.RECORD:
         holding.rows(left).delete()
+    mask_mentions(enrollments)
     LogEntry.objects.filter(object_id__in=map(str, left)).delete()
     Enrollment.objects.filter(pk__in=left).update(**_empty_columns())
     for enrollment in enrollments:

@@ -1,7 +1,6 @@
 """Taking a private passage out of every copy, and leaving a mark that reviewers see."""
 
 import logging
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,6 +11,7 @@ from assessments.judge.erasure import erase_candidate
 from assessments.models.enrollment import Enrollment
 from assessments.models.retention import RightsRequest, Scope
 from assessments.retention import inventory
+from assessments.retention.remarks import rewrite_fields
 from assessments.retention.requests import open_requests
 from assessments.retention.wiping import wipe_files
 from assessments.submission.removal import remove_passage
@@ -19,7 +19,6 @@ from assessments.transcript.derive import rebuild_turns
 from proxy.archive.codec import DamagedBody
 from proxy.archive.passages import passage_finder
 from proxy.archive.removal import replace_passage
-from proxy.archive.rewriting import Finder, replace
 from proxy.encryption import UnreadableSecret
 from proxy.models.secrets import decrypt
 
@@ -63,27 +62,9 @@ def _remove(enrollment: Enrollment, passage: str) -> bool:
     if in_submission := remove_passage(enrollment, passage):
         erase_candidate(enrollment)
     enrollment.refresh_from_db()
-    quoted = [_rewrite(enrollment, ("decision_note",), find)]
+    quoted = [rewrite_fields(enrollment, ("decision_note",), find)]
     for holding in inventory.holdings(Scope.RECORD):
         if holding.quoting:
             rows = holding.rows([enrollment.pk])
-            quoted += [_rewrite(row, holding.quoting, find) for row in rows]
+            quoted += [rewrite_fields(row, holding.quoting, find) for row in rows]
     return in_recording or in_submission or any(quoted)
-
-
-def _rewrite(row: Any, fields: tuple[str, ...], find: Finder) -> bool:
-    cleaned = {name: _without(getattr(row, name), find) for name in fields}
-    if all(getattr(row, name) == value for name, value in cleaned.items()):
-        return False
-    type(row).objects.filter(pk=row.pk).update(**cleaned)
-    return True
-
-
-def _without(value: Any, find: Finder) -> Any:
-    if isinstance(value, dict):
-        # A rating's level and cited turns are Hermes's own values, not anyone's words.
-        return {
-            name: item if name in ("level", "turns") else _without(item, find)
-            for name, item in value.items()
-        }
-    return replace(value, find(value)) if isinstance(value, str) else value

@@ -94,6 +94,37 @@ def test_erasure_leaves_no_trace_and_touches_nobody_else(ada, bruno, admin, work
     assert Judgement.objects.filter(reasoning="walrus-compass")
 
 
+def write_about(enrollment, text):
+    enrollment.comments.update(text=text)
+    rating = {"level": "strong", "note": text, "turns": []}
+    enrollment.scorecards.update(note=text, ratings={"testing": rating})
+    Enrollment.objects.filter(pk=enrollment.pk).update(decision_note=text)
+
+
+def written_about(enrollment):
+    enrollment.refresh_from_db()
+    card = enrollment.scorecards.get()
+    notes = (card.note, card.ratings["testing"]["note"], enrollment.decision_note)
+    return {enrollment.comments.get().text, *notes}
+
+
+def test_a_name_and_address_go_from_what_was_written_about_others(ada, bruno, admin):
+    write_about(bruno, "Quicker than ada  Quillfeather (ADA@example.com), and writes Ada.")
+    erase_by_api(admin, ada)
+    assert traces(*ADA) == []
+    assert written_about(bruno) == {
+        "Quicker than [erased candidate] ([erased candidate]), and writes Ada."
+    }
+
+
+@pytest.mark.parametrize("other", [{"name": "Ada Quillfeather"}, {"legal_hold": True}])
+def test_the_record_of_a_namesake_or_under_a_hold_is_left_as_written(ada, bruno, admin, other):
+    Enrollment.objects.filter(pk=bruno.pk).update(**other)
+    write_about(bruno, "Ada Quillfeather tested well.")
+    erase_by_api(admin, ada)
+    assert (ada.state, written_about(bruno)) == ("erased", {"Ada Quillfeather tested well."})
+
+
 def test_erasing_the_content_keeps_the_hiring_record(ada, admin):
     erase_by_api(admin, ada, scope="content")
     assert held(ada, inventory.CONTENT) == set()
