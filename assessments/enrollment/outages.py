@@ -18,6 +18,8 @@ from assessments.enrollment.summary import IDLE_GAP
 from assessments.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.uptime import Uptime
+from proxy.connection import live
+from proxy.live.store import LiveUnavailable
 from proxy.models import Exchange
 
 HEARTBEAT_SECONDS = 15
@@ -38,6 +40,12 @@ class _Call(NamedTuple):
 
 
 def note_heartbeat() -> None:
+    """Only while a gateway runs and has its journal, since candidates can work only then."""
+    try:
+        if not live().has_gateway():
+            return
+    except LiveUnavailable:
+        return
     now = timezone.now()
     if not Uptime.objects.filter(seen_at__gte=now - _MISSED_HEARTBEATS).update(seen_at=now):
         Uptime.objects.create(began_at=now, seen_at=now)

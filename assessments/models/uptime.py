@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Uptime(models.Model):
-    """A stretch in which the schedule ran. Between two of them, Hermes may have been down."""
+    """A stretch in which a worker saw a gateway run. Between two, Hermes may have been down."""
 
     began_at = models.DateTimeField(db_index=True)
     seen_at = models.DateTimeField()

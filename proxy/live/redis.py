@@ -1,6 +1,7 @@
 """Live state on Redis, shared by any number of hosts. The atomic steps are in `redis.lua`."""
 
 import logging
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha1
@@ -107,6 +108,10 @@ class RedisLive(Live):
 
     def raise_spend(self, account_id: UUID, floor: Spend) -> None:
         self._run(("raise_spend", str(account_id), *floor))
+
+    def has_gateway(self) -> bool:
+        with self._redis() as client:
+            return bool(client.zcount(f"{_PREFIX}gateways", time.time(), "+inf"))
 
     def _abandoned(self, now: float) -> list[tuple[str, str]]:
         [names] = self._run(("abandoned", now))

@@ -188,6 +188,9 @@ class SqliteLive(Live):
             *floor,
         )
 
+    def has_gateway(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM gateway WHERE until > ?", time.time()))
+
     def _abandoned(self, now: float) -> list[tuple[str, str]]:
         return self._rows(
             """SELECT account, exchange FROM hold

@@ -166,6 +166,10 @@ class Live(ABC):
     def raise_spend(self, account_id: UUID, floor: Spend) -> None:
         """Bring the spend up to at least `floor`."""
 
+    @abstractmethod
+    def has_gateway(self) -> bool:
+        """Whether any gateway process has given a sign of life within its lease."""
+
     def reap(self) -> int:
         """Close the calls that have expired or lost their gateway. Returns how many."""
         now = time.time()

@@ -7,8 +7,11 @@ from assessments.enrollment import outages
 from assessments.enrollment.summary import refresh_summary
 from assessments.models.enrollment import Enrollment
 from assessments.models.uptime import Uptime
+from proxy.connection import live
 from tests.support.cast import api_for, pages_for
+from tests.support.gateway import RunningGateway
 from tests.support.recording import chat_request, record, record_chat
+from tests.support.services import eventually
 
 
 @pytest.fixture
@@ -58,12 +61,22 @@ def test_a_missing_worker_is_no_outage_while_the_gateway_served(candidate, minut
     assert outages.minutes_owed(candidate) == 0
 
 
-def test_heartbeats_extend_a_stretch_until_they_are_missed(db):
-    outages.note_heartbeat()
-    outages.note_heartbeat()
-    assert Uptime.objects.update(seen_at=timezone.now() - timedelta(minutes=2)) == 1
-    outages.note_heartbeat()
+def test_heartbeats_extend_a_stretch_until_they_are_missed(db, settings):
+    with RunningGateway(settings.LIVE_URL, settings.ENCRYPTION_KEYS):
+        eventually(live().has_gateway)
+        outages.note_heartbeat()
+        outages.note_heartbeat()
+        assert Uptime.objects.update(seen_at=timezone.now() - timedelta(minutes=2)) == 1
+        outages.note_heartbeat()
     assert Uptime.objects.count() == 2
+
+
+def test_a_worker_without_a_gateway_is_no_sign_of_life(db, settings):
+    outages.note_heartbeat()
+    with RunningGateway(settings.LIVE_URL, settings.ENCRYPTION_KEYS):
+        eventually(live().has_gateway)
+    outages.note_heartbeat()
+    assert not Uptime.objects.exists()
 
 
 def test_lost_minutes_are_offered_and_given_once(admin, candidate, minute):
