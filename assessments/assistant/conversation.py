@@ -6,7 +6,7 @@ from datetime import timedelta
 from time import monotonic
 
 from django.db import transaction
-from django.db.models import Q, Sum
+from django.db.models import Q
 from django.utils import timezone
 
 from assessments.assistant import configuration
@@ -129,11 +129,11 @@ def _call(enrollment: Enrollment, settings: AssistantSettings, message: Assistan
         if monotonic() - began > PATIENCE_SECONDS:
             raise CallFailed("The model took too long.")
 
-    spent = _spent(enrollment)
     budget = ledger.Budget(
         _budget_name(message),
-        max(settings.budget_micros - spent.micros, 0),
-        max(settings.budget_tokens - spent.tokens, 0),
+        settings.budget_micros,
+        settings.budget_tokens,
+        total=lambda: _spent(enrollment),
     )
     wording = configuration.wording_for(settings)
     return Call(Role.ASSISTANT, wording, (), budget, [enrollment], before_attempt=check_again)
@@ -150,13 +150,16 @@ def _budget_name(message: AssistantMessage) -> str:
 
 
 def _spent(enrollment: Enrollment) -> ledger.Spent:
-    messages = enrollment.assistant_messages
-    under_way = [ledger.spent(_budget_name(m)) for m in messages.filter(finished_at=None)]
-    sums = messages.aggregate(micros=Sum("cost_micros", default=0), used=Sum("tokens", default=0))
-    return ledger.Spent(
-        int(sums["micros"]) + sum(spent.micros for spent in under_way),
-        int(sums["used"]) + sum(spent.tokens for spent in under_way),
-    )
+    """A finished message keeps its own cost, since the log of calls can be erased."""
+    amounts = [
+        ledger.Spent(message.cost_micros, message.tokens)
+        if message.finished_at
+        else ledger.spent(_budget_name(message))
+        for message in enrollment.assistant_messages.only(
+            "enrollment", "finished_at", "cost_micros", "tokens"
+        )
+    ]
+    return ledger.Spent(sum(a.micros for a in amounts), sum(a.tokens for a in amounts))
 
 
 @transaction.atomic

@@ -1,7 +1,7 @@
 """The log of Hermes's own calls: what they cost, whom they concern, and what can be reused."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -24,18 +24,20 @@ UNOWNED_REPLY_LIFE = timedelta(days=30)
 
 
 @dataclass(frozen=True)
+class Spent:
+    micros: int
+    tokens: int
+
+
+@dataclass(frozen=True)
 class Budget:
     """A named pot. A model with no known price costs nothing here, so only tokens cap it."""
 
     name: str
     cap_micros: int | None = None
     cap_tokens: int | None = None
-
-
-@dataclass(frozen=True)
-class Spent:
-    micros: int
-    tokens: int
+    # For caps that several pots share: what all of them have spent and reserved.
+    total: Callable[[], Spent] | None = None
 
 
 def spent(budget_name: str) -> Spent:
@@ -88,7 +90,7 @@ def reserve(
     if Enrollment.objects.filter(erased, pk__in=ids).exists():
         entry.delete()
         raise CallFailed(_ERASED)
-    total = spent(budget.name)
+    total = budget.total() if budget.total else spent(budget.name)
     if budget.cap_micros is not None and (
         total.micros > budget.cap_micros or budget.cap_micros == 0
     ):

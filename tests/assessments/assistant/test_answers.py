@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import pytest
 
@@ -7,6 +8,8 @@ from assessments.assistant import answering
 from assessments.demo.provider import DemoProvider
 from assessments.enrollment.enrol import enrol
 from assessments.llm import ledger, transport
+from assessments.llm.attempts import LIKELY_OUTPUT_TOKENS
+from assessments.llm.roles import CHARS_PER_TOKEN
 from assessments.models.assistant import AssistantMessage, AssistantSettings
 from assessments.models.llm import ModelCall, ModelRole
 from proxy.accounts import spend
@@ -179,6 +182,27 @@ def test_its_budget_outlives_the_call_log(helper, candidate, limit):
         outcomes.append(ask(candidate, "Hello")["fallback"])
         ledger.forget_calls(candidate)
     assert (outcomes[0], outcomes[-1]) == (None, "budget")
+
+
+def test_messages_that_are_sent_together_share_one_budget(helper, candidate, monkeypatch):
+    helper.always = lambda seen: "Yes."
+    ask(candidate, "Hello")
+    used = AssistantMessage.objects.get().tokens
+    reserved = len(json.dumps(helper.seen[0].body)) // CHARS_PER_TOKEN + LIKELY_OUTPUT_TOKENS
+    room_for_one_more = used + reserved + used // 2
+    AssistantSettings.objects.create(
+        assessment=candidate.assessment, budget_tokens=room_for_one_more
+    )
+    outcomes, reserve = [], ledger.reserve
+
+    def let_another_go_first(*arguments):
+        monkeypatch.setattr(ledger, "reserve", reserve)
+        outcomes.append(ask(candidate, "Hello")["fallback"])
+        return reserve(*arguments)
+
+    monkeypatch.setattr(ledger, "reserve", let_another_go_first)
+    outcomes.append(ask(candidate, "Hello")["fallback"])
+    assert outcomes == [None, "budget"]
 
 
 @pytest.mark.parametrize("message", ["", "  ", None, ["a"], "a\x00", "x" * 4001])
