@@ -22,7 +22,10 @@ MAX_COLUMNS = 500
 SEPARATORS = ",;\t|:"
 
 # What Excel writes for Latin alphabets, commonest first.
-_LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman", "cp850")
+_LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman", "cp850", "cp1254", "cp1257")
+_SAMPLED_CHARS = 200_000
+# Letters that Unicode does not take apart into a plain one and an accent.
+_BARE_LETTERS = str.maketrans({"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ð": "d", "þ": "th"})
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad\u200e\u200f\u202a\u202c\x1a"))
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|meta)[\s>]", re.I)
 _END_OF_FILE = "\x00end"
@@ -66,14 +69,16 @@ def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
 
 def _guess_encoding(data: bytes) -> str:
     if b"\x00" not in data:
-        for encoding in ("utf-8", *_LATIN_ENCODINGS):
-            try:
-                text = data.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            # A few names are too little for statistics, which take José for Czech or Arabic.
-            if encoding == "utf-8" or _reads_as_latin_names(text):
-                return encoding
+        if _decoded(data, "utf-8") is not None:
+            return "utf-8"
+        # A few names are too little for statistics, which take José for Czech or Arabic.
+        readings = {
+            encoding: text[:_SAMPLED_CHARS]
+            for encoding in _LATIN_ENCODINGS
+            if (text := _decoded(data, encoding)) and _reads_as_latin_names(text)
+        }
+        if readings:
+            return max(readings, key=lambda encoding: _names_in_addresses(readings[encoding]))
     # The old Macintosh alphabet shares its small letters with Windows's, and garbles the capitals.
     guess = charset_normalizer.from_bytes(data, cp_exclusion=["mac_cyrillic"]).best()
     if guess is None:
@@ -81,10 +86,30 @@ def _guess_encoding(data: bytes) -> str:
     return guess.encoding
 
 
+def _decoded(data: bytes, encoding: str) -> str | None:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return None
+
+
+def _names_in_addresses(text: str) -> int:
+    """How many accented words recur without accents on their line, as Dvořák does in dvorak@."""
+    found = 0
+    for line in text.splitlines():
+        lowered = line.lower()
+        for word in re.findall(r"[^\W\d_]{3,}", line):
+            if not word.isascii():
+                bare = unicodedata.normalize("NFKD", word).lower().translate(_BARE_LETTERS)
+                bare = "".join(char for char in bare if not unicodedata.combining(char))
+                found += bare.isascii() and bare in lowered
+    return found
+
+
 def _reads_as_latin_names(text: str) -> bool:
     """False if a symbol or a stray capital is inside a word, or a word is all accents."""
     accents_in_a_row = 0
-    for before, char, after in zip(f" {text}", text[:200_000], f"{text[1:]} ", strict=False):
+    for before, char, after in zip(f" {text}", text[:_SAMPLED_CHARS], f"{text[1:]} ", strict=False):
         accents_in_a_row = 0 if char.isascii() else accents_in_a_row + 1
         if char.isascii() or char in "’\u00a0":
             continue

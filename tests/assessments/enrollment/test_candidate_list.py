@@ -110,6 +110,22 @@ def test_encodings(encoding, name):
     assert read_file(data).people[0].name == name
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name", "address"),
+    [
+        ("cp1254", "Ayşe Yılmaz", "ayse.yilmaz"),
+        ("cp1254", "İpek Doğan", "ipek"),
+        ("cp1252", "Sigurður Þórsson", "sigurdur"),
+        ("cp1250", "Jiří Dvořák", "jdvorak"),
+        ("cp1252", "Søren Møller", "soren"),
+        ("cp1257", "Jānis Bērziņš", "janis.berzins"),
+    ],
+)
+def test_addresses_tell_lookalike_encodings_apart(encoding, name, address):
+    data = f"Name,Email\n{name},{address}@example.com".encode(encoding)
+    assert read_file(data).people[0].name == name
+
+
 def test_a_guessed_encoding_is_pointed_out_and_can_be_overruled():
     data = "Name,Email\nDvořák,d@example.com".encode("cp1250")
     assert "read as cp1252" in read_file(data).notes[-1]
