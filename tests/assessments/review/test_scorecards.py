@@ -150,6 +150,23 @@ def test_a_decision_is_recorded_on_the_report_once_the_session_is_erased(
     assert (candidate.decision, candidate.decided_by) == ("advance", reviewer)
 
 
+def test_an_assigned_admin_can_decide_a_session_that_was_erased_unscored(
+    candidate, reviewer, admin
+):
+    lifecycle.mark_submitted(candidate)
+    candidate.reviewers.add(admin)
+    address, form = url("decision", candidate), {"decision": "advance"}
+    form["decided_on"] = timezone.localdate()
+    assert pages_for(admin).post(address, form).status_code == 403
+    type(candidate).objects.update(content_erased_at=timezone.now())
+
+    assert pages_for(reviewer).post(address, form).status_code == 403
+    assert address in pages_for(admin).get(url("report", candidate)).text
+    pages_for(admin).post(address, form)
+    candidate.refresh_from_db()
+    assert candidate.decided_by == admin
+
+
 def test_only_its_author_deletes_a_comment(candidate, reviewer, admin, turn):
     pages = pages_for(reviewer)
     assert pages.post(url("comment", candidate, turn), {"text": " "}).status_code == 400
