@@ -29,6 +29,10 @@ class Cipher:
             raise UnreadableSecret from None
 
 
+def split_keys(listed: str) -> list[str]:
+    return listed.replace(",", " ").split()
+
+
 def hash_token(token: str) -> str:
     """Tokens are long and random, so a fast hash is enough and can be looked up."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

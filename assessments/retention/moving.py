@@ -19,6 +19,7 @@ from assessments.retention import backup
 from assessments.retention.rotation import rotate
 from proxy import accounts
 from proxy.connection import live
+from proxy.encryption import split_keys
 from proxy.live import open_live
 from proxy.models import Upstream
 
@@ -34,7 +35,7 @@ def restore_scaled(source: Path) -> None:
         keys = files / backup.ENCRYPTION_KEYS
         with transaction.atomic():
             _copy_tables()
-            rotate(keys.read_text().replace(",", " ").split() if keys.exists() else [])
+            rotate(split_keys(keys.read_text()) if keys.exists() else [])
         accounts.reconcile()
         _copy_journal(files / backup.JOURNAL)
 

@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from hermes.folders import default_data_dir
 from hermes.settings import values
+from proxy.encryption import split_keys
 
 # Lets the source subscript Django's classes, as in `ModelAdmin[Enrollment]`.
 django_stubs_ext.monkeypatch()
@@ -39,7 +40,7 @@ def _secret(name: str, file_name: str) -> str:
 
 SECRET_KEY = _secret("SECRET_KEY", "secret-key")
 # The first key encrypts; the others only decrypt, which is how a key is rotated.
-ENCRYPTION_KEYS = _secret("HERMES_ENCRYPTION_KEYS", "encryption-keys").replace(",", " ").split()
+ENCRYPTION_KEYS = split_keys(_secret("HERMES_ENCRYPTION_KEYS", "encryption-keys"))
 if not ENCRYPTION_KEYS or min(map(len, ENCRYPTION_KEYS)) < values.SHORTEST_SECRET:
     raise ImproperlyConfigured(
         f"Each key in HERMES_ENCRYPTION_KEYS needs {values.SHORTEST_SECRET} characters or more."
