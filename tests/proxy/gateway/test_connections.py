@@ -7,6 +7,7 @@ import socket
 import ssl
 import threading
 from contextlib import suppress
+from itertools import pairwise
 from select import select
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
@@ -15,6 +16,8 @@ import uvloop
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from assessments.enrollment.provider_check import check_provider
 from proxy.gateway.connections import BrokenReply, Pool, address, request_head
@@ -40,7 +43,9 @@ def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1", idle=0):
         handlers.append(asyncio.current_task())
         with suppress(OSError, EOFError):
             while await reader.readuntil(b"\r\n\r\n{}"):
-                writer.write(reply)
+                for piece in [reply] if isinstance(reply, bytes) else reply:
+                    writer.write(piece)
+                    await asyncio.sleep(0 if piece is reply else 0.001)
                 if closes:
                     break
         writer.close()
@@ -82,6 +87,39 @@ def test_a_connection_is_reused(reply):
 )
 def test_a_reply_may_end_its_connection(reply):
     assert call(reply, times=2, closes=True) == ([b"hi"] * 2, 2)
+
+
+@st.composite
+def framed_bodies(draw):
+    """A body, and a reply that carries it."""
+    body, head = draw(st.binary(min_size=1, max_size=300)), OK
+    sent = body
+    if draw(st.booleans()):
+        head, sent = head + b"content-encoding: gzip\r\n", gzip.compress(body, mtime=0)
+    if draw(st.booleans()):
+        return body, head + b"content-length: %d\r\n\r\n%s" % (len(sent), sent)
+    chunks = (b"%x\r\n%s\r\n" % (len(piece), piece) for piece in draw(pieces_of(sent)))
+    return body, head + b"transfer-encoding: chunked\r\n\r\n" + b"".join(chunks) + b"0\r\n\r\n"
+
+
+def pieces_of(whole):
+    cuts = st.sets(st.integers(0, len(whole)), max_size=5)
+    return cuts.map(lambda at: [whole[a:b] for a, b in pairwise(sorted({0, *at, len(whole)}))])
+
+
+@settings(max_examples=40)
+@given(framed_bodies(), st.data())
+def test_a_body_arrives_whole_however_it_is_framed_and_split(framed, data):
+    body, reply = framed
+    assert call(data.draw(pieces_of(reply)), times=2) == ([body] * 2, 1)
+
+
+@settings(max_examples=40)
+@given(framed_bodies(), st.data())
+def test_a_reply_that_is_cut_anywhere_never_looks_complete(framed, data):
+    _, reply = framed
+    with pytest.raises(BrokenReply):
+        call(reply[: data.draw(st.integers(0, len(reply) - 1))], closes=True)
 
 
 def test_a_connection_that_the_provider_closed_while_idle_is_not_reused():
