@@ -6,7 +6,7 @@ from collections import Counter, deque
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, finish_transitions
 from tests.support.routes import route_of
 
 WIDE, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 800}
@@ -25,13 +25,13 @@ class Tour:
         for screen, scheme in ((WIDE, "light"), (PHONE, "dark")):
             page.set_viewport_size(screen)
             page.emulate_media(color_scheme=scheme)
+            finish_transitions(page)
             if folder := os.getenv("HERMES_TEST_SCREENSHOTS"):
                 file_name = re.sub(r"\W+", "-", f"{scheme} {name}").strip("-")
                 page.screenshot(path=Path(folder, f"{file_name}.png"), full_page=True)
             if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                 self.faults.append(f"{name} scrolls sideways at {screen['width']} pixels")
-            if screen is WIDE:
-                self._check_content(page, name)
+            self._check_content(page, f"{name} ({scheme})")
         page.set_viewport_size(WIDE)
         page.emulate_media(color_scheme="light")
 
@@ -41,7 +41,7 @@ class Tour:
         try:
             assert_accessible(page)
         except AssertionError as fault:
-            self.faults.append(str(fault).partition("\n")[0])
+            self.faults.append(f"{name}: " + str(fault).partition("\n")[0])
 
     def follow_links(self, page, who, *starts, within="/"):
         """Checks one page of each route that can be reached from `starts`."""

@@ -72,9 +72,20 @@ def sign_in_as(page, live_server, user):
     page.context.add_cookies([{**cookie, "url": live_server.url}])
 
 
+def finish_transitions(page):
+    """Halfway through one, colours are neither the old nor the new."""
+    page.evaluate(
+        """() => {
+            const running = () => document.getAnimations().filter(a => a instanceof CSSTransition);
+            while (running().length) running().forEach(a => a.finish());
+        }"""
+    )
+
+
 def assert_accessible(page):
     from axe_playwright_python.sync_playwright import Axe
 
+    finish_transitions(page)
     # Preloading would inject imported stylesheets inline, which the content policy refuses.
     options = {"resultTypes": ["violations"], "preload": False}
     violations = Axe().run(page, options=options).response["violations"]
