@@ -62,12 +62,12 @@ def _name_pattern(name: str, email: str) -> re.Pattern[str] | None:
     forms |= {json.dumps(form)[1:-1] for form in forms}
     choices = [
         # Scripts written without spaces have no word edges to look for.
-        re.escape(form) if _is_unspaced(form) else f"{_WORD_START}{re.escape(form)}(?!{_LETTER})"
+        re.escape(form) if is_unspaced(form) else f"{_WORD_START}{re.escape(form)}(?!{_LETTER})"
         for form in sorted(forms, key=len, reverse=True)
-        if len(form) > 2 or (len(form) == 2 and (form in name.split() or _is_unspaced(form)))
+        if len(form) > 2 or (len(form) == 2 and (form in name.split() or is_unspaced(form)))
     ]
     return re.compile("|".join(choices), re.IGNORECASE) if choices else None
 
 
-def _is_unspaced(word: str) -> bool:
+def is_unspaced(word: str) -> bool:
     return all(unicodedata.east_asian_width(letter) == "W" for letter in word)

@@ -94,6 +94,7 @@ def _delete(receipts: Sequence[ErasureReceipt], scope: str) -> None:
     for holding in inventory.CONTENT:
         holding.rows(ids).delete()
     if scope == Scope.RECORD:
+        mask_mentions(enrollments)
         _delete_records(ids)
 
 
@@ -104,7 +105,6 @@ def _delete_records(ids: Sequence[UUID]) -> None:
     left = [enrollment.pk for enrollment in enrollments]
     for holding in inventory.RECORD:
         holding.rows(left).delete()
-    mask_mentions(enrollments)
     LogEntry.objects.filter(object_id__in=map(str, left)).delete()
     Enrollment.objects.filter(pk__in=left).update(**_empty_columns())
     for enrollment in enrollments:

@@ -1,9 +1,13 @@
 """Taking words out of what people wrote: notes, comments, scorecards and decisions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db import transaction
+from django.db.models import QuerySet
+
+from assessments.identity import is_unspaced
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import Comment, Scorecard
 from proxy.archive.rewriting import Finder, Span, replace
@@ -27,26 +31,56 @@ def mask_mentions(erased: Sequence[Enrollment]) -> None:
     """
     for assessment_id in {enrollment.assessment_id for enrollment in erased}:
         gone = [enrollment for enrollment in erased if enrollment.assessment_id == assessment_id]
-        others = Enrollment.objects.filter(assessment=assessment_id, legal_hold=False)
+        others = Enrollment.objects.filter(assessment=assessment_id)
         others = others.exclude(pk__in=[enrollment.pk for enrollment in gone])
-        namesakes = others.filter(name__in=[enrollment.name for enrollment in gone])
-        find = _mention_finder(gone, set(namesakes.values_list("name", flat=True)))
-        for rows, fields in (
-            (Comment.objects.filter(enrollment__in=others), ("text",)),
-            (Scorecard.objects.filter(enrollment__in=others), ("note", "ratings")),
-            (others.exclude(decision_note=""), ("decision_note",)),
-        ):
-            for row in rows.only(*fields):
-                rewrite_fields(row, fields, find)
+        find = _mention_finder(gone, others.values_list("name", flat=True))
+        open_to_change = others.filter(legal_hold=False)
+        _mask(Comment.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        _mask(Scorecard.objects.filter(enrollment__in=open_to_change), ("note", "ratings"), find)
+        _mask(open_to_change.exclude(decision_note=""), ("decision_note",), find)
 
 
-def _mention_finder(people: Sequence[Enrollment], still_in_use: set[str]) -> Finder:
-    forms = [re.escape(person.email) for person in people]
-    for person in people:
-        if len(words := person.name.split()) > 1 and person.name not in still_in_use:
-            forms.append(r"\s+".join(map(re.escape, words)))
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(forms)})(?!\w)", re.IGNORECASE)
-    return lambda text: [Span(*found.span(), ERASED_MARK) for found in pattern.finditer(text)]
+def _mask(rows: QuerySet[Any], fields: tuple[str, ...], find: Finder) -> None:
+    for pk, *values in rows.values_list("pk", *fields):
+        if any(_without(value, find) != value for value in values):
+            # Read again under a lock, so that a save made meanwhile is not undone.
+            with transaction.atomic():
+                for row in rows.model.objects.select_for_update().filter(pk=pk):
+                    rewrite_fields(row, fields, find)
+
+
+def _mention_finder(people: Sequence[Enrollment], other_names: Iterable[str]) -> Finder:
+    addresses = (
+        rf"(?<![\w.+-]){re.escape(one.email)}(?![\w-]|\.\w)" for one in people if one.email
+    )
+    mention = _any_of([*addresses, *(_name_pattern(one.name) for one in people)])
+    # Maria Garcia's name is also part of Maria Garcia Lopez's.
+    in_use = _any_of([_name_pattern(name) for name in other_names if mention.search(name)])
+
+    def find(text: str) -> list[Span]:
+        if not (found := list(mention.finditer(text))):
+            return []
+        kept = [match.span() for match in in_use.finditer(text)]
+        return [
+            Span(*match.span(), ERASED_MARK)
+            for match in found
+            if not any(start <= match.start() and match.end() <= end for start, end in kept)
+        ]
+
+    return find
+
+
+def _name_pattern(name: str) -> str:
+    """Empty for a name that is a single word."""
+    words = [re.sub("['’]", "['’]", re.escape(word)) for word in name.split()]
+    if len(name) > 1 and is_unspaced("".join(name.split())):
+        return r"\s*".join(words)
+    return r"(?<![^\W_])" + r"\s+".join(words) + r"(?![^\W_])" if len(words) > 1 else ""
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    longest_first = sorted(filter(None, patterns), key=len, reverse=True)
+    return re.compile("|".join(longest_first) or "(?!)", re.IGNORECASE)
 
 
 def _without(value: Any, find: Finder) -> Any:

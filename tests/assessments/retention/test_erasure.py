@@ -10,7 +10,7 @@ from assessments.enrollment.links import portal_url
 from assessments.models.enrollment import Enrollment
 from assessments.models.judge import Judgement
 from assessments.models.retention import ErasureReceipt
-from assessments.retention import erasure, inventory, purge, sections
+from assessments.retention import erasure, inventory, purge, remarks, sections
 from proxy.live.store import LiveUnavailable
 from proxy.models import Account, Exchange
 from tests.assessments.retention.searching import traces
@@ -117,12 +117,48 @@ def test_a_name_and_address_go_from_what_was_written_about_others(ada, bruno, ad
     }
 
 
-@pytest.mark.parametrize("other", [{"name": "Ada Quillfeather"}, {"legal_hold": True}])
-def test_the_record_of_a_namesake_or_under_a_hold_is_left_as_written(ada, bruno, admin, other):
-    Enrollment.objects.filter(pk=bruno.pk).update(**other)
+@pytest.mark.parametrize(
+    ("name", "text", "left"),
+    [
+        ("王伟", "比王伟快", "比[erased candidate]快"),
+        ("Sean O'Brien", "Like Sean O’Brien.", "Like [erased candidate]."),
+        ("Ada Quill", "_Ada Quill_, Ada Quills", "_[erased candidate]_, Ada Quills"),
+        ("Will", "Will do.", "Will do."),
+        (
+            "Ada Quill",
+            "bo.ada@example.com ada@example.com.au",
+            "bo.ada@example.com ada@example.com.au",
+        ),
+        ("Bruno Mar", "Bruno Mar-Lowe beat Bruno Mar", "Bruno Mar-Lowe beat [erased candidate]"),
+        ("BRUNO MAR-LOWE", "Bruno Mar-Lowe did well", "Bruno Mar-Lowe did well"),
+    ],
+)
+def test_only_what_can_mean_nobody_else_is_masked(candidate, other_candidate, name, text, left):
+    candidate.name, others = name, Enrollment.objects.filter(pk=other_candidate.pk)
+    others.update(name="Bruno Mar-Lowe", decision_note=text)
+    remarks.mask_mentions([candidate])
+    assert others.get().decision_note == left
+
+
+def test_a_record_under_a_hold_is_left_as_written(ada, bruno, admin):
+    Enrollment.objects.filter(pk=bruno.pk).update(legal_hold=True)
     write_about(bruno, "Ada Quillfeather tested well.")
     erase_by_api(admin, ada)
     assert (ada.state, written_about(bruno)) == ("erased", {"Ada Quillfeather tested well."})
+
+
+def test_masking_keeps_a_change_that_was_saved_meanwhile(ada, bruno, monkeypatch):
+    write_about(bruno, "Slower than Ada Quillfeather")
+    original = remarks.replace
+
+    def save_then_replace(*given):
+        monkeypatch.setattr(remarks, "replace", original)
+        write_about(bruno, "Quicker than Ada Quillfeather")
+        return original(*given)
+
+    monkeypatch.setattr(remarks, "replace", save_then_replace)
+    remarks.mask_mentions([ada])
+    assert written_about(bruno) == {"Quicker than [erased candidate]"}
 
 
 def test_erasing_the_content_keeps_the_hiring_record(ada, admin):
