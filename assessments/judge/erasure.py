@@ -31,14 +31,11 @@ def erase_candidate(enrollment: Enrollment) -> None:
     ledger.forget_calls(enrollment)
 
 
+@transaction.atomic
 def remove_entry(entry: JudgeEntry) -> None:
     """Its comparisons go too, unless an identical entry can take them over."""
     judgement = entry.judgement
-    twin = judgement.entries.filter(solution=entry.solution).exclude(pk=entry.pk).first()
-    if twin:
-        judgement.comparisons.filter(first=entry).update(first=twin)
-        judgement.comparisons.filter(second=entry).update(second=twin)
-    entry.delete()
+    # The judgement's row is taken first, as the workers do, or the two could deadlock.
     Judgement.objects.filter(pk=judgement.pk).update(
         reasoning="",
         reasoning_covers=[],
@@ -46,10 +43,16 @@ def remove_entry(entry: JudgeEntry) -> None:
         revision=F("revision") + 1,
         leased_until=None,
     )
+    twin = judgement.entries.filter(solution=entry.solution).exclude(pk=entry.pk).first()
+    if twin:
+        judgement.comparisons.filter(first=entry).update(first=twin)
+        judgement.comparisons.filter(second=entry).update(second=twin)
+    entry.delete()
 
 
 @transaction.atomic
 def delete_judgement(judgement: Judgement, actor: audit.Actor) -> None:
+    Judgement.objects.select_for_update().filter(pk=judgement.pk).exists()
     audit.record(actor, "judgement_deleted", detail=str(judgement))
     ledger.forget_budget(judgement.budget_name)
     judgement.delete()

@@ -98,9 +98,7 @@ def _claim_comparison(judgement: Judgement, pending: QuerySet[Comparison]) -> Co
     Judgement.objects.select_for_update(no_key=True).filter(pk=judgement.pk).exists()
     if pending.filter(leased_until__gte=timezone.now()).count() >= PARALLEL:
         return None
-    # A row that is locked is being erased; waiting for it could deadlock.
-    free = pending.filter(_unleased()).select_for_update(skip_locked=True, of=["self"])
-    comparison = free.order_by("first", "second").first()
+    comparison = pending.filter(_unleased()).order_by("first", "second").first()
     return (
         comparison if comparison and _claim(Comparison.objects.filter(pk=comparison.pk)) else None
     )

@@ -2,15 +2,16 @@
 
 import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from assessments.judge import steps
-from assessments.models.judge import Comparison, Judgement
+from assessments.judge import steps, tournament
+from assessments.judge.erasure import remove_entry
+from assessments.models.judge import Comparison, JudgeEntry, Judgement
 from assessments.models.llm import ModelCall, ModelRole
 from tests.assessments.judge.contest import (
     comparisons_seen,
@@ -208,6 +209,29 @@ def test_workers_judge_different_pairs_at_once_and_never_more_than_the_limit(jud
     assert at_once == sum(worker.result() for worker in workers) == steps.PARALLEL
     assert judge.finish(id)["winner"] == "entry-4"
     assert len(comparisons_seen(model)) == 12
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_erasure_while_a_round_is_drawn_waits_its_turn(judge, monkeypatch):
+    id, erasures = judge.start(entries(1, 2, 3)), []
+    both_orders = tournament.both_orders
+
+    def erase():
+        try:
+            remove_entry(JudgeEntry.objects.get(key="entry-3"))
+        finally:
+            connection.close()
+
+    def start_erasing(pairs):
+        erasures.append(pool.submit(erase))
+        wait(erasures, timeout=0.5)
+        return both_orders(pairs)
+
+    with ThreadPoolExecutor() as pool, monkeypatch.context() as patched:
+        patched.setattr(tournament, "both_orders", start_erasing)
+        steps.step(id)
+    erasures[0].result()
+    assert judge.finish(id)["winner"] == "entry-2"
 
 
 @pytest.mark.parametrize("how", ["request", "age"])
