@@ -25,7 +25,10 @@ SEPARATORS = ",;\t|:"
 _LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman", "cp850", "cp1254", "cp1257")
 _SAMPLED_CHARS = 200_000
 # Letters that Unicode does not take apart into a plain one and an accent.
-_BARE_LETTERS = str.maketrans({"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ð": "d", "þ": "th"})
+_BARE_LETTERS = str.maketrans(
+    {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ß": "ss"}
+)
+_OTHER_SPELLINGS = str.maketrans({"æ": "e", "ø": "oe", "å": "aa", "ä": "ae", "ö": "oe", "ü": "ue"})
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad\u200e\u200f\u202a\u202c\x1a"))
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|meta)[\s>]", re.I)
 _END_OF_FILE = "\x00end"
@@ -100,10 +103,14 @@ def _names_in_addresses(text: str) -> int:
         lowered = line.lower()
         for word in re.findall(r"[^\W\d_]{3,}", line):
             if not word.isascii():
-                bare = unicodedata.normalize("NFKD", word).lower().translate(_BARE_LETTERS)
-                bare = "".join(char for char in bare if not unicodedata.combining(char))
-                found += bare.isascii() and bare in lowered
+                found += any(form.isascii() and form in lowered for form in _plain_spellings(word))
     return found
+
+
+def _plain_spellings(word: str) -> Iterator[str]:
+    for spelling in (word.lower(), word.lower().translate(_OTHER_SPELLINGS)):
+        letters = unicodedata.normalize("NFKD", spelling).translate(_BARE_LETTERS)
+        yield "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def _reads_as_latin_names(text: str) -> bool:

@@ -118,6 +118,8 @@ def test_encodings(encoding, name):
         ("cp1252", "Sigurður Þórsson", "sigurdur"),
         ("cp1250", "Jiří Dvořák", "jdvorak"),
         ("cp1252", "Søren Møller", "soren"),
+        ("cp1252", "Ægir Hansen", "aegir"),
+        ("cp1252", "Bjørn Sæther", "bjoern.sether"),
         ("cp1257", "Jānis Bērziņš", "janis.berzins"),
     ],
 )
