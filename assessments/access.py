@@ -84,7 +84,9 @@ def open_session(request: HttpRequest, enrollment_id: UUID | str) -> Enrollment:
 
 
 def is_reviewing(user: User, enrollment: Enrollment) -> bool:
-    """An admin reviews once assigned, or once they have begun a scorecard."""
+    """An admin reviews a session that is still held, once assigned or once they begin to score."""
+    if user.is_admin and enrollment.content_erased_at:
+        return False
     return (
         not user.is_admin
         or Enrollment.objects.filter(_assigned_to(user), pk=enrollment.pk).exists()

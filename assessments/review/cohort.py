@@ -170,7 +170,7 @@ def _opinions_are_open(user: User) -> Q:
     assigned = Q(assessment__in=user.assessments.values("pk")) | Q(
         pk__in=user.assigned_enrollments.values("pk")
     )
-    return scored | ~(assigned | Q(Exists(own)))
+    return scored | Q(content_erased_at__isnull=False) | ~(assigned | Q(Exists(own)))
 
 
 def _levels(cards: Iterable[Scorecard], key: str) -> list[str]:

@@ -97,12 +97,9 @@ def cited_turns(cards: Iterable[Scorecard]) -> set[str]:
 
 
 def why_not_decide(user: User, enrollment: Enrollment) -> str:
-    scored = access.may_see_opinions(user, enrollment)
-    if not scored and enrollment.content_erased_at:
-        # Nobody can score any more, and an admin who was assigned must still be able to close it.
-        if not user.is_admin:
+    if not access.may_see_opinions(user, enrollment):
+        if enrollment.content_erased_at:
             return "This session was erased before you scored it, so an admin has to decide."
-    elif not scored:
         return "Submit your own scorecard before you record a decision."
     if not user.is_admin and enrollment.decided_by_id not in (None, user.pk):
         return "Only an admin, or whoever recorded this decision, can change it."

@@ -7,7 +7,7 @@ from assessments.enrollment import lifecycle
 from assessments.review import queue
 from assessments.review.comments import add_comment
 from tests.assessments.review.arranging import actor, colleague, score, url
-from tests.support.cast import pages_for, started
+from tests.support.cast import api_for, pages_for, started
 from tests.support.dialogues import user, wire
 from tests.support.sessions import load_session
 
@@ -165,6 +165,7 @@ def test_an_assigned_admin_can_decide_a_session_that_was_erased_unscored(
     pages_for(admin).post(address, form)
     candidate.refresh_from_db()
     assert candidate.decided_by == admin
+    assert api_for(admin).get(f"/api/v1/enrollments/{candidate.pk}/decision/").status_code == 200
 
 
 def test_only_its_author_deletes_a_comment(candidate, reviewer, admin, turn):
