@@ -54,14 +54,14 @@ def record_session(
     else:
         # An earlier run was stopped part-way.
         key = keys.replace_key(enrollment)
-        _wait_until_stored()
+        _wait_until_stored(enrollment)
         Exchange.objects.filter(account=enrollment.pk).delete()
     if not script.tool:
         return []
     headers = {"authorization": f"Bearer {key}"}
     with httpx.Client(base_url=base_url, headers=headers, timeout=60, trust_env=False) as gateway:
         timings = play(script, task, provider, gateway)
-    _wait_until_stored()
+    _wait_until_stored(enrollment)
     return timings
 
 
@@ -109,10 +109,11 @@ def _backdate_record(enrollment: Enrollment, start: datetime, end: datetime) -> 
     sync_account(enrollment)
 
 
-def _wait_until_stored() -> None:
+def _wait_until_stored(enrollment: Enrollment) -> None:
     # The worker may still be starting, so this does its job too.
     deadline = time.monotonic() + _STORING_SECONDS
-    while live().backlog().entries:
+    # A call that a killed gateway left open reaches the journal only once its lease has run out.
+    while any(live().reserved(enrollment.account_id)) or live().backlog().entries:
         persist.drain()
         if time.monotonic() > deadline:
             raise Refused("The sample sessions are still waiting in the journal.")
