@@ -41,9 +41,10 @@ class Connection:
 def connection_of(enrollment: Enrollment) -> Connection:
     exchanges = _exchanges(enrollment)
     latest, problems = exchanges.first(), recent_problems(enrollment)
-    # The meter knows of a call before the worker has stored it.
-    answered = exchanges.filter(outcome=Exchange.Outcome.COMPLETED).exists() or (
-        latest is None and any(spend(enrollment.account_id))
+    outcomes = set(exchanges.order_by().values_list("outcome", flat=True).distinct())
+    # The meter knows of a call's end before the worker has stored it.
+    answered = Exchange.Outcome.COMPLETED in outcomes or (
+        outcomes <= {Exchange.Outcome.PENDING} and any(spend(enrollment.account_id))
     )
     return Connection(bool(answered or latest or problems), answered, latest, problems)
 

@@ -39,6 +39,8 @@ def ask(server, key, model="gpt-4o"):
 
 
 def press(page, role, name):
+    # Until the scripts have run, a link loads a whole page.
+    page.wait_for_load_state()
     page.get_by_role(role, name=name, exact=True).first.press("Enter")
 
 
@@ -75,7 +77,7 @@ def test_from_invitation_to_submission_by_keyboard(screen, server, invitee, new_
     assert page.locator(".key code").inner_text() == key
 
     press(page, "button", "Start the assessment")
-    assert "GMT+9" in page.get_by_text("Your deadline is").inner_text()
+    page.get_by_text("Your deadline is").filter(has_text="GMT+9").wait_for()
     page.locator("#left").get_by_text("2 h 59 min").wait_for()
     check(page, f"{screen}-working")
 

@@ -3,15 +3,24 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from proxy.connection import live
+from proxy.live.store import Spend
 from proxy.models import Exchange
 from tests.assessments.portal.visiting import visit
-from tests.support.recording import record_chat
+from tests.support.recording import chat_request, record, record_chat
 
 
 def test_the_check_waits_for_this_candidates_own_first_request(candidate, other_candidate):
     record_chat(other_candidate, "Hello", "Hi")
     assert "Waiting for your first request" in visit(candidate, "status/").text
     record_chat(candidate, "Hello", "Hi")
+    assert "We received your first request" in visit(candidate, "status/").text
+
+
+def test_an_answer_counts_while_only_its_request_is_stored(candidate):
+    record(candidate, chat_request("Hello"))
+    assert "No answer has been completed yet" in visit(candidate, "status/").text
+    live().raise_spend(candidate.pk, Spend(6000, 100))
     assert "We received your first request" in visit(candidate, "status/").text
 
 
