@@ -135,6 +135,10 @@ def test_entries_that_cannot_be_parsed_or_stored_as_text(rig):
 @scaled
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
 def test_a_restart_of_redis(rig, how):
+    if how == signal.SIGKILL:
+        # Otherwise Redis holds back writes that it has acknowledged while the disk is slow.
+        with redis.Redis.from_url(rig.redis.url) as client:
+            client.config_set("appendfsync", "always")
     spanning = threading.Thread(target=rig.call, args=["hold across the restart"])
     with rig.load():
         spanning.start()

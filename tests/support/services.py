@@ -34,6 +34,7 @@ def eventually(check, seconds=60, tolerating=()):
 
 class Service:
     stop_signal = signal.SIGTERM
+    close_signal = None
 
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="hermes-service-"))
@@ -46,7 +47,7 @@ class Service:
             self.process.wait()
 
     def close(self):
-        self.stop()
+        self.stop(self.close_signal)
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
@@ -83,6 +84,9 @@ class Postgres(Service):
 
 
 class Redis(Service):
+    # It ignores a polite request while it writes its first log.
+    close_signal = signal.SIGKILL
+
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"
