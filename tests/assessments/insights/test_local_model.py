@@ -7,6 +7,7 @@ import pytest
 
 from assessments.insights.deriving import Deriving
 from assessments.insights.stretches import stretches
+from assessments.llm import transport
 from assessments.llm.roles import Target, target_for
 from assessments.models.llm import ModelCall
 from proxy.models import Upstream
@@ -58,8 +59,9 @@ def test_a_session_is_recorded_analysed_and_asked_about(url, tmp_path):
         assert set(answer["citations"]) <= set(turns)
 
 
-def test_the_narrative_is_written_from_checked_observations(url, candidate):
+def test_the_narrative_is_written_from_checked_observations(url, candidate, monkeypatch):
     """So small a model seldom quotes truly, so the scripted one makes the observations."""
+    monkeypatch.setattr(transport, "ATTEMPT_SECONDS", 900)
     deriving = Deriving(candidate, target_for("summary"))
     made = add_turns(candidate, SESSION[1:3])
     (stretch,) = stretches(candidate, deriving.stretch_room, ())
