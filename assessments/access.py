@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
@@ -16,6 +16,7 @@ from assessments import audit
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment, State
+from assessments.models.review import Scorecard
 from assessments.models.staff import User
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
@@ -83,21 +84,21 @@ def open_session(request: HttpRequest, enrollment_id: UUID | str) -> Enrollment:
     return enrollment
 
 
-def is_reviewing(user: User, enrollment: Enrollment) -> bool:
-    """An admin reviews a session that is still held, once assigned or once they begin to score."""
-    if user.is_admin and enrollment.content_erased_at:
-        return False
-    return (
-        not user.is_admin
-        or Enrollment.objects.filter(_assigned_to(user), pk=enrollment.pk).exists()
-        or enrollment.scorecards.filter(reviewer=user).exists()
-    )
+def opinions_are_open(user: User) -> Q:
+    """Colleagues' scores and model opinion wait for the reviewer's own scorecard.
+
+    An admin reviews a session that is still held, once assigned or once they begin to score.
+    """
+    own = Scorecard.objects.filter(enrollment=OuterRef("pk"), reviewer=user)
+    scored = Q(Exists(own.filter(submitted_at__isnull=False)))
+    if not user.is_admin:
+        return scored
+    reviewing = Q(content_erased_at=None) & (_assigned_to(user) | Q(Exists(own)))
+    return scored | ~reviewing
 
 
 def may_see_opinions(user: User, enrollment: Enrollment) -> bool:
-    """Colleagues' scores and model opinion wait for the reviewer's own scorecard."""
-    scored = enrollment.scorecards.filter(reviewer=user, submitted_at__isnull=False)
-    return scored.exists() or not is_reviewing(user, enrollment)
+    return Enrollment.objects.filter(opinions_are_open(user), pk=enrollment.pk).exists()
 
 
 def _assigned_to(user: User) -> Q:

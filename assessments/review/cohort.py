@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Avg, Case, Exists, F, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Avg, Case, F, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Lower
 
 from assessments import access, identity
@@ -70,7 +70,7 @@ def members(user: User, assessment: Assessment, order: str = "latest") -> QueryS
     """Scores that the user may not see yet are null, so that not even the order gives them away."""
     cards = Scorecard.objects.filter(enrollment=OuterRef("pk"), submitted_at__isnull=False)
     by_candidate = cards.values("enrollment")
-    is_open = _opinions_are_open(user)
+    is_open = access.opinions_are_open(user)
     mean = by_candidate.annotate(value=Avg("score")).values("value")
     spread = by_candidate.annotate(value=Max("score") - Min("score")).values("value")
     if order == "name" and assessment.blind_review and not user.is_admin:
@@ -91,7 +91,7 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
     """Two queries, however many are listed."""
     enrollments = list(
         listed.select_related("summary", "decided_by").annotate(
-            readable=Q(access.CONTENT_IS_OPEN), opinions_open=Q(_opinions_are_open(user))
+            readable=Q(access.CONTENT_IS_OPEN), opinions_open=Q(access.opinions_are_open(user))
         )
     )
     # A page is quickest found by its ids, and a whole cohort by its assessment.
@@ -121,7 +121,9 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
 
 
 def open_scorecards(user: User, assessment: Assessment) -> QuerySet[Scorecard]:
-    whose = access.visible_enrollments(user).filter(_opinions_are_open(user), assessment=assessment)
+    whose = access.visible_enrollments(user).filter(
+        access.opinions_are_open(user), assessment=assessment
+    )
     return Scorecard.objects.filter(enrollment__in=whose, submitted_at__isnull=False)
 
 
@@ -159,18 +161,6 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
             summary and round(summary.cost_micros / 1_000_000, 4),
             summary and mask(", ".join(summary.tools)),
         ]
-
-
-def _opinions_are_open(user: User) -> Q:
-    """`access.may_see_opinions`, for many candidates at once."""
-    own = Scorecard.objects.filter(enrollment=OuterRef("pk"), reviewer=user)
-    scored = Q(Exists(own.filter(submitted_at__isnull=False)))
-    if not user.is_admin:
-        return scored
-    assigned = Q(assessment__in=user.assessments.values("pk")) | Q(
-        pk__in=user.assigned_enrollments.values("pk")
-    )
-    return scored | Q(content_erased_at__isnull=False) | ~(assigned | Q(Exists(own)))
 
 
 def _levels(cards: Iterable[Scorecard], key: str) -> list[str]:
