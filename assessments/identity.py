@@ -49,13 +49,8 @@ def masker(enrollment: Enrollment, *, blind: bool = True) -> Callable[[str], str
 
 @functools.lru_cache(maxsize=64)
 def _name_pattern(name: str, email: str) -> re.Pattern[str] | None:
-    unaccented = "".join(
-        letter
-        for letter in unicodedata.normalize("NFKD", name)
-        if not unicodedata.combining(letter)
-    )
     forms = {name, email.partition("@")[0]}
-    for words in (re.findall(r"\w+", name), re.findall(r"\w+", unaccented)):
+    for words in (re.findall(r"\w+", name), re.findall(r"\w+", without_accents(name))):
         forms |= {" ".join(words), "".join(words), *words}
         if len(words) > 1:
             forms.add(words[0][0] + words[-1])
@@ -67,6 +62,11 @@ def _name_pattern(name: str, email: str) -> re.Pattern[str] | None:
         if len(form) > 2 or (len(form) == 2 and (form in name.split() or is_unspaced(form)))
     ]
     return re.compile("|".join(choices), re.IGNORECASE) if choices else None
+
+
+def without_accents(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def is_unspaced(word: str) -> bool:

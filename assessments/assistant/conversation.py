@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from assessments.access import CONTENT_IS_OPEN
 from assessments.assistant import configuration
 from assessments.assistant.answering import Answer, from_model, from_search
 from assessments.assistant.library import HelpDocument
@@ -60,8 +61,8 @@ def ask(
 def may_keep(enrollment: Enrollment) -> bool:
     """Read afresh, since a withdrawal or an erasure can come in the middle of a reply."""
     in_force = Enrollment.objects.filter(
-        consented_at__isnull=False, revoked_at=None, restricted_at=None, content_erased_at=None
-    ).exclude(state__in=[State.DECLINED, State.WITHDRAWN, State.ERASED])
+        CONTENT_IS_OPEN, consented_at__isnull=False, revoked_at=None
+    ).exclude(state=State.DECLINED)
     return in_force.filter(pk=enrollment.pk).exists()
 
 

@@ -23,6 +23,8 @@ from assessments.models.assessment import LONGEST_MINUTES
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.outbox import events
 
+DECIDABLE_STATES = (State.SUBMITTED, State.EXPIRED, State.REVIEWED)
+
 
 @transaction.atomic
 def accept(enrollment: Enrollment, *, shown_sha256: str, recorded: bool = True) -> str:
@@ -91,7 +93,7 @@ def decide(
         raise Refused("The decision's date must lie between the candidate's start and today.")
     _move(
         enrollment,
-        [State.SUBMITTED, State.EXPIRED, State.REVIEWED],
+        DECIDABLE_STATES,
         State.REVIEWED,
         actor,
         reviewed_at=timezone.now(),

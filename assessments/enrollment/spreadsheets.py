@@ -13,6 +13,7 @@ import charset_normalizer
 import openpyxl
 
 from assessments.errors import Refused
+from assessments.identity import without_accents
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
 MAX_UNPACKED_BYTES = 100 * 1024 * 1024
@@ -109,8 +110,7 @@ def _names_in_addresses(text: str) -> int:
 
 def _plain_spellings(word: str) -> Iterator[str]:
     for spelling in (word.lower(), word.lower().translate(_OTHER_SPELLINGS)):
-        letters = unicodedata.normalize("NFKD", spelling).translate(_BARE_LETTERS)
-        yield "".join(letter for letter in letters if not unicodedata.combining(letter))
+        yield without_accents(spelling).translate(_BARE_LETTERS)
 
 
 def _reads_as_latin_names(text: str) -> bool:

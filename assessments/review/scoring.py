@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments import access
+from assessments.enrollment.lifecycle import DECIDABLE_STATES
 from assessments.errors import Refused
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.models.review import LONGEST_REMARK, Level, Scorecard
@@ -23,7 +24,6 @@ from assessments.review.scorecards import Rating
 from assessments.transcript.clock import Clock
 
 Mask = Callable[[str], str]
-_FINISHED = (State.SUBMITTED, State.EXPIRED, State.REVIEWED)
 
 
 class Citation(NamedTuple):
@@ -71,7 +71,7 @@ def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, A
 
 def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
     """For `review/_decide.html`."""
-    finished = enrollment.started_at and enrollment.state in _FINISHED
+    finished = enrollment.started_at and enrollment.state in DECIDABLE_STATES
     decidable = finished and not enrollment.restricted_at
     return {
         "longest_remark": LONGEST_REMARK,
