@@ -14,7 +14,7 @@ class HermesConfig(AppConfig):
 
 class HermesAdminConfig(admin_apps.SimpleAdminConfig):
     default = False
-    default_site = "assessments.site.HermesAdminSite"
+    default_site = "assessments.admin.site.HermesAdminSite"
 
     def ready(self) -> None:
         super().ready()

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 
-from assessments import heartbeats
-from assessments.enrollment.provider_check import check_provider
 from assessments.management.schema import is_migrated
+from assessments.operations import heartbeats
+from assessments.providers.connection_test import check_provider
 from hermes.safety import unsafe_settings
 from proxy import health
 from proxy.encryption import UnreadableSecret

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from assessments.hosts import is_private_host
+from assessments.lib.hosts import is_private_host
 from hermes.settings.values import SHORTEST_SECRET
 
 _FEWEST_DISTINCT_CHARACTERS = 5

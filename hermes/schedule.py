@@ -5,7 +5,7 @@ Celery's own beat, with this many short intervals, uses more CPU than the sweeps
 
 import time
 
-from assessments.wakeups import SCHEDULE, send
+from assessments.lib.task_queue import SCHEDULE, send
 from hermes.celery import app
 
 # A wake-up that no worker took in time is dropped, since another is on its way.

@@ -5,7 +5,7 @@ import socket
 
 from django.conf import settings
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.schema import migrate
 from proxy import accounts
 from proxy.live.store import LiveUnavailable

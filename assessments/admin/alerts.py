@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
-from assessments.wording import duration
+from assessments.lib.formatting import duration
 from proxy import health
 
 WORKER_IS_BEHIND_SECONDS = 30

@@ -4,8 +4,8 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from assessments.admin.fields import AliasesField, DollarsField, LinesField
-from assessments.enrollment import authoring
-from assessments.errors import Refused
+from assessments.authoring import editing
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
 from proxy.models import Upstream
@@ -33,7 +33,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         label="Starter archive",
         required=False,
         help_text=f"A zip, tar archive or git bundle of up to "
-        f"{authoring.LARGEST_STARTER_BYTES >> 20} MB, offered once the candidate starts.",
+        f"{editing.LARGEST_STARTER_BYTES >> 20} MB, offered once the candidate starts.",
     )
     remove_starter = forms.BooleanField(required=False)
     upstreams = forms.ModelMultipleChoiceField(
@@ -106,16 +106,16 @@ class AssessmentForm(forms.ModelForm[Assessment]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        name = authoring.starter_name(self.instance)
+        name = editing.starter_name(self.instance)
         self.fields["remove_starter"].label = f"Remove the present archive, {name}"
 
     def clean_starter(self) -> tuple[str, bytes] | None:
         upload: UploadedFile | None = self.cleaned_data["starter"]
         if upload is None:
             return None
-        data = upload.read(authoring.LARGEST_STARTER_BYTES + 1)
+        data = upload.read(editing.LARGEST_STARTER_BYTES + 1)
         try:
-            authoring.check_starter(data)
+            editing.check_starter(data)
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from None
         return upload.name or "", data

@@ -10,10 +10,11 @@ from django.template.loader import render_to_string
 from django.urls import path, reverse
 from django.utils.html import format_html
 
-from assessments import access, wording
+from assessments import access
 from assessments.admin.assessment_form import SECTIONS, AssessmentForm
 from assessments.admin.base import Pages, button
-from assessments.enrollment import authoring
+from assessments.authoring import editing
+from assessments.lib import formatting
 from assessments.models.assessment import Assessment
 from assessments.portal.setup.reach import cursor_problem
 from proxy.models import Upstream
@@ -38,7 +39,7 @@ class AssessmentPages(Pages[Assessment]):
         return counted.order_by("-created_at")
 
     def get_fieldsets(self, request: HttpRequest, obj: Assessment | None = None) -> Any:
-        hidden = "" if obj and authoring.starter_name(obj) else "remove_starter"
+        hidden = "" if obj and editing.starter_name(obj) else "remove_starter"
         return [
             (title, {"fields": [name for name in names if name != hidden]})
             for title, names in SECTIONS.items()
@@ -55,9 +56,9 @@ class AssessmentPages(Pages[Assessment]):
         minutes, micros = assessment.duration_minutes, assessment.budget_micros
         tokens = assessment.budget_tokens
         parts = [
-            wording.duration(minutes * 60) if minutes else "",
-            wording.dollars(micros) if micros is not None else "",
-            f"{wording.compact(tokens)} tokens" if tokens is not None else "",
+            formatting.duration(minutes * 60) if minutes else "",
+            formatting.dollars(micros) if micros is not None else "",
+            f"{formatting.compact(tokens)} tokens" if tokens is not None else "",
         ]
         return " · ".join(filter(None, parts)) or "None"
 
@@ -73,7 +74,7 @@ class AssessmentPages(Pages[Assessment]):
 
     @admin.display(ordering="spent")
     def spent(self, assessment: Any) -> str:
-        return wording.dollars(int(assessment.spent))
+        return formatting.dollars(int(assessment.spent))
 
     @admin.display(description="go to")
     def links(self, assessment: Assessment) -> str:
@@ -88,12 +89,12 @@ class AssessmentPages(Pages[Assessment]):
         super().save_related(request, form, formsets, change)
         actor, given = access.actor_of(request), form.cleaned_data
         changed = [name for name in form.changed_data if name not in ("starter", "remove_starter")]
-        authoring.assessment_saved(form.instance, actor, changed if change else None)
+        editing.assessment_saved(form.instance, actor, changed if change else None)
         if given["starter"]:
             file_name, data = given["starter"]
-            authoring.set_starter(form.instance, file_name, data, actor)
+            editing.set_starter(form.instance, file_name, data, actor)
         elif given["remove_starter"]:
-            authoring.remove_starter(form.instance, actor)
+            editing.remove_starter(form.instance, actor)
 
     def response_add(self, request: HttpRequest, obj: Assessment, *args: Any, **kwargs: Any) -> Any:
         messages.success(request, "The assessment is saved. Preview it, then add candidates.")
@@ -107,13 +108,13 @@ class AssessmentPages(Pages[Assessment]):
         return [f"{each}, with its starter and documents" for each in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Assessment) -> None:
-        authoring.delete_assessment(obj, access.actor_of(request))
+        editing.delete_assessment(obj, access.actor_of(request))
 
 
 @button(_PAGE)
 def copy(request: HttpRequest, pk: UUID) -> HttpResponse:
     original = get_object_or_404(Assessment, pk=pk)
-    made = authoring.copy_assessment(original, access.actor_of(request))
+    made = editing.copy_assessment(original, access.actor_of(request))
     messages.success(request, "This is the copy. It has no candidates yet.")
     return redirect(_PAGE, made.pk)
 

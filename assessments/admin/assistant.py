@@ -12,12 +12,12 @@ from django.urls import path
 from django.utils import timezone
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.fields import DollarsField
 from assessments.assistant import answering, configuration, conversation
 from assessments.assistant.usage import usage_for
-from assessments.enrollment.values import check_api_key
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
+from assessments.lib.validators import check_api_key
 from assessments.llm.calls import Call
 from assessments.llm.ledger import Budget
 from assessments.llm.prompts import MAX_PROMPT_CHARS
@@ -29,8 +29,8 @@ from assessments.models.llm import ModelRole, Role
 from assessments.portal.help_documents import documents_for
 
 SETTINGS = [
-    hub.Link(
-        hub.ANALYSIS,
+    settings_page.Link(
+        settings_page.ANALYSIS,
         "Help assistant",
         "assistant-overview",
         "What candidates could not find out, and each assessment's prompt and limits.",

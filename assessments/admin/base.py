@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 
 Row = TypeVar("Row", bound=Model)
 

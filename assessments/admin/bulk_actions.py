@@ -15,7 +15,7 @@ from django.shortcuts import redirect, render
 from assessments import access
 from assessments.admin.fields import DollarsField
 from assessments.enrollment import bulk, outages
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.assessment import LARGEST_AMOUNT, LONGEST_MINUTES
 from assessments.models.staff import User
 

@@ -10,16 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.admin.base import button, show_secret
 from assessments.admin.fields import DollarsField, LinesField
-from assessments.enrollment import adjustments, alarms, links, outages
+from assessments.enrollment import adjustments, links, outages
 from assessments.enrollment.accounts import OVERRIDABLE_LIMITS
-from assessments.enrollment.erasure_dates import erasure_dates
 from assessments.enrollment.invitations import replace_and_send_link
 from assessments.enrollment.terms import needs_new_consent
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
+from assessments.operations import alarms
+from assessments.privacy.erasure_dates import erasure_dates
 from proxy.accounts import recent_refusals
 
 PAGE = "admin:assessments_enrollment_change"
@@ -55,7 +56,7 @@ class CandidateForm(forms.ModelForm[Enrollment]):
 def candidate_page(request: HttpRequest, enrollment: Enrollment) -> HttpResponse:
     readable = access.readable_enrollments(access.staff_user(request)).filter(pk=enrollment.pk)
     context = {
-        "title": identity.display_name(enrollment, blind=False),
+        "title": masking.display_name(enrollment, blind=False),
         "candidate": enrollment,
         "summary": getattr(enrollment, "summary", None),
         "can_read": enrollment.consented_at and readable.exists(),

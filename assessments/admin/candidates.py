@@ -9,18 +9,19 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
-from assessments import access, identity, wording
+from assessments import access, masking
 from assessments.admin.base import Pages
 from assessments.admin.bulk_actions import ADMIN_ACTIONS
 from assessments.admin.candidate_page import candidate_page
 from assessments.admin.enrolling import enrol_one
 from assessments.enrollment.accounts import limit_of
-from assessments.enrollment.erasure_dates import erasure_dates
+from assessments.lib import formatting
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
 from assessments.outbox import attempts
+from assessments.privacy.erasure_dates import erasure_dates
 
 Candidates = QuerySet[Enrollment]
 
@@ -84,7 +85,7 @@ class CandidatePages(Pages[Enrollment]):
 
     @admin.display(ordering="name")
     def candidate(self, enrollment: Enrollment) -> str:
-        name = identity.display_name(enrollment, blind=False)
+        name = masking.display_name(enrollment, blind=False)
         return format_html("{}<small>{}</small>", name, enrollment.email)
 
     @admin.display(description="state", ordering="state")
@@ -96,9 +97,9 @@ class CandidatePages(Pages[Enrollment]):
         if not hasattr(enrollment, "summary"):
             return None
         budget = limit_of(enrollment, "budget_micros")
-        of = "" if budget is None else f" of {wording.dollars(budget)}"
+        of = "" if budget is None else f" of {formatting.dollars(budget)}"
         return format_html(
-            '{}<span class="soft">{}</span>', wording.dollars(enrollment.summary.cost_micros), of
+            '{}<span class="soft">{}</span>', formatting.dollars(enrollment.summary.cost_micros), of
         )
 
     @admin.display(ordering="invited_at")

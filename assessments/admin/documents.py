@@ -8,15 +8,15 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages
 from assessments.documents.reading import MAX_FILE_BYTES, read_document, tidy
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.documents import Document
 
 SETTINGS = [
-    hub.Link(
-        hub.ANALYSIS,
+    settings_page.Link(
+        settings_page.ANALYSIS,
         "Documents",
         "admin:assessments_document_changelist",
         "Markdown and PDF files that Ask and the candidates' assistant search.",

@@ -13,10 +13,10 @@ from django.views.decorators.http import require_POST
 
 from assessments import access
 from assessments.admin.candidate_page import PAGE, show_link
-from assessments.enrollment import candidate_list, spreadsheets
+from assessments.candidate_import import candidate_list, spreadsheets
+from assessments.candidate_import.planning import plan_import
 from assessments.enrollment.enrol import enrol, enrol_many
-from assessments.enrollment.importing import plan_import
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 
 _LIST = "admin:assessments_enrollment_changelist"

@@ -5,14 +5,14 @@ from typing import Any
 
 from django import forms
 
-from assessments.enrollment import values
+from assessments.lib import validators
 
 
 class _DollarsInput(forms.NumberInput):
     def format_value(self, value: Any) -> str | None:
         # A saved value is an integer; what was typed comes back as text.
         if isinstance(value, int):
-            value = f"{values.to_dollars(value):f}"
+            value = f"{validators.to_dollars(value):f}"
         return super().format_value(value)
 
 
@@ -22,21 +22,23 @@ class DollarsField(forms.DecimalField):
     widget = _DollarsInput
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=Decimal(0), max_value=values.LARGEST_DOLLARS, **options)
+        super().__init__(min_value=Decimal(0), max_value=validators.LARGEST_DOLLARS, **options)
 
     def clean(self, value: Any) -> int | None:
         dollars = super().clean(value)
-        return None if dollars is None else values.to_micros(dollars)
+        return None if dollars is None else validators.to_micros(dollars)
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        return super().has_changed(None if initial is None else values.to_dollars(initial), data)
+        return super().has_changed(
+            None if initial is None else validators.to_dollars(initial), data
+        )
 
 
 class LinesField(forms.Field):
     """Model names or globs, one to a line or apart by commas. Cleans to a list."""
 
     widget = forms.Textarea({"rows": 3, "spellcheck": "false", "class": "lines"})
-    default_validators = [values.check_model_names]
+    default_validators = [validators.check_model_names]
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
@@ -53,7 +55,7 @@ class AliasesField(forms.Field):
     """Lines of `alias = model`. Cleans to a dictionary."""
 
     widget = LinesField.widget
-    default_validators = [values.check_aliases]
+    default_validators = [validators.check_aliases]
 
     def prepare_value(self, value: Any) -> Any:
         if isinstance(value, dict):

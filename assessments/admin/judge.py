@@ -14,18 +14,21 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.fields import DollarsField
-from assessments.errors import Refused
-from assessments.judge import erasure, reports, results, runs
+from assessments.judge import privacy, reports, results, runs
 from assessments.judge.entries import submitters
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
 
 SETTINGS = [
-    hub.Link(
-        hub.ANALYSIS, "The judge", "judge-runs", "Every comparison of solutions, and its cost."
+    settings_page.Link(
+        settings_page.ANALYSIS,
+        "The judge",
+        "judge-runs",
+        "Every comparison of solutions, and its cost.",
     )
 ]
 
@@ -112,7 +115,7 @@ def delete(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     if request.method != "POST":
         context = {"title": "Delete this run?", "judgement": judgement}
         return render(request, "judge/delete.html", context)
-    erasure.delete_judgement(judgement, access.actor_of(request))
+    privacy.delete_judgement(judgement, access.actor_of(request))
     messages.success(request, "The run is deleted.")
     return redirect("judge-runs")
 

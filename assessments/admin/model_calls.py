@@ -6,14 +6,14 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages
+from assessments.lib.formatting import dollars, duration
 from assessments.models.llm import ModelCall
-from assessments.wording import dollars, duration
 
 SETTINGS = [
-    hub.Link(
-        hub.ANALYSIS,
+    settings_page.Link(
+        settings_page.ANALYSIS,
         "Model calls",
         "admin:assessments_modelcall_changelist",
         "Every call to those models: its prompt version, cost and outcome.",

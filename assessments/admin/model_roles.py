@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.llm import roles
 from assessments.llm.errors import ModelError
 from assessments.llm.trial import try_role
@@ -17,8 +17,11 @@ from assessments.models.llm import ModelRole, Role
 from proxy.models import Upstream
 
 SETTINGS = [
-    hub.Link(
-        hub.ANALYSIS, "Model roles", "llm-roles", "Which model summarises, answers and judges."
+    settings_page.Link(
+        settings_page.ANALYSIS,
+        "Model roles",
+        "llm-roles",
+        "Which model summarises, answers and judges.",
     )
 ]
 

@@ -10,7 +10,7 @@ from django.urls import reverse
 from assessments.admin.alerts import current_alerts
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
-from assessments.retention.requests import open_requests
+from assessments.privacy.requests import open_requests
 from assessments.review.queue import waiting_count
 
 # Label, URL name, and the starts of the paths that belong to it.

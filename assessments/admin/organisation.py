@@ -5,13 +5,13 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from assessments import access
-from assessments.admin import hub
-from assessments.enrollment.organisation import save_organisation
+from assessments.admin import settings_page
 from assessments.models.organisation import Organisation
+from assessments.operations.organisation import save_organisation
 
 SETTINGS = [
-    hub.Link(
-        hub.ORGANISATION,
+    settings_page.Link(
+        settings_page.ORGANISATION,
         "Organisation",
         "organisation",
         "Your name, contact and retention periods, as the consent notice gives them.",

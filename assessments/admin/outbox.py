@@ -13,21 +13,21 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages, pill
 from assessments.models.outbox import Delivery, Mail, Outgoing
-from assessments.outbox import attempts, mail, managing
+from assessments.outbox import admin_actions, attempts, mail
 from assessments.templatetags.formats import local_time
 
 SETTINGS = [
-    hub.Link(
-        hub.INTEGRATIONS,
+    settings_page.Link(
+        settings_page.INTEGRATIONS,
         "Mail",
         "admin:assessments_mail_changelist",
         "What was sent, what failed and why.",
     ),
-    hub.Link(
-        hub.INTEGRATIONS,
+    settings_page.Link(
+        settings_page.INTEGRATIONS,
         "Webhook deliveries",
         "admin:assessments_delivery_changelist",
         "Each event, and how its target answered.",
@@ -75,12 +75,14 @@ class Log(Pages[Row]):
 
     @admin.action(description="Try again now")
     def retry(self, request: HttpRequest, rows: QuerySet[Row]) -> None:
-        count = managing.retry(rows, access.actor_of(request))
+        count = admin_actions.retry(rows, access.actor_of(request))
         messages.info(request, f"Queued again: {count:,}. What was sent is not sent twice.")
 
     @admin.action(description="Give up on")
     def dismiss(self, request: HttpRequest, rows: QuerySet[Row]) -> None:
-        messages.info(request, f"Cancelled: {managing.dismiss(rows, access.actor_of(request)):,}.")
+        messages.info(
+            request, f"Cancelled: {admin_actions.dismiss(rows, access.actor_of(request)):,}."
+        )
 
 
 @admin.register(Mail)

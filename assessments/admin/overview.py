@@ -9,11 +9,12 @@ from django.urls import path
 from django.utils import timezone
 
 from assessments import access
-from assessments.enrollment import alarms, outages, progress
+from assessments.enrollment import outages
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Delivery, Mail
+from assessments.operations import alarms, progress
 from assessments.outbox import attempts
 from proxy.models import Upstream
 

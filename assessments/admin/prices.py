@@ -5,16 +5,17 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages
 from assessments.admin.fields import DollarsField
-from assessments.enrollment import providers, values
+from assessments.lib import validators
+from assessments.providers import upstreams
 from proxy import health
 from proxy.models import PriceOverride
 
 SETTINGS = [
-    hub.Link(
-        hub.GATEWAY,
+    settings_page.Link(
+        settings_page.GATEWAY,
         "Prices",
         "admin:proxy_priceoverride_changelist",
         "Your own rates, for a model that is new, local or discounted.",
@@ -43,7 +44,7 @@ def _rate(micros: int | None) -> str | None:
     """Exact, where `wording.dollars` would round a fraction of a cent."""
     if micros is None:
         return None
-    return f"${values.to_dollars(micros):,.6f}".rstrip("0").rstrip(".")
+    return f"${validators.to_dollars(micros):,.6f}".rstrip("0").rstrip(".")
 
 
 @admin.register(PriceOverride)
@@ -70,7 +71,7 @@ class PricePages(Pages[PriceOverride]):
         return {"model": next(iter(health.unpriced_models()), "")}
 
     def save_model(self, request: HttpRequest, obj: PriceOverride, form: Any, change: bool) -> None:
-        providers.save_price(obj, access.actor_of(request), form.changed_data)
+        upstreams.save_price(obj, access.actor_of(request), form.changed_data)
 
     def delete_model(self, request: HttpRequest, obj: PriceOverride) -> None:
-        providers.delete_price(obj, access.actor_of(request))
+        upstreams.delete_price(obj, access.actor_of(request))

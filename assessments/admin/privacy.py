@@ -17,14 +17,14 @@ from django.views.decorators.http import require_POST, require_safe
 from assessments import access, audit
 from assessments.admin.base import button
 from assessments.enrollment.adjustments import set_legal_hold
-from assessments.enrollment.erasure_dates import erasure_dates
-from assessments.errors import Refused
+from assessments.lib.downloads import download
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.retention import ErasureReceipt, RightsRequest, Scope
-from assessments.retention import inventory, purge, requests
-from assessments.retention.audit_log import AuditFilter, csv_chunks
-from assessments.retention.export import export_response
-from assessments.streaming import download
+from assessments.privacy import inventory, purge, requests
+from assessments.privacy.audit_log import AuditFilter, csv_chunks
+from assessments.privacy.erasure_dates import erasure_dates
+from assessments.privacy.export import export_response
 from proxy.protocols.values import storable
 
 LOOK_AHEAD = timedelta(days=30)

@@ -7,12 +7,17 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from assessments import access, audit
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.llm.prompts import DECLARED
 from assessments.models.llm import PromptVersion
 
 SETTINGS = [
-    hub.Link(hub.ANALYSIS, "Prompts", "llm-prompts", "What those models are told, with versions.")
+    settings_page.Link(
+        settings_page.ANALYSIS,
+        "Prompts",
+        "llm-prompts",
+        "What those models are told, with versions.",
+    )
 ]
 
 

@@ -9,15 +9,16 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages, button, pill
 from assessments.admin.fields import LinesField
-from assessments.enrollment import providers, values
+from assessments.lib import validators
+from assessments.providers import upstreams
 from proxy.models import Upstream
 
 SETTINGS = [
-    hub.Link(
-        hub.GATEWAY,
+    settings_page.Link(
+        settings_page.GATEWAY,
         "Providers",
         "admin:proxy_upstream_changelist",
         "The accounts at model providers that candidates' calls go to.",
@@ -38,7 +39,7 @@ class ProviderForm(forms.ModelForm[Upstream]):
         label="Base URL",
         required=False,
         max_length=500,
-        validators=[values.check_base_url],
+        validators=[validators.check_base_url],
         help_text="Leave empty for OpenAI, Anthropic or Google themselves. For a compatible "
         "service, give it as the SDK takes it: https://openrouter.ai/api/v1",
     )
@@ -46,7 +47,7 @@ class ProviderForm(forms.ModelForm[Upstream]):
         label="API key",
         required=False,
         max_length=4000,
-        validators=[values.check_api_key],
+        validators=[validators.check_api_key],
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Stored encrypted, and never shown again. A local server may need none.",
     )
@@ -76,8 +77,8 @@ class ProviderForm(forms.ModelForm[Upstream]):
         given["base_url"] = given["base_url"] or _USUAL_BASE_URLS[given["kind"]]
         if given.get("api_key") or given["remove_key"]:
             self.instance.api_key = given.get("api_key", "")
-        elif providers.moves_key(self.instance, given["base_url"]):
-            self.add_error("api_key", providers.KEY_NEEDED_AGAIN)
+        elif upstreams.moves_key(self.instance, given["base_url"]):
+            self.add_error("api_key", upstreams.KEY_NEEDED_AGAIN)
 
 
 @admin.register(Upstream)
@@ -105,23 +106,23 @@ class ProviderPages(Pages[Upstream]):
         return int(upstream.used_by)
 
     def save_model(self, request: HttpRequest, obj: Upstream, form: Any, change: bool) -> None:
-        providers.save_upstream(obj, access.actor_of(request), form.changed_data)
+        upstreams.save_upstream(obj, access.actor_of(request), form.changed_data)
 
     def response_add(self, request: HttpRequest, obj: Upstream, *args: Any, **kwargs: Any) -> Any:
         messages.success(request, "The provider is saved. Test the connection before you use it.")
         return redirect(_PAGE, obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        return [str(each) for each in objs], {}, set(), providers.users_of(objs[0])
+        return [str(each) for each in objs], {}, set(), upstreams.users_of(objs[0])
 
     def delete_model(self, request: HttpRequest, obj: Upstream) -> None:
-        providers.delete_upstream(obj, access.actor_of(request))
+        upstreams.delete_upstream(obj, access.actor_of(request))
 
 
 @button(_PAGE)
 def test_connection(request: HttpRequest, pk: UUID) -> HttpResponse | None:
-    model = request.POST.get("model", "").strip()[: values.LONGEST_MODEL_NAME]
-    found = providers.check_connection(get_object_or_404(Upstream, pk=pk), model)
+    model = request.POST.get("model", "").strip()[: validators.LONGEST_MODEL_NAME]
+    found = upstreams.check_connection(get_object_or_404(Upstream, pk=pk), model)
     examples = ", ".join(name[:80] for name in found.models[:_MODELS_NAMED] if not model)
     text = f"{found.message} They include {examples}." if examples else found.message
     messages.add_message(request, messages.SUCCESS if found.ok else messages.ERROR, text)

@@ -9,15 +9,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import button, show_secret
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
-from assessments.staff import members, team
+from assessments.team import management, members
 
 SETTINGS = [
-    hub.Link(hub.ORGANISATION, "Staff", "staff-list", "Invite admins and reviewers by link.")
+    settings_page.Link(
+        settings_page.ORGANISATION, "Staff", "staff-list", "Invite admins and reviewers by link."
+    )
 ]
 
 _ROLES = "Admins manage everything. Reviewers read only the candidates they are assigned."
@@ -50,7 +52,7 @@ def staff_list(request: HttpRequest) -> HttpResponse:
     form = InviteForm(request.POST or None)
     if form.is_valid():
         try:
-            invited = team.invite(**form.cleaned_data, actor=access.actor_of(request))
+            invited = management.invite(**form.cleaned_data, actor=access.actor_of(request))
             return _show_link(request, *invited)
         except Refused as refusal:
             form.add_error("email", str(refusal))
@@ -67,7 +69,7 @@ def edit_member(request: HttpRequest, pk: UUID) -> HttpResponse:
     if form.is_valid():
         changes = {name: form.cleaned_data[name] for name in form.changed_data}
         try:
-            team.change(member, changes, access.actor_of(request))
+            management.change(member, changes, access.actor_of(request))
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -81,7 +83,7 @@ def edit_member(request: HttpRequest, pk: UUID) -> HttpResponse:
 @button("staff-edit")
 def new_link(request: HttpRequest, pk: UUID) -> HttpResponse:
     member = get_object_or_404(User, pk=pk)
-    return _show_link(request, member, team.send_link(member, access.actor_of(request)))
+    return _show_link(request, member, management.send_link(member, access.actor_of(request)))
 
 
 def _show_link(request: HttpRequest, member: User, link: str) -> HttpResponse:

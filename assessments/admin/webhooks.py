@@ -8,20 +8,22 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path, reverse
 
 from assessments import access
-from assessments.admin import hub
+from assessments.admin import settings_page
 from assessments.admin.base import Pages, button, pill, show_secret
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.outbox import Webhook
-from assessments.outbox import managing, webhooks
+from assessments.outbox import admin_actions, webhooks
 
 SETTINGS = [
-    hub.Link(
-        hub.INTEGRATIONS,
+    settings_page.Link(
+        settings_page.INTEGRATIONS,
         "Webhooks",
         "admin:assessments_webhook_changelist",
         "Tell your tracking system when a candidate's state changes.",
     ),
-    hub.Link(hub.INTEGRATIONS, "API", "api-docs", "Every route, and the OpenAPI schema."),
+    settings_page.Link(
+        settings_page.INTEGRATIONS, "API", "api-docs", "Every route, and the OpenAPI schema."
+    ),
 ]
 
 _PAGE = "admin:assessments_webhook_change"
@@ -63,7 +65,7 @@ class WebhookPages(Pages[Webhook]):
         return pill("Active", "ok") if webhook.is_active else pill("Off", "quiet")
 
     def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
-        managing.save_webhook(obj, access.actor_of(request))
+        admin_actions.save_webhook(obj, access.actor_of(request))
 
     def response_add(self, request: HttpRequest, obj: Webhook, *args: Any, **kwargs: Any) -> Any:
         return _show_secret(request, obj)
@@ -72,7 +74,7 @@ class WebhookPages(Pages[Webhook]):
         return [f"{each}, with its log of deliveries" for each in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Webhook) -> None:
-        managing.delete_webhook(obj, access.actor_of(request))
+        admin_actions.delete_webhook(obj, access.actor_of(request))
 
 
 @button(_PAGE)
@@ -85,7 +87,7 @@ def send_ping(request: HttpRequest, pk: UUID) -> HttpResponse:
 @button(_PAGE)
 def replace_secret(request: HttpRequest, pk: UUID) -> HttpResponse:
     webhook = get_object_or_404(Webhook, pk=pk)
-    managing.replace_secret(webhook, access.actor_of(request))
+    admin_actions.replace_secret(webhook, access.actor_of(request))
     return _show_secret(request, webhook)
 
 

@@ -13,7 +13,8 @@ from assessments import access
 from assessments.api import fields
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource, routes, summarised
-from assessments.enrollment import authoring, values
+from assessments.authoring import editing
+from assessments.lib import validators
 from assessments.models.assessment import Assessment
 from proxy.models import Upstream
 
@@ -28,7 +29,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
     model_aliases = serializers.DictField(
         child=serializers.CharField(),
         required=False,
-        validators=[values.check_aliases],
+        validators=[validators.check_aliases],
         help_text="From the name that a tool sends to the real model.",
     )
     budget_usd = fields.optional_dollars("budget_micros")
@@ -63,7 +64,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
     def save(self, **kwargs: Any) -> Assessment:
         changed = list(self.validated_data) if self.instance else None
         assessment = super().save(**kwargs)
-        authoring.assessment_saved(assessment, access.actor_of(self.context["request"]), changed)
+        editing.assessment_saved(assessment, access.actor_of(self.context["request"]), changed)
         return assessment
 
 
@@ -90,13 +91,13 @@ class Assessments(Resource, ModelViewSet[Assessment]):
         )
 
     def perform_destroy(self, instance: Assessment) -> None:
-        authoring.delete_assessment(instance, access.actor_of(self.request))
+        editing.delete_assessment(instance, access.actor_of(self.request))
 
     @extend_schema(request=None, responses={201: AssessmentSerializer})
     @action(detail=True, methods=["post"])
     def copy(self, request: Request, **kwargs: Any) -> Response:
         """Make a new assessment with the same task and terms, and no candidates."""
-        copy = authoring.copy_assessment(self.get_object(), access.actor_of(request))
+        copy = editing.copy_assessment(self.get_object(), access.actor_of(request))
         return Response(self.get_serializer(copy).data, status=201)
 
     @action(detail=True, methods=["post"], serializer_class=StarterSerializer)
@@ -104,13 +105,13 @@ class Assessments(Resource, ModelViewSet[Assessment]):
         """Set the archive that candidates download once they start."""
         assessment, given = self.get_object(), self.checked_input()
         actor = access.actor_of(request)
-        authoring.set_starter(assessment, given["file_name"], given["content"], actor)
-        return Response({"file_name": authoring.starter_name(assessment)})
+        editing.set_starter(assessment, given["file_name"], given["content"], actor)
+        return Response({"file_name": editing.starter_name(assessment)})
 
     @starter.mapping.delete
     def remove_starter(self, request: Request, **kwargs: Any) -> Response:
         """Remove the starter archive."""
-        authoring.remove_starter(self.get_object(), access.actor_of(request))
+        editing.remove_starter(self.get_object(), access.actor_of(request))
         return Response(status=204)
 
 

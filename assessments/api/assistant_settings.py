@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from assessments import access
 from assessments.api import fields
 from assessments.assistant import configuration
-from assessments.enrollment import values
+from assessments.lib import validators
 from assessments.llm.prompts import MAX_PROMPT_CHARS
 from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantSettings
@@ -33,7 +33,7 @@ class AssistantSettingsSerializer(
         write_only=True,
         allow_blank=True,
         max_length=4000,
-        validators=[values.check_api_key],
+        validators=[validators.check_api_key],
         help_text="Used in place of that provider's key. Empty, or another provider, forgets it.",
     )
     has_key = serializers.BooleanField(source="api_key_encrypted", read_only=True)

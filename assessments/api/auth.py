@@ -3,7 +3,7 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from assessments.models.staff import User
-from assessments.staff.tokens import user_for_token
+from assessments.team.tokens import user_for_token
 
 
 def bearer_token(request: Request) -> str:

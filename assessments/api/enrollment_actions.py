@@ -13,10 +13,11 @@ from rest_framework.views import APIView
 
 from assessments import access
 from assessments.api import fields
-from assessments.enrollment import bulk, candidate_list
+from assessments.candidate_import import candidate_list
+from assessments.candidate_import.planning import plan_import
+from assessments.enrollment import bulk
 from assessments.enrollment.enrol import enrol_many
-from assessments.enrollment.importing import plan_import
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.assessment import LARGEST_AMOUNT, LONGEST_MINUTES, Assessment
 
 

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assessments import access
-from assessments.api.enrollment_shapes import (
+from assessments.api.enrollment_serializers import (
     EnrollmentDetailSerializer,
     EnrollmentSerializer,
     LinkSerializer,
@@ -21,7 +21,7 @@ from assessments.api.resources import Resource, routes
 from assessments.enrollment import adjustments, links
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.invitations import replace_and_send_link
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 
 _FILTERS = [

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -18,7 +18,7 @@ from rest_framework.exceptions import APIException, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.api import fields
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Enrollment
@@ -120,8 +120,8 @@ class StoredBody(APIView):
 
 
 def _mask_for(request: Request, enrollment: Enrollment) -> Mask | None:
-    blind = identity.is_blind(access.staff_user(request), enrollment)
-    return identity.masker(enrollment) if blind else None
+    blind = masking.is_blind(access.staff_user(request), enrollment)
+    return masking.masker(enrollment) if blind else None
 
 
 def _mask_strings(text: str, mask: Mask) -> str:

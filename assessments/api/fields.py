@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from assessments.enrollment import values
+from assessments.lib import validators
 from assessments.models.staff import User
 
 Instance = TypeVar("Instance")
@@ -25,19 +25,19 @@ class Strict(serializers.Serializer[Instance]):
         return super().to_internal_value(data)
 
 
-@extend_schema_field({"type": "number", "minimum": 0, "maximum": values.LARGEST_DOLLARS})
+@extend_schema_field({"type": "number", "minimum": 0, "maximum": validators.LARGEST_DOLLARS})
 class Dollars(serializers.Field[int, Any, float, Any]):
     """Dollars outside, micro-dollars inside."""
 
     _number = serializers.DecimalField(
-        None, None, min_value=Decimal(0), max_value=Decimal(values.LARGEST_DOLLARS)
+        None, None, min_value=Decimal(0), max_value=Decimal(validators.LARGEST_DOLLARS)
     )
 
     def to_internal_value(self, data: Any) -> int:
-        return values.to_micros(self._number.run_validation(data))
+        return validators.to_micros(self._number.run_validation(data))
 
     def to_representation(self, value: int) -> float:
-        return float(values.to_dollars(value))
+        return float(validators.to_dollars(value))
 
 
 def optional_dollars(source: str) -> Dollars:
@@ -47,7 +47,7 @@ def optional_dollars(source: str) -> Dollars:
 def model_names(**options: Any) -> serializers.ListField:
     return serializers.ListField(
         child=serializers.CharField(),
-        validators=[values.check_model_names],
+        validators=[validators.check_model_names],
         required=False,
         **options,
     )

@@ -16,14 +16,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assessments import access
-from assessments.api import judge_shapes as shapes
+from assessments.api import judge_serializers as shapes
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource, routes
 from assessments.api.submission_input import DiffJSONParser
-from assessments.errors import Refused
-from assessments.judge import erasure, reports, results, runs
+from assessments.judge import privacy, reports, results, runs
 from assessments.judge.entries import Entrant
 from assessments.judge.standings import Standings
+from assessments.lib.errors import Refused
 from assessments.models.judge import Judgement
 from assessments.models.staff import User
 
@@ -84,7 +84,7 @@ class Judgements(Resource):
 
     @extend_schema(summary="Delete a judgement and its posted diffs", responses={204: None})
     def destroy(self, request: Request, id: UUID) -> Response:
-        erasure.delete_judgement(self.get_object(), access.actor_of(request))
+        privacy.delete_judgement(self.get_object(), access.actor_of(request))
         return Response(status=204)
 
     @extend_schema(

@@ -15,12 +15,12 @@ from rest_framework.views import APIView
 from assessments.api.auth import bearer_token
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.keys import enrollment_for_key
+from assessments.enrollment.standing import standing_of
 from assessments.models.enrollment import Enrollment, State
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.plans import tool_plans
-from assessments.portal.standing import standing_of
-from assessments.portal.starter import starter_download, starter_for
 from assessments.submission.reflection import QUESTIONS
+from assessments.submission.starter import starter_download, starter_for
 
 RECORDED = (
     "Everything that your tool sends or receives with this key is recorded for the hiring team: "

@@ -11,7 +11,7 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.api.permissions import IsStaff
 from assessments.insights import analysis, observations
 from assessments.models.enrollment import Enrollment
@@ -79,7 +79,7 @@ class ObservationsView(GenericAPIView[Observation]):
 
     def _listed(self, request: Request, enrollment: Enrollment) -> Response:
         user = access.staff_user(request)
-        mask = identity.masker(enrollment, blind=identity.is_blind(user, enrollment))
+        mask = masking.masker(enrollment, blind=masking.is_blind(user, enrollment))
         page = self.paginate_queryset(observations.visible_observations(user, enrollment))
         rows: Any = ObservationSerializer(page, many=True).data
         for row in rows:

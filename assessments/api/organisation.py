@@ -14,12 +14,13 @@ from rest_framework.views import APIView
 from assessments import access
 from assessments.api import fields
 from assessments.api.resources import Resource, routes
-from assessments.enrollment import alarms, outages, progress
-from assessments.enrollment.organisation import save_organisation
+from assessments.enrollment import outages
 from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
 from assessments.models.staff import User
-from assessments.staff import team
+from assessments.operations import alarms, progress
+from assessments.operations.organisation import save_organisation
+from assessments.team import management
 
 
 class OrganisationSerializer(
@@ -74,14 +75,14 @@ class Staff(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def create(self, request: Request) -> Response:
         """Invite someone by link. It is mailed too, if mail is set up."""
         given = fields.checked(StaffInvitationSerializer(data=request.data))
-        member, link = team.invite(**given, actor=access.actor_of(request))
+        member, link = management.invite(**given, actor=access.actor_of(request))
         return Response({"id": member.pk, "link": link}, status=201)
 
     def partial_update(self, request: Request, **kwargs: Any) -> Response:
         """A change that would leave no admin gets 409."""
         member = self.get_object()
         given = fields.checked(self.get_serializer(data=request.data, partial=True))
-        team.change(member, given, access.actor_of(request))
+        management.change(member, given, access.actor_of(request))
         return Response(self.get_serializer(member).data)
 
     @extend_schema(request=None, responses=StaffInvitationSerializer)
@@ -89,7 +90,9 @@ class Staff(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def link(self, request: Request, **kwargs: Any) -> Response:
         """Issue a new link, as for a forgotten password."""
         member = self.get_object()
-        return Response({"id": member.pk, "link": team.send_link(member, access.actor_of(request))})
+        return Response(
+            {"id": member.pk, "link": management.send_link(member, access.actor_of(request))}
+        )
 
 
 def _counts(about: str) -> serializers.DictField:

@@ -13,9 +13,9 @@ from rest_framework.viewsets import ModelViewSet
 from assessments import access
 from assessments.api import fields
 from assessments.api.resources import Resource, routes, summarised
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
-from assessments.outbox import managing, webhooks
+from assessments.outbox import admin_actions, webhooks
 
 _PROGRESS = ["status", "attempts", "last_error", "created_at", "due_at", "sent_at"]
 
@@ -53,7 +53,7 @@ class WebhookSerializer(fields.Strict[Webhook], serializers.ModelSerializer[Webh
 
     def update(self, instance: Webhook, validated_data: dict[str, Any]) -> Webhook:
         fields.apply(instance, validated_data)
-        managing.save_webhook(instance, access.actor_of(self.context["request"]))
+        admin_actions.save_webhook(instance, access.actor_of(self.context["request"]))
         return instance
 
 
@@ -75,7 +75,7 @@ class Webhooks(Resource, ModelViewSet[Webhook]):
         return WebhookWithSecretSerializer if shows_secret else WebhookSerializer
 
     def perform_destroy(self, instance: Webhook) -> None:
-        managing.delete_webhook(instance, access.actor_of(self.request))
+        admin_actions.delete_webhook(instance, access.actor_of(self.request))
 
     @extend_schema(request=None, responses={202: DeliverySerializer})
     @action(detail=True, methods=["post"])
@@ -88,7 +88,7 @@ class Webhooks(Resource, ModelViewSet[Webhook]):
     def replace_secret(self, request: Request, **kwargs: Any) -> Response:
         """Sign with a new secret from now on."""
         webhook = self.get_object()
-        managing.replace_secret(webhook, access.actor_of(request))
+        admin_actions.replace_secret(webhook, access.actor_of(request))
         return Response(self.get_serializer(webhook).data)
 
 
@@ -107,7 +107,7 @@ class _Log(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def retry(self, request: Request, **kwargs: Any) -> Response:
         """Try again now, with a fresh run of attempts."""
         row = self.get_object()
-        if not managing.retry(self.get_queryset().filter(pk=row.pk), access.actor_of(request)):
+        if not admin_actions.retry(self.get_queryset().filter(pk=row.pk), access.actor_of(request)):
             raise Conflict(f"This is {row.status}, so there is nothing to retry.")
         row.refresh_from_db()
         return Response(self.get_serializer(row).data)

@@ -17,9 +17,9 @@ from assessments.api.fields import Strict, checked
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
 from assessments.models.retention import LONGEST_REQUEST, ErasureReceipt, RightsRequest, Scope
-from assessments.retention import requests
-from assessments.retention.audit_log import AuditFilter
-from assessments.retention.export import export_response
+from assessments.privacy import requests
+from assessments.privacy.audit_log import AuditFilter
+from assessments.privacy.export import export_response
 
 
 class ErasureReceiptSerializer(serializers.ModelSerializer[ErasureReceipt]):

@@ -14,7 +14,7 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from assessments import access, audit, identity
+from assessments import access, audit, masking
 from assessments.api.fields import Strict
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Decision, Enrollment
@@ -86,8 +86,8 @@ class ReviewView(GenericAPIView[Any]):
         return serializer.validated_data
 
     def shown(self, enrollment: Enrollment, what: Any, *, many: bool = False) -> Any:
-        blind = identity.is_blind(access.staff_user(self.request), enrollment)
-        context = {"mask": identity.masker(enrollment, blind=blind)}
+        blind = masking.is_blind(access.staff_user(self.request), enrollment)
+        context = {"mask": masking.masker(enrollment, blind=blind)}
         return self.get_serializer(what, many=many, context=context).data
 
 

@@ -9,10 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.api.permissions import IsStaff
+from assessments.diffs.parser import text_lines
 from assessments.models.submission import Submission
-from assessments.submission.diffs import text_lines
 from assessments.submission.provenance import TracedFile, trace
 from assessments.submission.submit import find_version
 
@@ -58,12 +58,12 @@ class SubmissionView(APIView):
         submission = find_version(enrollment, request.query_params.get("version", ""))
         if submission is None:
             raise Http404("There is no such submission.")
-        blind = identity.is_blind(access.staff_user(request), enrollment)
+        blind = masking.is_blind(access.staff_user(request), enrollment)
         return Response(SubmissionSerializer(_describe(submission, blind)).data)
 
 
 def _describe(submission: Submission, blind: bool) -> dict[str, Any]:
-    mask = identity.masker(submission.enrollment, blind=blind)
+    mask = masking.masker(submission.enrollment, blind=blind)
     return {
         "id": submission.pk,
         "version": submission.version,

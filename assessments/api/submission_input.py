@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from assessments.api.fields import Strict
 from assessments.api.me import CandidateView
 from assessments.api.parsers import StorableJSONParser
-from assessments.submission.diffs import MAX_BYTES, as_bytes, parse_diff
+from assessments.diffs.parser import MAX_BYTES, as_bytes, parse_diff
 from assessments.submission.reflection import HEADINGS
 from assessments.submission.submit import submit
 

@@ -8,9 +8,9 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.api.permissions import IsStaff
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.turn import Turn
 
 
@@ -48,8 +48,8 @@ class TranscriptView(GenericAPIView[Turn]):
             if not set(kinds) <= set(Turn.Kind.values):
                 raise Refused(f"A kind must be one of: {', '.join(Turn.Kind.values)}.")
             turns = turns.filter(kind__in=set(kinds))
-        blind = identity.is_blind(access.staff_user(request), enrollment)
-        mask = identity.masker(enrollment, blind=blind)
+        blind = masking.is_blind(access.staff_user(request), enrollment)
+        mask = masking.masker(enrollment, blind=blind)
         rows: Any = TurnSerializer(self.paginate_queryset(turns), many=True).data
         for row in rows:
             row.update({name: mask(row[name]) for name in ("text", "label", "path")})

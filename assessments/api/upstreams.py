@@ -10,14 +10,15 @@ from rest_framework.viewsets import ModelViewSet
 from assessments import access
 from assessments.api import fields
 from assessments.api.resources import Resource, routes, summarised
-from assessments.enrollment import providers, values
+from assessments.lib import validators
+from assessments.providers import upstreams
 from proxy.models import PriceOverride, Upstream
 
 
 class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Upstream]):
     base_url = serializers.CharField(
         max_length=500,
-        validators=[values.check_base_url],
+        validators=[validators.check_base_url],
         help_text="As that provider's SDK takes it.",
     )
     api_key = serializers.CharField(
@@ -25,7 +26,7 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
         required=False,
         allow_blank=True,
         max_length=4000,
-        validators=[values.check_api_key],
+        validators=[validators.check_api_key],
         help_text="Stored encrypted, and never shown again.",
     )
     has_key = serializers.SerializerMethodField()
@@ -53,13 +54,13 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
     def update(self, instance: Upstream, validated_data: dict[str, Any]) -> Upstream:
         key = validated_data.pop("api_key", None)
         base_url = validated_data.get("base_url", instance.base_url)
-        if key is None and providers.moves_key(instance, base_url):
-            raise serializers.ValidationError({"api_key": [providers.KEY_NEEDED_AGAIN]})
+        if key is None and upstreams.moves_key(instance, base_url):
+            raise serializers.ValidationError({"api_key": [upstreams.KEY_NEEDED_AGAIN]})
         changed = fields.apply(instance, validated_data)
         if key is not None:
             instance.api_key = key
             changed.append("api_key")
-        providers.save_upstream(instance, access.actor_of(self.context["request"]), changed)
+        upstreams.save_upstream(instance, access.actor_of(self.context["request"]), changed)
         return instance
 
 
@@ -67,7 +68,7 @@ class ConnectionTestSerializer(fields.Strict[Any]):
     model = serializers.CharField(
         write_only=True,
         required=False,
-        max_length=values.LONGEST_MODEL_NAME,
+        max_length=validators.LONGEST_MODEL_NAME,
         help_text="Ask this model for a few tokens, which also shows that there is credit.",
     )
     ok = serializers.BooleanField(read_only=True)
@@ -84,12 +85,12 @@ class Upstreams(Resource, ModelViewSet[Upstream]):
     serializer_class = UpstreamSerializer
 
     def perform_destroy(self, instance: Upstream) -> None:
-        providers.delete_upstream(instance, access.actor_of(self.request))
+        upstreams.delete_upstream(instance, access.actor_of(self.request))
 
     @extend_schema(description="Call the provider, and say what is wrong if anything is.")
     @action(detail=True, methods=["post"], serializer_class=ConnectionTestSerializer)
     def test(self, request: Request, **kwargs: Any) -> Response:
-        diagnosis = providers.check_connection(self.get_object(), **self.checked_input())
+        diagnosis = upstreams.check_connection(self.get_object(), **self.checked_input())
         return Response(self.get_serializer(diagnosis).data)
 
 
@@ -112,7 +113,7 @@ class PriceSerializer(fields.Strict[PriceOverride], serializers.ModelSerializer[
 
     def update(self, instance: PriceOverride, validated_data: dict[str, Any]) -> PriceOverride:
         changed = fields.apply(instance, validated_data)
-        providers.save_price(instance, access.actor_of(self.context["request"]), changed)
+        upstreams.save_price(instance, access.actor_of(self.context["request"]), changed)
         return instance
 
 
@@ -124,7 +125,7 @@ class Prices(Resource, ModelViewSet[PriceOverride]):
     serializer_class = PriceSerializer
 
     def perform_destroy(self, instance: PriceOverride) -> None:
-        providers.delete_price(instance, access.actor_of(self.request))
+        upstreams.delete_price(instance, access.actor_of(self.request))
 
 
 urlpatterns = [*routes("upstreams", Upstreams), *routes("prices", Prices)]

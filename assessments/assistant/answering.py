@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 
 from assessments.assistant import guards
-from assessments.assistant.briefing import Briefing, Source, source_of
 from assessments.assistant.library import Excerpt, HelpDocument, search, telling_words
+from assessments.assistant.model_input import Briefing, Source, source_of
 from assessments.llm import calls
 from assessments.llm.errors import ModelError, OverBudget
 from assessments.llm.roles import Target
 from assessments.models.assistant import Fallback, Guard
-from assessments.transcript.retrieval_terms import terms
+from assessments.search.terms import terms
 
 TOOL_ROUNDS = 3
 SILENCE_SECONDS = 30

@@ -14,7 +14,8 @@ from assessments.assistant import configuration
 from assessments.assistant.answering import Answer, from_model, from_search
 from assessments.assistant.library import HelpDocument
 from assessments.enrollment.terms import covers_assistant_provider
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
+from assessments.lib.formatting import duration
 from assessments.llm import ledger
 from assessments.llm.calls import Call
 from assessments.llm.context import clean, withhold
@@ -24,7 +25,6 @@ from assessments.models.assistant import AssistantMessage, AssistantSettings, Fa
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import Role
 from assessments.models.retention import RightsRequest
-from assessments.wording import duration
 from proxy.archive.secrets import redact_text
 
 MAX_MESSAGE_CHARS = 4000

@@ -10,8 +10,8 @@ from django.utils.text import slugify
 from assessments.documents.sections import sections
 from assessments.models.assessment import Assessment
 from assessments.models.documents import Document
-from assessments.transcript.retrieval import Index, Passage
-from assessments.transcript.retrieval_terms import terms
+from assessments.search.retrieval import Index, Passage
+from assessments.search.terms import terms
 
 SET_UP = "set-up"
 RULES = "rules"

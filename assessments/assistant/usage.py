@@ -5,7 +5,7 @@ from datetime import date
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantMessage, Fallback, Guard
 from assessments.models.staff import User
@@ -58,7 +58,7 @@ def _unanswered(messages: QuerySet[AssistantMessage]) -> list[Unanswered]:
         Unanswered(
             message.asked_at.date(),
             message.enrollment.assessment.title,
-            identity.masker(message.enrollment)(message.question),
+            masking.masker(message.enrollment)(message.question),
         )
         for message in missed.select_related("enrollment__assessment")[:MOST_UNANSWERED]
     ]

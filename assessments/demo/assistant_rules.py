@@ -4,7 +4,7 @@ import re
 
 from assessments.demo.tags import Tag, named
 from assessments.documents.sections import sections
-from assessments.transcript.retrieval import Index, Passage
+from assessments.search.retrieval import Index, Passage
 
 _RULE = "*The demo provider has no model: it quotes the closest passage.*"
 _REFUSALS = {

@@ -8,15 +8,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from assessments import audit
-from assessments.demo.playing import Timing, play
 from assessments.demo.provider import DemoProvider
+from assessments.demo.replay import Timing, play
 from assessments.demo.scripts import Script, Task, solution_diff
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.summary import refresh_summary
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from assessments.submission.submit import submit

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from assessments.demo.tags import Tag, named, opening
-from assessments.transcript.retrieval import Index, Passage
+from assessments.search.retrieval import Index, Passage
 from proxy.protocols.values import Json
 
 _MOST_CITED = 3

@@ -9,7 +9,7 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 from assessments.models.turn import Turn
 from assessments.review import comments, scorecards
-from assessments.staff.members import ensure_member
+from assessments.team.members import ensure_member
 
 
 def add_reviews(enrollment: Enrollment, script: Script) -> None:

@@ -7,19 +7,19 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.demo import candidates
+from assessments.demo.configuration import set_up
 from assessments.demo.provider import DemoProvider
 from assessments.demo.reviews import add_reviews
 from assessments.demo.scripts import Task, load_scripts, load_task
-from assessments.demo.setting import set_up
 from assessments.enrollment.links import portal_url
-from assessments.errors import Refused
 from assessments.insights import analysis
 from assessments.judge import runs
+from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
-from assessments.staff import members
+from assessments.team import members
 
 
 def start_demo(base_url: str) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from assessments.transcript.retrieval import split_text
+from assessments.search.retrieval import split_text
 
 PIECE_CHARS = 1200
 

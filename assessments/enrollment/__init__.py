@@ -1,0 +1,1 @@
+"""A candidate's invitation, consent, key and lifecycle."""

@@ -8,12 +8,12 @@ from django.db import transaction
 from assessments import audit
 from assessments.enrollment.accounts import OVERRIDABLE_LIMITS, limit_of, sync_account
 from assessments.enrollment.invitations import replace_and_send_link
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
+from assessments.lib.formatting import dollars
 from assessments.models.assessment import LARGEST_AMOUNT
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
 from assessments.outbox import attempts
-from assessments.wording import dollars
 
 EDITABLE = ("name", "email", *OVERRIDABLE_LIMITS)
 

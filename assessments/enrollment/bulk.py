@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from assessments import audit
 from assessments.enrollment import adjustments, invitations, lifecycle, outages
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
 

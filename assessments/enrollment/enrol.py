@@ -9,7 +9,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment.invitations import compose_invitations
 from assessments.enrollment.links import set_new_link
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from assessments import audit
 from assessments.enrollment.accounts import sync_account
-from assessments.errors import Conflict
+from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
 from proxy.encryption import hash_token
 from proxy.models import Account

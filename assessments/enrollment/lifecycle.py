@@ -18,7 +18,7 @@ from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.keys import issue_key
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import LONGEST_MINUTES
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.outbox import events

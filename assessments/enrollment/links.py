@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from assessments import audit
-from assessments.errors import Conflict
+from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
 from proxy.encryption import hash_token
 from proxy.models.secrets import decrypt, encrypt

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, Recipient, Terms, current_terms
+from assessments.lib.formatting import days
 from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
-from assessments.wording import days
 
 NOTICE_VERSION = 1
 

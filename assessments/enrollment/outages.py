@@ -15,7 +15,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment import lifecycle
 from assessments.enrollment.summary import IDLE_GAP
-from assessments.errors import Conflict
+from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.uptime import Uptime
 from proxy.connection import live

@@ -13,17 +13,17 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from assessments.access import CONTENT_IS_OPEN
-from assessments.errors import Conflict
-from assessments.insights import allowance
+from assessments.insights import consent_and_budget
+from assessments.insights.chunks import stretches
 from assessments.insights.deriving import Deriving
-from assessments.insights.stretches import stretches
+from assessments.lib.errors import Conflict
+from assessments.lib.task_queue import wake
 from assessments.llm.errors import ModelError
 from assessments.llm.roles import is_assigned, target_for
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.insights import Analysis, Observation
 from assessments.models.llm import Role
 from assessments.models.turn import Turn
-from assessments.wakeups import wake
 
 TASK = "hermes.insights.analyse"
 # Longer than one call with all its attempts. It is renewed before each call.
@@ -45,10 +45,10 @@ class _LeaseLost(Exception):
 
 
 def request_analysis(enrollment: Enrollment) -> None:
-    if reason := allowance.obstacle(enrollment, Role.SUMMARY):
+    if reason := consent_and_budget.obstacle(enrollment, Role.SUMMARY):
         raise Conflict(reason)
     with transaction.atomic():
-        allowance.require_consent([enrollment], lock=True)
+        consent_and_budget.require_consent([enrollment], lock=True)
         wanted = {"requested_at": timezone.now(), "error": "", "attempts": 0}
         Analysis.objects.update_or_create(enrollment=enrollment, defaults=wanted)
 
@@ -187,7 +187,7 @@ class _Run:
     def _writing(self, **changes: object) -> Iterator[None]:
         """A transaction that cannot bring back what an erasure or withdrawal has closed."""
         with transaction.atomic():
-            allowance.require_consent([self.enrollment], lock=True)
+            consent_and_budget.require_consent([self.enrollment], lock=True)
             if not self._ours().update(**changes):
                 raise _LeaseLost
             yield

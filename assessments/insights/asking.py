@@ -5,15 +5,15 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.enrollment.terms import may_analyse
-from assessments.errors import Conflict, Refused
-from assessments.insights import allowance, prompts, shapes, threads
-from assessments.insights.conduct import within_bounds
+from assessments.insights import consent_and_budget, prompts, reply_schemas, threads
 from assessments.insights.excerpts import Context, check_citations
+from assessments.insights.personal_remarks import within_bounds
 from assessments.insights.searching import Search
 from assessments.insights.semantic import Semantic
 from assessments.insights.sources import Source
+from assessments.lib.errors import Conflict, Refused
 from assessments.llm import calls
 from assessments.llm.context import clean, clip, group, tag, withhold
 from assessments.llm.errors import ModelError
@@ -35,12 +35,12 @@ NOTHING_FOUND = "The search found nothing that bears on this question."
 def obstacle(user: User, assessment: Assessment, enrollment: Enrollment | None) -> str:
     """Why nothing can be asked here; empty if it can."""
     if enrollment:
-        return allowance.obstacle(enrollment, Role.ASK)
+        return consent_and_budget.obstacle(enrollment, Role.ASK)
     if not assessment.model_analysis:
-        return allowance.SWITCHED_OFF
+        return consent_and_budget.SWITCHED_OFF
     if not any(map(may_analyse, _readable(user, assessment))):
         return "None of the candidates whom you can open has begun and accepted model analysis."
-    return allowance.missing_model(Role.ASK)
+    return consent_and_budget.missing_model(Role.ASK)
 
 
 def ask(
@@ -74,7 +74,7 @@ def ask(
     except ModelError as problem:
         question.error, question.queries, asking.excerpts = str(problem), [], []
     with transaction.atomic():
-        allowance.require_consent(asking.concerned, lock=True)
+        consent_and_budget.require_consent(asking.concerned, lock=True)
         # This attempt takes the place of one that failed.
         earlier.filter(text=text).exclude(error="").delete()
         question.save()
@@ -109,8 +109,10 @@ class _Asking:
         question = self.question
         asked = self._anonymous(question.text)
         conversation = "\n".join([self._history(), tag("question", asked)]).strip()
-        planned = calls.structured(self._call(prompts.SEARCH, conversation), shapes.Searches)
-        queries = [query.strip()[:200] for query in planned.value.queries[: shapes.MOST_QUERIES]]
+        planned = calls.structured(self._call(prompts.SEARCH, conversation), reply_schemas.Searches)
+        queries = [
+            query.strip()[:200] for query in planned.value.queries[: reply_schemas.MOST_QUERIES]
+        ]
         question.queries = list(dict.fromkeys(filter(None, [asked, *queries])))
         question.model = planned.model
 
@@ -125,11 +127,13 @@ class _Asking:
         if left_out := {source.enrollment for source in found} - shown - {None}:
             question.notes.append(f"Matches in {len(left_out)} more sessions did not fit.")
 
-        shape = shapes.answered(context.citable, shapes.most_items(self.target.max_output_tokens))
+        shape = reply_schemas.answered(
+            context.citable, reply_schemas.most_items(self.target.max_output_tokens)
+        )
         call = self._call(prompts.ANSWER, f"{context.text}\n{conversation}")
         result = calls.structured(call, shape)
         question.prompt_version = result.prompt_version
-        written = clip(result.value.answer.strip(), 4 * shapes.ANSWER_CHARS)
+        written = clip(result.value.answer.strip(), 4 * reply_schemas.ANSWER_CHARS)
         question.answer = within_bounds(written)
         if question.answer != written:
             question.notes.append("Part of the answer went beyond work conduct, and was removed.")
@@ -190,7 +194,7 @@ class _Asking:
         for person in self.everyone:
             if threads.names(text, person):
                 text = withhold(text, [person])
-                if not (self.question.enrollment or identity.is_blind(self.user, person)):
+                if not (self.question.enrollment or masking.is_blind(self.user, person)):
                     text = text.replace("[name]", str(person))
         return withhold(text, [])
 
@@ -199,8 +203,8 @@ class _Asking:
 
     def _budget(self, target: Target) -> Budget:
         if enrollment := self.question.enrollment:
-            return allowance.session_budget(enrollment, target)
-        return allowance.assessment_budget(self.assessment, target)
+            return consent_and_budget.session_budget(enrollment, target)
+        return consent_and_budget.assessment_budget(self.assessment, target)
 
     def _call(self, prompt: Prompt, message: str) -> calls.Call:
         return calls.Call(
@@ -210,5 +214,5 @@ class _Asking:
             self._budget(self.target),
             self.concerned,
             target=self.target,
-            before_attempt=lambda: allowance.require_consent(self.concerned),
+            before_attempt=lambda: consent_and_budget.require_consent(self.concerned),
         )

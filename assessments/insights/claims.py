@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid5
 
-from assessments.insights import material, shapes
-from assessments.insights.conduct import is_out_of_bounds
+from assessments.insights import model_input, reply_schemas
+from assessments.insights.chunks import Shown
+from assessments.insights.personal_remarks import is_out_of_bounds
 from assessments.insights.quotes import find_quote
-from assessments.insights.stretches import Shown
 from assessments.llm.calls import Result
 from assessments.llm.context import withhold
 from assessments.models.enrollment import Enrollment
@@ -43,7 +43,9 @@ class Checker:
     result: Result[Any]
     dropped: Counter[str]
 
-    def explicit(self, claims: Iterable[shapes.Noted], stretch: list[Shown]) -> list[Observation]:
+    def explicit(
+        self, claims: Iterable[reply_schemas.Noted], stretch: list[Shown]
+    ) -> list[Observation]:
         kept = {}
         for claim in claims:
             try:
@@ -54,7 +56,10 @@ class Checker:
         return sorted(kept.values(), key=lambda observation: observation.position)
 
     def opinions(
-        self, kind: str, claims: Sequence[shapes.Sentence], premises: Mapping[int, Observation]
+        self,
+        kind: str,
+        claims: Sequence[reply_schemas.Sentence],
+        premises: Mapping[int, Observation],
     ) -> list[Observation]:
         kept = []
         for claim in claims:
@@ -64,7 +69,7 @@ class Checker:
                 self.dropped[str(reason)] += 1
         return kept
 
-    def _explicit(self, claim: shapes.Noted, stretch: list[Shown]) -> Observation:
+    def _explicit(self, claim: reply_schemas.Noted, stretch: list[Shown]) -> Observation:
         if not 1 <= claim.turn <= len(stretch):
             raise Dropped("unknown_turn")
         shown = stretch[claim.turn - 1]
@@ -84,16 +89,16 @@ class Checker:
         )
 
     def _opinion(
-        self, kind: str, claim: shapes.Sentence, premises: Mapping[int, Observation]
+        self, kind: str, claim: reply_schemas.Sentence, premises: Mapping[int, Observation]
     ) -> Observation:
         if not claim.based_on or not set(claim.based_on) <= set(premises):
             raise Dropped("no_premise")
         criterion = ""
-        if isinstance(claim, shapes.Evidence):
+        if isinstance(claim, reply_schemas.Evidence):
             criterion, kind = claim.criterion, f"evidence_{claim.direction}"
             if criterion not in {known["key"] for known in self.enrollment.assessment.rubric}:
                 raise Dropped("unknown_criterion")
-        grounds = [premises[n] for n in sorted(set(claim.based_on))[: shapes.MOST_PREMISES]]
+        grounds = [premises[n] for n in sorted(set(claim.based_on))[: reply_schemas.MOST_PREMISES]]
         return self._observation(
             kind,
             claim.text,
@@ -103,7 +108,7 @@ class Checker:
         )
 
     def _observation(self, kind: str, text: str, turn_ids: list[str], **fields: Any) -> Observation:
-        if not text.strip() or len(text) > 2 * shapes.SENTENCE_CHARS:
+        if not text.strip() or len(text) > 2 * reply_schemas.SENTENCE_CHARS:
             raise Dropped("not_a_sentence")
         text = " ".join(withhold(text, [self.enrollment]).split())
         if is_out_of_bounds(text):
@@ -123,7 +128,7 @@ class Checker:
 
 def _actor(sentence: str, turn: Turn) -> str:
     """The turn says who acted. A sentence that names the other is false."""
-    if turn.kind in material.BY_THE_PERSON:
+    if turn.kind in model_input.BY_THE_PERSON:
         if _OF_THE_AGENT.match(sentence):
             raise Dropped("wrong_actor")
         return Observation.Actor.PERSON

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from assessments.insights import allowance, material, prompts, shapes
+from assessments.insights import consent_and_budget, model_input, prompts, reply_schemas
+from assessments.insights.chunks import Shown
 from assessments.insights.claims import Checker
-from assessments.insights.stretches import Shown
 from assessments.llm import calls
 from assessments.llm.context import clip, group, tag, withhold
 from assessments.llm.prompts import Prompt
@@ -40,7 +40,7 @@ class Deriving:
 
     def observe(self, stretch: list[Shown]) -> list[Observation]:
         turns = group("session", *(shown.tag(n) for n, shown in enumerate(stretch, 1)))
-        shape = shapes.observed(range(1, len(stretch) + 1), self._most)
+        shape = reply_schemas.observed(range(1, len(stretch) + 1), self._most)
         result = calls.structured(self._call(prompts.OBSERVE, self._brief(), turns), shape)
         checker = Checker(self.enrollment, result, self.dropped)
         found = checker.explicit(result.value.observations[: 2 * self._most], stretch)
@@ -68,10 +68,10 @@ class Deriving:
                     for based_on, text in so_far
                 ),
             ),
-            material.observations_tag((number, self.numbered[number]) for number in batch),
+            model_input.observations_tag((number, self.numbered[number]) for number in batch),
         )
         criteria = [criterion["key"] for criterion in self.enrollment.assessment.rubric]
-        shape = shapes.reflected(offered, criteria, self._most)
+        shape = reply_schemas.reflected(offered, criteria, self._most)
         result = calls.structured(self._call(prompts.REFLECT, *context), shape)
         checker, reply = Checker(self.enrollment, result, self.dropped), result.value
         premises = {number: self.numbered[number] for number in offered}
@@ -88,13 +88,13 @@ class Deriving:
 
     @property
     def _most(self) -> int:
-        return shapes.most_items(self.target.max_output_tokens)
+        return reply_schemas.most_items(self.target.max_output_tokens)
 
     def _fitting(self, numbered: dict[int, Observation]) -> Iterator[list[int]]:
         batch: list[int] = []
         used = 0
         for number, seen in numbered.items():
-            size = len(material.observations_tag([(number, seen)]))
+            size = len(model_input.observations_tag([(number, seen)]))
             if batch and used + size > self.target.input_chars // 3:
                 yield batch
                 batch, used = [], 0
@@ -124,8 +124,8 @@ class Deriving:
             Role.SUMMARY,
             prompt,
             "\n".join(context),
-            allowance.session_budget(self.enrollment, self.target),
+            consent_and_budget.session_budget(self.enrollment, self.target),
             [self.enrollment],
             target=self.target,
-            before_attempt=lambda: allowance.require_consent([self.enrollment]),
+            before_attempt=lambda: consent_and_budget.require_consent([self.enrollment]),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from assessments.insights import shapes
+from assessments.insights import reply_schemas
 from assessments.insights.quotes import find_quote
 from assessments.insights.sources import Source
 from assessments.llm.context import group, tag, withhold
@@ -47,7 +47,9 @@ class Context:
         )
 
 
-def check_citations(citations: Iterable[shapes.Citation], citable: Mapping[int, Excerpt]) -> int:
+def check_citations(
+    citations: Iterable[reply_schemas.Citation], citable: Mapping[int, Excerpt]
+) -> int:
     """Note each true quote on its excerpt, and return how many citations failed."""
     dropped = 0
     for citation in citations:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from assessments import access, audit
-from assessments.insights import material
+from assessments.insights import model_input
 from assessments.llm.context import clip
 from assessments.llm.injection import aimed_at_grader
 from assessments.models.enrollment import Enrollment
@@ -56,14 +56,14 @@ def set_flag(observation: Observation, actor: audit.Actor, *, wrong: bool) -> No
 def appeals_to_grader(enrollment: Enrollment, mask: Callable[[str], str]) -> list[Appeal]:
     """Found by pattern, so it needs no model and no consent to analysis."""
     found: dict[str, Appeal] = {}
-    for turn in material.turns_of(enrollment).iterator(200):
-        is_written = turn.kind in (*material.BY_THE_PERSON, Turn.Kind.EDIT)
+    for turn in model_input.turns_of(enrollment).iterator(200):
+        is_written = turn.kind in (*model_input.BY_THE_PERSON, Turn.Kind.EDIT)
         text = turn.text if is_written else clip(turn.text, _OUTPUT_CHARS_SCANNED)
         for passage in aimed_at_grader(text):
             found.setdefault(passage, Appeal(mask(passage), turn.get_kind_display(), turn))
     in_submission = [
         Appeal(mask(passage), mask(title))
-        for title, text in material.submitted_texts(enrollment)
+        for title, text in model_input.submitted_texts(enrollment)
         for passage in aimed_at_grader(text)
     ]
     return [*found.values()][:MOST_APPEALS] + in_submission[:MOST_APPEALS]

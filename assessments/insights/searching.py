@@ -10,7 +10,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Excerpt
 from assessments.models.staff import User
-from assessments.transcript.retrieval import Index, Passage
+from assessments.search.retrieval import Index, Passage
 
 HITS = 10
 HITS_IN_EACH_OF_MANY = 4

@@ -8,7 +8,7 @@ from time import monotonic
 
 from django.db import transaction
 
-from assessments.insights import allowance
+from assessments.insights import consent_and_budget
 from assessments.llm import embeddings
 from assessments.llm.context import withhold
 from assessments.llm.errors import ModelError
@@ -17,7 +17,7 @@ from assessments.llm.roles import Target
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import PassageVector
-from assessments.transcript.retrieval import Passage, nearest
+from assessments.search.retrieval import Passage, nearest
 
 # How long one question may spend embedding. The next question carries on from there.
 PATIENCE_SECONDS = 20
@@ -75,7 +75,7 @@ class Semantic:
             self.note = "Semantic search has indexed only part of the text so far."
             return {}
         people = [owner] if owner else self.concerned
-        allowance.require_consent(people)
+        consent_and_budget.require_consent(people)
         began = monotonic()
         try:
             vectors = embeddings.embed(list(texts.values()), self.budget, people)
@@ -85,7 +85,7 @@ class Semantic:
         self._seconds_spent += monotonic() - began
         packed = {d: struct.pack(f"<{len(v)}f", *v) for d, v in zip(texts, vectors, strict=True)}
         with transaction.atomic():
-            allowance.require_consent(people, lock=True)
+            consent_and_budget.require_consent(people, lock=True)
             PassageVector.objects.bulk_create(
                 PassageVector(assessment=self.assessment, enrollment=owner, sha256=d, vector=v)
                 for d, v in packed.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from assessments.documents.sections import sections
-from assessments.insights import material
+from assessments.insights import model_input
 from assessments.insights.observations import visible_observations
 from assessments.llm.context import clip
 from assessments.models.assessment import Assessment
@@ -13,7 +13,7 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Excerpt
 from assessments.models.staff import User
 from assessments.models.turn import Turn
-from assessments.transcript.retrieval import Passage, split_text
+from assessments.search.retrieval import Passage, split_text
 
 PIECE_CHARS = 1200
 # Files that the agent read and long logs would otherwise be most of the index.
@@ -43,11 +43,11 @@ def source_of(passage: Passage) -> Source:
 def session_passages(user: User, enrollment: Enrollment) -> list[Passage]:
     passages = [
         passage
-        for turn in material.turns_of(enrollment).iterator(500)
+        for turn in model_input.turns_of(enrollment).iterator(500)
         for passage in turn_passages(turn, enrollment)
     ]
-    for title, text in material.submitted_texts(enrollment):
-        by = "candidate" if title == material.REFLECTION else ""
+    for title, text in model_input.submitted_texts(enrollment):
+        by = "candidate" if title == model_input.REFLECTION else ""
         for piece in split_text(clip(text, _WRITTEN_CHARS), PIECE_CHARS):
             source = Source(Excerpt.Source.SUBMISSION, title, piece, enrollment, by=by)
             passages.append(Passage(source, f"submission {title}\n{piece}"))
@@ -59,7 +59,7 @@ def session_passages(user: User, enrollment: Enrollment) -> list[Passage]:
 
 
 def turn_passages(turn: Turn, enrollment: Enrollment | None) -> Iterator[Passage]:
-    details = (turn.get_kind_display(), turn.path or turn.label, material.outcome(turn))
+    details = (turn.get_kind_display(), turn.path or turn.label, model_input.outcome(turn))
     label = " · ".join(filter(None, details))
     is_output = turn.kind in (Turn.Kind.TOOL_RESULT, Turn.Kind.TOOL_CALL, Turn.Kind.REASONING)
     text = clip(turn.text, _OUTPUT_CHARS if is_output else _WRITTEN_CHARS)
@@ -70,7 +70,7 @@ def turn_passages(turn: Turn, enrollment: Enrollment | None) -> Iterator[Passage
             piece,
             enrollment,
             [str(turn.pk)],
-            material.author(turn),
+            model_input.author(turn),
             turn.sequence,
         )
         yield Passage(source, f"{label}\n{piece}", f"{turn.enrollment_id} {turn.conversation}")

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet, prefetch_related_objects
 
-from assessments import access, audit, identity
+from assessments import access, audit, masking
 from assessments.llm.context import withhold
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
@@ -32,9 +32,9 @@ def open_answers(actor: audit.Actor, questions: Sequence[Question]) -> Sequence[
         audit.record_view(actor, person, "answer")
     for asked in questions:
         masks = {
-            person.pk: identity.masker(person)
+            person.pk: masking.masker(person)
             for person in asked.concerns.all()
-            if identity.is_blind(asked.asked_by, person)
+            if masking.is_blind(asked.asked_by, person)
         }
         for mask in masks.values():
             asked.answer = mask(asked.answer)

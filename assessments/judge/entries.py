@@ -8,17 +8,17 @@ from functools import cache
 from django.db.models import Max
 
 from assessments.access import CONTENT_IS_OPEN
+from assessments.diffs.parser import DiffTooLarge, as_bytes
 from assessments.enrollment.terms import may_analyse
-from assessments.errors import Refused
 from assessments.judge import starter
 from assessments.judge.patches import Contents, Patch, blind_files, excerpt
 from assessments.judge.screening import screen
+from assessments.lib.errors import Refused
 from assessments.llm.context import Person
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.judge import JudgeEntry, Judgement
 from assessments.models.submission import Submission
-from assessments.submission.diffs import DiffTooLarge, as_bytes
 
 MAX_ENTRIES = 200
 MAX_POSTED_BYTES = 20_000_000

@@ -9,17 +9,17 @@ from statistics import mean
 from django.db import connection
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from assessments.errors import Refused
+from assessments.diffs.parser import DiffTooLarge
 from assessments.judge import tournament
 from assessments.judge.comparing import Terms, compare, patch_room
 from assessments.judge.entries import MAX_ENTRIES
 from assessments.judge.patches import Patch, blind_files
 from assessments.judge.ratings import Win, strengths
 from assessments.judge.screening import screen
+from assessments.lib.errors import Refused
 from assessments.llm.errors import UnusableReply
 from assessments.llm.ledger import Budget
 from assessments.llm.roles import Target
-from assessments.submission.diffs import DiffTooLarge
 
 
 class KnownPatch(BaseModel):

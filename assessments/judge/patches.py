@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from assessments.diffs.changes import FileChange, Hunk, Line
+from assessments.diffs.generated import is_generated
+from assessments.diffs.parser import DiffError, parse_diff, text_lines
 from assessments.llm.context import Person, withhold
-from assessments.submission.changes import FileChange, Hunk, Line
-from assessments.submission.diffs import DiffError, parse_diff, text_lines
-from assessments.submission.generated import is_generated
 
 MAX_LINE_CHARS = 400
 MIN_FILE_CHARS = 400

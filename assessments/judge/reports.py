@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from assessments import identity
+from assessments import masking
 from assessments.judge import results, tournament
 from assessments.judge.reasoning import reasoning_of
 from assessments.judge.standings import Place, Standings, progress
@@ -105,7 +105,7 @@ def comparison(standings: Standings, judged: Comparison, reader: User) -> Report
 def masker(reader: User, *entries: JudgeEntry) -> Callable[[str], str]:
     """For text from these entries' diffs, or about them: in blind review it may name nobody."""
     authors = [entry.enrollment for entry in entries if entry.enrollment]
-    masks = [identity.masker(author) for author in authors if identity.is_blind(reader, author)]
+    masks = [masking.masker(author) for author in authors if masking.is_blind(reader, author)]
     return lambda text: reduce(lambda masked, mask: mask(masked), masks, text)
 
 

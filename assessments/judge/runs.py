@@ -9,19 +9,19 @@ from django.db.models import F
 from django.utils import timezone
 
 from assessments import audit
-from assessments.errors import Conflict, Refused
 from assessments.judge import tournament
 from assessments.judge.comparing import patch_room
 from assessments.judge.entries import Entrant, as_entrants, latest_submissions, prepare, unjudged
-from assessments.judge.erasure import remove_entry
+from assessments.judge.privacy import remove_entry
 from assessments.judge.steps import PARALLEL, wake_workers
+from assessments.lib.errors import Conflict, Refused
+from assessments.lib.formatting import dollars
 from assessments.llm import ledger
 from assessments.llm.calls import estimate_micros
 from assessments.llm.errors import NoModel
 from assessments.llm.roles import CHARS_PER_TOKEN, Target, target_for
 from assessments.models.assessment import Assessment
 from assessments.models.judge import JudgeEntry, Judgement
-from assessments.wording import dollars
 
 State = Judgement.State
 

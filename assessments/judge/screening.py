@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import dataclass
 
+from assessments.diffs.changes import FileChange
+from assessments.diffs.generated import is_generated
+from assessments.diffs.parser import DiffError, DiffTooLarge, parse_diff, text_lines
 from assessments.llm.injection import aimed_at_grader
-from assessments.submission.changes import FileChange
-from assessments.submission.diffs import DiffError, DiffTooLarge, parse_diff, text_lines
-from assessments.submission.generated import is_generated
 
 
 @dataclass(frozen=True)

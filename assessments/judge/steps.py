@@ -13,17 +13,17 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from assessments.enrollment.terms import may_analyse
-from assessments.errors import Conflict
 from assessments.judge import tournament
 from assessments.judge.comparing import Terms, compare
 from assessments.judge.entries import TakenBack, patch_of
 from assessments.judge.reasoning import write_reasoning
 from assessments.judge.standings import Standings
+from assessments.lib.errors import Conflict
+from assessments.lib.task_queue import wake
 from assessments.llm import ledger
 from assessments.llm.errors import ModelError, UnusableReply
 from assessments.models.enrollment import Enrollment
 from assessments.models.judge import Comparison, Judgement
-from assessments.wakeups import wake
 
 logger = logging.getLogger(__name__)
 

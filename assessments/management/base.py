@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 
 
 class HermesCommand(BaseCommand):

@@ -9,7 +9,7 @@ import socket
 
 import httpx
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 
 TIMEOUT_SECONDS = 10
 

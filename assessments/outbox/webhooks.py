@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.utils import timezone
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.outbox import Delivery, Webhook
 from assessments.outbox import attempts, signing, targets

@@ -20,11 +20,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from assessments.assistant import configuration, conversation, library
 from assessments.assistant.answering import Answer
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
+from assessments.lib.markup import render_markdown
 from assessments.llm.transport import finish
-from assessments.markup import render_markdown
 from assessments.models.organisation import Organisation
-from assessments.portal.admission import Visit, by_link
+from assessments.portal.auth import Visit, by_link
 from assessments.portal.help_documents import documents_for
 
 _HEADING = re.compile(r"<(h[1-6])>(.*?)</\1>")

@@ -2,17 +2,17 @@
 
 from assessments.assistant import library
 from assessments.assistant.library import HelpDocument
+from assessments.coding_tools.access import Access
 from assessments.enrollment.accounts import closed_reason
+from assessments.enrollment.connection import recent_problems
 from assessments.enrollment.notice import notice_for
+from assessments.enrollment.standing import Stage, Standing, standing_of
+from assessments.lib.formatting import dollars, duration
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
-from assessments.portal.connection import recent_problems
-from assessments.portal.setup.access import Access
 from assessments.portal.setup.guide import Guide
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.tools import MODEL, TOOLS, Tool
-from assessments.portal.standing import Stage, Standing, standing_of
-from assessments.wording import dollars, duration
 
 _STAGES = {
     Stage.INVITED: "You have not yet chosen how to take part. The brief is hidden until Start.",

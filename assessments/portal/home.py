@@ -9,14 +9,14 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from assessments.enrollment import keys, lifecycle
+from assessments.enrollment.connection import connection_of
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
-from assessments.portal.admission import Visit, by_link
-from assessments.portal.connection import connection_of
+from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
-from assessments.portal.starter import starter_for
+from assessments.submission.starter import starter_for
 
 
 @by_link

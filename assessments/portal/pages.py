@@ -5,12 +5,12 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from assessments.portal.admission import Visit, by_link
-from assessments.portal.connection import connection_of
+from assessments.enrollment.connection import connection_of
+from assessments.enrollment.standing import standing_of
+from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
 from assessments.portal.setup.plans import SCRIPT_PATH
-from assessments.portal.standing import standing_of
-from assessments.portal.starter import starter_download
+from assessments.submission.starter import starter_download
 
 
 @by_link

@@ -6,11 +6,11 @@ from datetime import timedelta
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from assessments.enrollment.standing import Stage
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
-from assessments.portal.admission import Visit
+from assessments.portal.auth import Visit
 from assessments.portal.home import home_context
-from assessments.portal.standing import Stage
 
 STAGES: dict[str, str] = {
     Stage.INVITED: "Invited",

@@ -6,13 +6,13 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from assessments import audit
-from assessments.enrollment.erasure_dates import erasure_dates
 from assessments.enrollment.terms import WITHDRAWAL_DAYS
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.retention import RightsRequest, Scope
-from assessments.portal.admission import Visit, by_link
-from assessments.retention import inventory, requests
-from assessments.retention.export import export_response
+from assessments.portal.auth import Visit, by_link
+from assessments.privacy import inventory, requests
+from assessments.privacy.erasure_dates import erasure_dates
+from assessments.privacy.export import export_response
 
 
 @by_link

@@ -6,10 +6,10 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_http_methods
 
-from assessments.errors import Conflict, Refused
-from assessments.portal.admission import Visit, by_link
+from assessments.diffs.parser import MAX_BYTES, parse_diff
+from assessments.lib.errors import Conflict, Refused
+from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
-from assessments.submission.diffs import MAX_BYTES, parse_diff
 from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered
 from assessments.submission.submit import latest_submission, submit, why_closed
 

@@ -9,14 +9,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.portal import LONGEST_NOTE, CandidateNote
 from assessments.models.turn import Turn
-from assessments.portal.admission import Visit, by_link
-from assessments.portal.notes import set_note
+from assessments.portal.auth import Visit, by_link
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
+from assessments.transcript.notes import set_note
 
 TURNS_PER_PAGE = 200
 

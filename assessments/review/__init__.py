@@ -1,0 +1,1 @@
+"""Scorecards, comments, the queue and decisions. No views."""

@@ -10,14 +10,14 @@ from uuid import UUID
 from django.db.models import Avg, Case, F, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Lower
 
-from assessments import access, identity
+from assessments import access, masking
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.review import Scorecard
 from assessments.models.staff import User
 from assessments.models.turn import Turn
 from assessments.review import scorecards
-from assessments.review.header import TURN_COUNTS
+from assessments.workspace.header import TURN_COUNTS
 
 # The table holds nothing that the gateway counts: tokens and prompts are not a ranking, and
 # their absence would mark everyone who took the unrecorded route.
@@ -106,11 +106,11 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
     rows = []
     for enrollment in enrollments:
         enrollment.assessment = assessment
-        blind = identity.is_blind(user, enrollment)
+        blind = masking.is_blind(user, enrollment)
         rows.append(
             Row(
                 enrollment,
-                name=identity.display_name(enrollment, blind=blind),
+                name=masking.display_name(enrollment, blind=blind),
                 email="" if blind else enrollment.email,
                 readable=enrollment.readable,
                 may_see_opinions=enrollment.opinions_open,
@@ -143,7 +143,7 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
         enrollment = row.enrollment
         summary = getattr(enrollment, "summary", None) if row.readable else None
         counted = counts.get(enrollment.pk, {}) if row.readable else {}
-        mask = identity.masker(enrollment, blind=bool(summary) and not row.email)
+        mask = masking.masker(enrollment, blind=bool(summary) and not row.email)
         decision = [enrollment.get_decision_display(), enrollment.decided_by, enrollment.decided_on]
         yield [
             *(enrollment.pk, row.name, row.email, State(enrollment.state).label),

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from assessments import access, audit
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import LONGEST_REMARK, Comment
 from assessments.models.staff import User

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from assessments import access, audit
 from assessments.enrollment import lifecycle
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import Level, Scorecard
 from assessments.models.staff import User

@@ -1,0 +1,1 @@
+"""The pages on which staff join, sign in and manage their own account."""

@@ -13,10 +13,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from assessments import access, audit
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.organisation import Organisation
 from assessments.models.staff import StaffLink, User
-from assessments.staff import members, tokens
+from assessments.team import members, tokens
 from proxy.protocols.values import storable
 
 

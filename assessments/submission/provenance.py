@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.db.models import Count, Max
 
+from assessments.diffs.changes import FileChange, Line
+from assessments.diffs.parser import parse_diff
 from assessments.models.enrollment import Enrollment
 from assessments.models.submission import Submission
 from assessments.models.turn import Turn
-from assessments.submission.changes import FileChange, Line
-from assessments.submission.diffs import parse_diff
 from assessments.submission.matching import Origin, Passage, find_origins, fingerprint
 from assessments.submission.submit import latest_submission
 

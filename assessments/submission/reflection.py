@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from proxy.protocols.values import storable
 
 MAX_ANSWER_CHARS = 20_000

@@ -1,7 +1,7 @@
 """Takes a passage out of a candidate's submissions, at their request."""
 
+from assessments.diffs.parser import DiffError, parse_diff, text_lines
 from assessments.models.enrollment import Enrollment
-from assessments.submission.diffs import DiffError, parse_diff, text_lines
 from proxy.archive.passages import passage_finder
 from proxy.archive.rewriting import Finder, Span, replace
 

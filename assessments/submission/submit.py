@@ -6,14 +6,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from assessments import audit
+from assessments.diffs.parser import as_bytes, parse_diff
 from assessments.enrollment import lifecycle
 from assessments.enrollment.keys import KEY_PREFIX
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
+from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.submission import Submission
-from assessments.submission.diffs import as_bytes, parse_diff
 from assessments.submission.reflection import Reflection, clean_reflection
-from assessments.wakeups import wake
 
 MAX_VERSIONS = 20
 TRACE_TASK = "hermes.submission.trace"

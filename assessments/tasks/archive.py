@@ -3,7 +3,7 @@ import logging
 from django.db import InterfaceError, OperationalError
 
 from assessments.enrollment.summary import refresh_summaries
-from assessments.wakeups import periodic
+from assessments.lib.task_queue import periodic
 from proxy.archive import persist, removal
 from proxy.live.store import LiveUnavailable
 

@@ -1,5 +1,5 @@
-from assessments.heartbeats import BEAT_SECONDS, beat
-from assessments.wakeups import periodic
+from assessments.lib.task_queue import periodic
+from assessments.operations.heartbeats import BEAT_SECONDS, beat
 
 
 @periodic("hermes.records.heartbeat", every=BEAT_SECONDS)

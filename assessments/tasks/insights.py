@@ -3,8 +3,8 @@ from uuid import UUID
 from celery import shared_task
 
 from assessments.insights import analysis
+from assessments.lib.task_queue import periodic
 from assessments.llm import ledger
-from assessments.wakeups import periodic
 
 
 @shared_task(name=analysis.TASK)

@@ -1,7 +1,7 @@
 from celery import shared_task
 
-from assessments.judge import erasure, steps
-from assessments.wakeups import periodic
+from assessments.judge import privacy, steps
+from assessments.lib.task_queue import periodic
 
 
 @shared_task(name=steps.STEP_TASK)
@@ -16,4 +16,4 @@ def sweep() -> None:
 
 @periodic("hermes.judge.expire", every=3600)
 def expire() -> None:
-    erasure.delete_old_posted_judgements()
+    privacy.delete_old_posted_judgements()

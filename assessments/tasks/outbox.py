@@ -1,6 +1,7 @@
-from assessments.enrollment import alarms, invitations, outages
+from assessments.enrollment import invitations, outages
+from assessments.lib.task_queue import periodic
+from assessments.operations import alarms
 from assessments.outbox import expiry, smtp, webhooks
-from assessments.wakeups import periodic
 
 
 @periodic("hermes.outbox.mail", every=5)

@@ -1,5 +1,5 @@
 from assessments.enrollment import lifecycle, summary
-from assessments.wakeups import periodic
+from assessments.lib.task_queue import periodic
 from proxy import accounts
 
 

@@ -1,5 +1,5 @@
-from assessments.retention import passages, purge
-from assessments.wakeups import periodic
+from assessments.lib.task_queue import periodic
+from assessments.privacy import passages, purge
 
 
 @periodic("hermes.retention.purge", every=600)

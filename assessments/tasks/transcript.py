@@ -1,5 +1,5 @@
+from assessments.lib.task_queue import periodic
 from assessments.transcript.derive import derive_waiting
-from assessments.wakeups import periodic
 
 
 @periodic("hermes.records.derive", every=5)

@@ -6,15 +6,15 @@ from django import template
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 
-from assessments import markup, wording
+from assessments.lib import formatting, markup
 from assessments.models.enrollment import State
 
 register = template.Library()
 
 register.filter("markdown", markup.render_markdown)
-register.filter("dollars", wording.dollars)
-register.filter("duration", wording.duration)
-register.filter("compact", wording.compact)
+register.filter("dollars", formatting.dollars)
+register.filter("duration", formatting.duration)
+register.filter("compact", formatting.compact)
 
 _STATE_TONES: dict[str, str] = {
     State.CONSENTED: "",

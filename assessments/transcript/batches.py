@@ -13,7 +13,7 @@ from django.db import Error as DatabaseError
 from assessments.models.turn import Turn
 from assessments.transcript.drafts import Folded
 from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_request, is_overtaken
-from assessments.transcript.pieces import Sent
+from assessments.transcript.parts import Sent
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
 from proxy.archive.handover import Parsed

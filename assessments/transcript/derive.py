@@ -18,7 +18,7 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Derivation, Turn
 from assessments.transcript.batches import EXCHANGE_FIELDS, Batch
 from assessments.transcript.folding import PARSER_VERSION
-from assessments.transcript.lasting_ids import keep_ids
+from assessments.transcript.stable_ids import keep_ids
 from assessments.transcript.state import State
 from proxy.archive import handover
 from proxy.archive.persist import lock_account

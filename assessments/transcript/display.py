@@ -11,10 +11,10 @@ from uuid import UUID
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from assessments import markup, wording
+from assessments.diffs.changed_words import HTML_TAG, changed_parts, with_part_marked
 from assessments.enrollment.summary import IDLE_GAP
+from assessments.lib import formatting, markup
 from assessments.models.turn import Turn
-from assessments.transcript.changed_words import HTML_TAG, changed_parts, with_part_marked
 from assessments.transcript.clock import Clock
 from assessments.transcript.narration import without_edits
 from proxy.archive.passages import REMOVED_MARK
@@ -276,7 +276,7 @@ def _headings(
     elif previous and clock.is_before_start(previous.at):
         yield "The clock started"
     elif with_silences and previous and turn.at - previous.at > IDLE_GAP:
-        yield f"{wording.duration((turn.at - previous.at).total_seconds())} later"
+        yield f"{formatting.duration((turn.at - previous.at).total_seconds())} later"
     if turn.conversation != (previous.conversation if previous else 1):
         yield f"Conversation {turn.conversation}"
     if turn.unseen and not (previous and previous.unseen):

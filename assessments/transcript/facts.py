@@ -12,9 +12,9 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from assessments.lib.formatting import duration
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
-from assessments.wording import duration
 
 # The share of the brief's three-word runs that a prompt must hold. Copying drops a few.
 PASTED_SHARE = 0.9

@@ -2,6 +2,8 @@
 
 from uuid import UUID
 
+from assessments.coding_tools.parser import Habits, model_pieces, placed
+from assessments.coding_tools.registry import UNKNOWN, habits_named, habits_of
 from assessments.transcript.actions import delegated_prompts
 from assessments.transcript.drafts import INTERRUPTION, REGENERATED, Draft, Folded
 from assessments.transcript.history import (
@@ -15,12 +17,10 @@ from assessments.transcript.history import (
     shown_early,
     tail_start,
 )
-from assessments.transcript.pieces import COMPACTION, SUB_AGENT, Piece, Sent, SideCall, digest
+from assessments.transcript.parts import COMPACTION, SUB_AGENT, Piece, Sent, SideCall, digest
 from assessments.transcript.proposals import Proposals, arguments_text, delegation_key
 from assessments.transcript.questions import with_typed_answers
 from assessments.transcript.state import Asked, State
-from assessments.transcript.tools import UNKNOWN, habits_named, habits_of
-from assessments.transcript.tools.base import Habits, model_pieces, placed
 from proxy.protocols.messages import Reply
 
 # Raise this whenever the same exchanges would give other turns: sessions are then derived anew.

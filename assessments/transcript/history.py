@@ -10,15 +10,15 @@ from collections import defaultdict, deque
 from dataclasses import replace
 from itertools import groupby
 
+from assessments.coding_tools.parser import Habits
 from assessments.transcript.actions import Answer
 from assessments.transcript.drafts import CORRECTION, EDITED, INTERRUPTION, Draft, Folded
 from assessments.transcript.outcomes import read_outputs, tests_verdict, without_colour
+from assessments.transcript.parts import Piece, digest
 from assessments.transcript.paths import stated_root
-from assessments.transcript.pieces import Piece, digest
 from assessments.transcript.proposals import Proposals
 from assessments.transcript.shell import runs_tests
 from assessments.transcript.state import Asked, State
-from assessments.transcript.tools.base import Habits
 from assessments.transcript.verdicts import joined
 
 FROM_MODEL = ("answer", "call")

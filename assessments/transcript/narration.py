@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from assessments.coding_tools.cline import TAGGED_EDITS
 from assessments.transcript.edits import (
     Fence,
     edits_in_text,
@@ -11,7 +12,6 @@ from assessments.transcript.edits import (
     text_lines,
 )
 from assessments.transcript.tags import split_blocks
-from assessments.transcript.tools.cline import TAGGED_EDITS
 
 IN_ITS_PLACE = "*(edit shown below)*"
 

@@ -2,15 +2,15 @@
 
 import json
 
+from assessments.coding_tools.parser import Habits
 from assessments.transcript.actions import Action, Answer, Command, delegated_prompts
 from assessments.transcript.drafts import INTERRUPTION, REFUSAL, Draft, Folded
 from assessments.transcript.edits import Edit
 from assessments.transcript.outcomes import read_outputs
+from assessments.transcript.parts import Piece, digest
 from assessments.transcript.paths import project_path
-from assessments.transcript.pieces import Piece, digest
 from assessments.transcript.shell import runs_tests
 from assessments.transcript.state import Proposal, State
-from assessments.transcript.tools.base import Habits
 from assessments.transcript.verdicts import joined, stopped_by_person, verdicts
 
 

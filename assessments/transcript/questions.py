@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from assessments.transcript.pieces import Piece
+from assessments.transcript.parts import Piece
 from proxy.protocols.values import as_dict, as_list, as_text, dicts, load
 
 ANSWER = "Answer to a question"

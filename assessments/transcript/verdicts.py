@@ -1,5 +1,6 @@
 """What one result means for each of the proposals that it answers."""
 
+from assessments.coding_tools.parser import Habits
 from assessments.transcript.drafts import INTERRUPTION, REFUSAL
 from assessments.transcript.outcomes import (
     Output,
@@ -9,9 +10,8 @@ from assessments.transcript.outcomes import (
     patch_failed,
     tests_verdict,
 )
-from assessments.transcript.pieces import Piece
+from assessments.transcript.parts import Piece
 from assessments.transcript.state import Proposal
-from assessments.transcript.tools.base import Habits
 
 # New values for the fields of a turn.
 Verdict = dict[str, object]

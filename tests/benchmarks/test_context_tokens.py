@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from assessments.api.observations import ObservationSerializer
-from assessments.insights.material import observations_tag
+from assessments.insights.model_input import observations_tag
 from assessments.models.insights import Observation
 
 pytestmark = [pytest.mark.benchmark, pytest.mark.local_model]

@@ -6,9 +6,10 @@ import pytest
 from django.db import connection
 
 from assessments import audit
-from assessments.enrollment import bulk, candidate_list
+from assessments.candidate_import import candidate_list
+from assessments.candidate_import.planning import plan_import
+from assessments.enrollment import bulk
 from assessments.enrollment.enrol import enrol_many
-from assessments.enrollment.importing import plan_import
 from assessments.models.enrollment import Enrollment
 from assessments.models.outbox import Mail
 from tests.support.cast import api_for, pages_for

@@ -8,7 +8,7 @@ import tracemalloc
 import httpx
 import pytest
 
-from assessments.retention.export import export_chunks
+from assessments.privacy.export import export_chunks
 from tests.support.install import Install
 from tests.support.sessions import synthetic_session
 

@@ -10,7 +10,7 @@ import pytest
 
 from assessments.insights.sources import turn_passages
 from assessments.models.turn import Turn
-from assessments.transcript.retrieval import Index, Passage
+from assessments.search.retrieval import Index, Passage
 from tests.benchmarks.coding_questions import QUESTIONS, SESSIONS
 
 pytestmark = pytest.mark.benchmark

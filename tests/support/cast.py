@@ -10,7 +10,7 @@ from assessments.enrollment.enrol import enrol
 from assessments.enrollment.notice import notice_for
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
-from assessments.staff.tokens import issue_token
+from assessments.team.tokens import issue_token
 from proxy.models import Upstream
 
 

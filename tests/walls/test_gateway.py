@@ -4,7 +4,7 @@ import httpx
 
 from assessments import audit
 from assessments.enrollment import lifecycle
-from assessments.staff.tokens import issue_token
+from assessments.team.tokens import issue_token
 from proxy.accounts import publish_upstream
 from proxy.protocols.routes import POST_ROUTES
 from tests.support.gateway import RunningGateway

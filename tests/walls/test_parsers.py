@@ -19,16 +19,16 @@ from pydantic import BaseModel
 from rest_framework.exceptions import ParseError
 
 from assessments.api.parsers import StorableJSONParser
+from assessments.candidate_import.candidate_list import read_file
+from assessments.diffs.paths import unquote
 from assessments.documents.reading import read_document
 from assessments.documents.sections import PIECE_CHARS, sections
-from assessments.enrollment.candidate_list import read_file
-from assessments.enrollment.values import check_base_url
-from assessments.errors import Refused
 from assessments.insights.quotes import find_quote
 from assessments.judge.citations import split_account
+from assessments.lib.errors import Refused
+from assessments.lib.validators import check_base_url
 from assessments.llm import schemas
 from assessments.portal.setup.hermes_setup import set_block
-from assessments.submission.paths import unquote
 from assessments.transcript import edits, outcomes, shell
 from assessments.transcript.tags import split_blocks
 from proxy.gateway.bodies import decompress

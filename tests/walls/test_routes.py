@@ -15,7 +15,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment import lifecycle
 from assessments.models.enrollment import Enrollment
-from assessments.staff.tokens import issue_token
+from assessments.team.tokens import issue_token
 from tests.support.routes import all_routes
 from tests.walls.expectations import EVERYONE, EXPECTED, REVIEWERS, admitted_to
 from tests.walls.world import CONFIDED, EMAIL, NAME, WORDS, World, link_token

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from assessments import audit
-from assessments.staff.tokens import issue_token
+from assessments.team.tokens import issue_token
 from tests.support.isolation import rerun_isolated
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db]

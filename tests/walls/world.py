@@ -11,9 +11,9 @@ from assessments.models.llm import ModelCall, ModelRole
 from assessments.models.outbox import Webhook
 from assessments.models.review import Scorecard
 from assessments.review.comments import add_comment
-from assessments.staff.tokens import issue_token
+from assessments.team.tokens import issue_token
 from proxy.models import Exchange, PriceOverride
-from tests.assessments.retention.populating import populate
+from tests.assessments.privacy.populating import populate
 from tests.support.cast import started
 
 # Searches ask for the first word of a phrase, and the second shows a leak.

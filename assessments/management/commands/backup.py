@@ -5,7 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from assessments.management.base import HermesCommand
-from assessments.retention.backup import back_up
+from assessments.operations.backup import back_up
 
 
 class Command(HermesCommand):

@@ -6,11 +6,11 @@ from typing import Any
 from django.conf import settings
 
 from assessments import audit
-from assessments.enrollment import candidate_list
+from assessments.candidate_import import candidate_list
+from assessments.candidate_import.planning import plan_import
+from assessments.candidate_import.spreadsheets import MAX_FILE_BYTES
 from assessments.enrollment.enrol import enrol_many
-from assessments.enrollment.importing import plan_import
-from assessments.enrollment.spreadsheets import MAX_FILE_BYTES
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from assessments.models.assessment import Assessment
 from proxy.protocols.values import storable

@@ -5,7 +5,7 @@ from assessments import audit
 from assessments.management.base import HermesCommand
 from assessments.management.schema import migrate
 from assessments.models.staff import User
-from assessments.staff.members import ensure_member, issue_link
+from assessments.team.members import ensure_member, issue_link
 
 
 class Command(HermesCommand):

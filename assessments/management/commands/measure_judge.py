@@ -7,8 +7,8 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from assessments.errors import Refused
 from assessments.judge import measuring, tournament
+from assessments.lib.errors import Refused
 from assessments.llm import ledger
 from assessments.llm.errors import ModelError, NoModel
 from assessments.llm.roles import Target, target_for

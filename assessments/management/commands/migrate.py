@@ -4,7 +4,7 @@ from django.core.management.commands import migrate
 from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
 
-from assessments.analysts import create_view, view_lifted
+from assessments.operations.analyst_view import create_view, view_lifted
 
 
 class Command(migrate.Command):

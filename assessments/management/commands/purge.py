@@ -4,10 +4,10 @@ from typing import Any
 from django.utils import timezone
 
 from assessments.enrollment.lifecycle import expire_overdue
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from assessments.outbox import expiry
-from assessments.retention import passages, purge
+from assessments.privacy import passages, purge
 from proxy.live.store import LiveUnavailable
 
 

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 from uuid import UUID
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment

@@ -7,8 +7,8 @@ from django.conf import settings
 from assessments import audit
 from assessments.management.base import HermesCommand
 from assessments.management.schema import migrate
-from assessments.retention.backup import restore_embedded
-from assessments.retention.moving import restore_scaled
+from assessments.operations.backup import restore_embedded
+from assessments.operations.restore_to_postgres import restore_scaled
 
 
 class Command(HermesCommand):

@@ -1,7 +1,7 @@
 from typing import Any
 
 from assessments.management.base import HermesCommand
-from assessments.retention.rotation import rotate
+from assessments.operations.key_rotation import rotate
 
 
 class Command(HermesCommand):

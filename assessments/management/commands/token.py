@@ -5,8 +5,8 @@ from assessments import audit
 from assessments.management.base import HermesCommand
 from assessments.management.schema import migrate
 from assessments.models.staff import User
-from assessments.staff.members import ensure_member
-from assessments.staff.tokens import issue_token
+from assessments.team.members import ensure_member
+from assessments.team.tokens import issue_token
 
 
 class Command(HermesCommand):

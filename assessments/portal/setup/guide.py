@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from django.urls import reverse
 
-from assessments.errors import Refused
+from assessments.coding_tools.access import Access
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.setup import shells
-from assessments.portal.setup.access import Access
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.reach import cursor_problem
 from assessments.portal.setup.tools import MODEL, TOOLS, Setup, Tool

@@ -2,11 +2,11 @@
 
 from django.conf import settings
 
+from assessments.coding_tools.access import MODEL_NAME, Access
 from assessments.enrollment.accounts import limit_of
 from assessments.enrollment.terms import agreed_upstreams
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
-from assessments.portal.setup.access import MODEL_NAME, Access
 
 
 def access_for(enrollment: Enrollment, model: str = "") -> Access:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from assessments.portal.setup.access import Access
+from assessments.coding_tools.access import Access
 from assessments.portal.setup.shells import SCRIPT_NAME
 from assessments.portal.setup.tools import TOOLS
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from assessments.hosts import is_private_host
+from assessments.lib.hosts import is_private_host
 
 
 def cursor_problem(public_url: str) -> str:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from assessments.portal.setup.access import Access
+from assessments.coding_tools.access import Access
 
 KEY = "YOUR_HERMES_KEY"
 MODEL = "MODEL_NAME"

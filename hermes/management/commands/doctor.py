@@ -1,6 +1,6 @@
 from typing import Any
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from hermes.doctor import examine
 

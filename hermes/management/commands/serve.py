@@ -10,9 +10,9 @@ import httpx
 from django.conf import settings
 from django.db import connections
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
-from assessments.staff import members
+from assessments.team import members
 from hermes import startup
 from hermes.processes import supervised
 from hermes.safety import unsafe_settings

@@ -10,8 +10,8 @@ from celery.signals import task_prerun
 from django.conf import settings
 from django.db import close_old_connections
 
-from assessments.heartbeats import QUEUES
 from assessments.management.base import HermesCommand
+from assessments.operations.heartbeats import QUEUES
 from hermes.celery import app
 from hermes.processes import exit_with_parent, supervised
 from hermes.schedule import run_schedule

@@ -9,7 +9,7 @@ from assessments.enrollment.notice import notice_for
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.staff import User
-from assessments.staff import members
+from assessments.team import members
 from proxy.models import Account, PriceOverride, Upstream
 from tests.support.cast import api_for, pages_for
 

@@ -4,7 +4,7 @@ import pytest
 
 from assessments import audit
 from assessments.enrollment import lifecycle
-from assessments.retention import erasure
+from assessments.privacy import erasure
 from tests.support.cast import api_for
 from tests.support.recording import record, record_chat
 

@@ -2,10 +2,10 @@ import pytest
 
 from assessments import audit
 from assessments.enrollment import lifecycle
-from assessments.enrollment.providers import delete_upstream
-from assessments.errors import Conflict
+from assessments.lib.errors import Conflict
 from assessments.models.assistant import AssistantMessage, AssistantSettings
 from assessments.models.llm import PromptVersion
+from assessments.providers.upstreams import delete_upstream
 from tests.assessments.assistant.asking import ask
 from tests.support.cast import pages_for
 from tests.support.words import words_in

@@ -11,8 +11,8 @@ from assessments.llm.transport import finish
 from assessments.models.assistant import AssistantMessage, AssistantSettings
 from assessments.models.llm import ModelCall
 from assessments.portal.help_documents import documents_for
-from assessments.retention import erasure, requests
-from assessments.retention.passages import remove_waiting_passages
+from assessments.privacy import erasure, requests
+from assessments.privacy.passages import remove_waiting_passages
 from proxy.models import Upstream
 from tests.assessments.assistant.asking import ask, streamed
 from tests.assessments.llm.scripted import Chunks

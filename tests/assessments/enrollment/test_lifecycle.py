@@ -9,7 +9,7 @@ from assessments.enrollment import keys, lifecycle, links
 from assessments.enrollment.accounts import sync_assessment
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import may_analyse, needs_new_consent
-from assessments.errors import Conflict, Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from proxy.models import Account, Upstream
 from tests.support.cast import consent

@@ -1,5 +1,5 @@
 from assessments.enrollment.notice import notice_for
-from assessments.markup import render_markdown
+from assessments.lib.markup import render_markdown
 from assessments.models.llm import ModelRole
 from assessments.models.organisation import Organisation
 from proxy.models import Upstream

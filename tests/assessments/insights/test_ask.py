@@ -6,7 +6,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 
 from assessments.enrollment import lifecycle
-from assessments.insights.holdings import export_insights, forget_insights
+from assessments.insights.privacy import export_insights, forget_insights
 from assessments.llm import transport
 from assessments.llm.roles import target_for
 from assessments.models.documents import Document

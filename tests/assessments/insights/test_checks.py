@@ -1,6 +1,6 @@
 import pytest
 
-from assessments.insights.conduct import is_out_of_bounds, within_bounds
+from assessments.insights.personal_remarks import is_out_of_bounds, within_bounds
 from assessments.insights.quotes import find_quote
 
 TEXT = "No, don't loosen it.\n   Keep a < b && b > c, and print &amp; as it is."

@@ -5,8 +5,8 @@ import os
 import openai
 import pytest
 
+from assessments.insights.chunks import stretches
 from assessments.insights.deriving import Deriving
-from assessments.insights.stretches import stretches
 from assessments.llm import transport
 from assessments.llm.roles import Target, target_for
 from assessments.models.llm import ModelCall

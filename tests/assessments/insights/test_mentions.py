@@ -5,9 +5,9 @@ import pytest
 from assessments import audit
 from assessments.enrollment.adjustments import edit
 from assessments.models.insights import Question
-from assessments.retention import requests
+from assessments.privacy import requests
 from tests.assessments.insights.sample import honest
-from tests.assessments.retention.searching import traces
+from tests.assessments.privacy.searching import traces
 from tests.support.cast import api_for
 
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from assessments.enrollment import lifecycle
 from assessments.insights import analysis, prompts
-from assessments.insights.holdings import forget_insights
+from assessments.insights.privacy import forget_insights
 from assessments.llm.roles import target_for
 from assessments.models.insights import Analysis
 from assessments.models.llm import ModelCall

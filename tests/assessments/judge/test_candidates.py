@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from assessments.enrollment import lifecycle
-from assessments.judge import erasure, steps
+from assessments.judge import privacy, steps
 from assessments.models.enrollment import Enrollment
 from assessments.models.judge import Comparison, JudgeEntry, Judgement
 from assessments.models.llm import ModelCall
@@ -143,14 +143,14 @@ def test_erasure_removes_every_quotation_and_keeps_the_others(judge, cohort, mod
     model.say(*[fair] * 6, "It says QUALITY = 3.\n---\nSee bucket.py:1.")
     id = judge.run(assessment="limiter")["id"]
     assert "QUALITY = 3" in Judgement.objects.get().reasoning
-    erasure.erase_candidate(cohort[2])
+    privacy.erase_candidate(cohort[2])
     stored = everything_stored()
     assert "QUALITY = 3" not in stored
     assert str(cohort[2].pk) not in stored
     assert judge.read(id)["winner"] == str(cohort[1].pk)
-    erasure.erase_candidate(cohort[1])
+    privacy.erase_candidate(cohort[1])
     assert judge.read(id)["winner"] is None
-    erasure.erase_candidate(cohort[0])
+    privacy.erase_candidate(cohort[0])
     assert everything_stored() == "[]" * 4
 
 
@@ -158,7 +158,7 @@ def test_erasure_removes_every_quotation_and_keeps_the_others(judge, cohort, mod
 def test_a_call_in_flight_brings_nothing_back(judge, cohort, model):
     def erase_meanwhile(seen):
         if 3 in qualities(seen) and seen.schema:
-            erasure.erase_candidate(cohort[2])
+            privacy.erase_candidate(cohort[2])
             connection.close()
         return fair(seen)
 
@@ -170,14 +170,14 @@ def test_a_call_in_flight_brings_nothing_back(judge, cohort, model):
 def test_an_identical_entry_keeps_its_place_when_its_twin_is_erased(judge, cohort, assessment):
     twins = [submitter(assessment, patch(7)) for _ in range(2)]
     id = judge.run(assessment="limiter")["id"]
-    erasure.erase_candidate(twins[0])
+    privacy.erase_candidate(twins[0])
     best = judge.read(id)["ranking"][0]
     assert (best["id"], best["won"]) == (str(twins[1].pk), 3)
 
 
 def test_the_export_holds_their_own_results_and_nobody_elses_work(judge, cohort):
     judge.run(assessment="limiter")
-    (held,) = erasure.held_about(cohort[1])
+    (held,) = privacy.held_about(cohort[1])
     assert (held["rank"], held["ranked"]) == (2, 3)
     assert sorted(c["chosen"] for c in held["comparisons"]) == [False, False, True, True]
     assert all(bool(c["questions"]) == c["chosen"] for c in held["comparisons"])

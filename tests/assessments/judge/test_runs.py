@@ -10,7 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from assessments.judge import steps, tournament
-from assessments.judge.erasure import remove_entry
+from assessments.judge.privacy import remove_entry
 from assessments.models.judge import Comparison, JudgeEntry, Judgement
 from assessments.models.llm import ModelCall, ModelRole
 from tests.assessments.judge.contest import (

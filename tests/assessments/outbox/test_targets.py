@@ -4,7 +4,7 @@ import time
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from assessments.errors import Refused
+from assessments.lib.errors import Refused
 from assessments.outbox import signing, targets
 from tests.assessments.outbox.receivers import closed_port, http_receiver
 

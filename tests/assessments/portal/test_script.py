@@ -15,10 +15,10 @@ import httpx
 import pytest
 from django.utils import timezone
 
+from assessments.diffs.parser import parse_diff
 from assessments.enrollment import lifecycle
 from assessments.models.assessment import StarterArchive
 from assessments.models.enrollment import Enrollment
-from assessments.submission.diffs import parse_diff
 from tests.support.cast import consent
 
 # Candidates may have an older Python than Hermes needs.

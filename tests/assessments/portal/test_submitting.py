@@ -3,8 +3,8 @@ import io
 import pytest
 from django.utils import timezone
 
+from assessments.diffs.parser import MAX_BYTES
 from assessments.models.enrollment import Enrollment
-from assessments.submission.diffs import MAX_BYTES
 from tests.assessments.portal.visiting import form_ids, post, visit
 
 DIFF = b"""diff --git a/bucket.py b/bucket.py

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from assessments.portal.setup.access import Access
+from assessments.coding_tools.access import Access
 from assessments.portal.setup.plans import tool_plans
 from assessments.portal.setup.reach import cursor_problem
 from assessments.portal.setup.shells import command_line, guess_system

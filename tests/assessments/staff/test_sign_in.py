@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from assessments.models.organisation import Organisation
 from assessments.models.staff import ApiToken, StaffLink, User
-from assessments.staff import members, tokens
+from assessments.team import members, tokens
 from tests.support.install import PASSWORD
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from assessments.submission.diffs import parse_diff
+from assessments.diffs.parser import parse_diff
 from assessments.submission.removal import remove_passage
 from assessments.submission.submit import submit
 from tests.assessments.submission.samples import new_file

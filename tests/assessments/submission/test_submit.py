@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment import lifecycle
-from assessments.errors import Conflict
+from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment
 from assessments.submission.submit import MAX_VERSIONS, submit
 from tests.assessments.submission.samples import new_file

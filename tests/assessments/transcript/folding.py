@@ -4,7 +4,7 @@ import uuid
 
 from assessments.transcript.drafts import Folded
 from assessments.transcript.folding import fold_reply, fold_request
-from assessments.transcript.pieces import Sent
+from assessments.transcript.parts import Sent
 from assessments.transcript.state import State
 from proxy.protocols.coding_tools import name_tool
 from proxy.protocols.messages import Reply

@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assessments.enrollment.provider_check import check_provider
+from assessments.providers.connection_test import check_provider
 from proxy.gateway.connections import BrokenReply, Pool, address, request_head
 from proxy.gateway.tunnels import NoTunnel
 from tests.support.services import free_port

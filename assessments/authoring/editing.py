@@ -1,0 +1,93 @@
+"""Writing, copying and removing assessments."""
+
+import re
+import uuid
+from collections.abc import Collection
+from itertools import count
+
+from django.db import transaction
+
+from assessments import audit
+from assessments.enrollment.accounts import sync_assessment
+from assessments.enrollment.changes import record_change
+from assessments.lib.errors import Conflict, Refused
+from assessments.models.assessment import Assessment, StarterArchive
+from assessments.models.assistant import AssistantSettings
+from assessments.models.documents import Document
+
+# Leaves room for base64 inside the largest request.
+LARGEST_STARTER_BYTES = 20 * 1024 * 1024
+
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"# v2 git", b"# v3 git")
+
+
+@transaction.atomic
+def assessment_saved(
+    assessment: Assessment, actor: audit.Actor, changed: Collection[str] | None
+) -> None:
+    """Call once its providers are saved too. `changed` is None for a new assessment."""
+    record_change(actor, "assessment", assessment.slug, changed)
+    sync_assessment(assessment)
+
+
+@transaction.atomic
+def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
+    """The task, its terms, documents and assistant, without its candidates."""
+    copy = Assessment.objects.get(pk=original.pk)
+    copy.pk, copy._state.adding = uuid.uuid4(), True
+    slugs = (f"{original.slug[:90]}-{number}" for number in count(2))
+    copy.slug = next(slug for slug in slugs if not Assessment.objects.filter(slug=slug).exists())
+    copy.title = f"{original.title[:190]} (copy)"
+    copy.save()
+    copy.upstreams.set(original.upstreams.all())
+    copy.reviewers.set(original.reviewers.all())
+    parts: list[StarterArchive | AssistantSettings | Document] = [
+        *StarterArchive.objects.filter(assessment=original),
+        *AssistantSettings.objects.filter(assessment=original),
+        *Document.objects.filter(assessment=original),
+    ]
+    for part in parts:
+        part.pk, part._state.adding = None, True
+        part.assessment = copy
+        part.save()
+    audit.record(actor, "assessment_added", detail=f"{copy.slug}, a copy of {original.slug}")
+    return copy
+
+
+@transaction.atomic
+def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
+    if assessment.enrollments.exists():
+        raise Conflict("An assessment cannot be deleted once it has candidates.")
+    audit.record(actor, "assessment_deleted", detail=assessment.slug)
+    assessment.delete()
+
+
+def check_starter(data: bytes) -> None:
+    if len(data) > LARGEST_STARTER_BYTES:
+        raise Refused(
+            f"The starter is over {LARGEST_STARTER_BYTES >> 20} MB. Link to a repository instead."
+        )
+    if not (data.startswith(_ARCHIVE_STARTS) or data[257:262] == b"ustar"):
+        raise Refused("The starter must be a zip, a tar archive or a git bundle.")
+
+
+@transaction.atomic
+def set_starter(assessment: Assessment, file_name: str, data: bytes, actor: audit.Actor) -> None:
+    """The archive is handed to candidates as it is, and never unpacked here."""
+    check_starter(data)
+    plain_name = re.sub(r"[^\w.-]+", "-", file_name).strip(".-")[-200:] or "starter"
+    StarterArchive.objects.update_or_create(
+        assessment=assessment, defaults={"file_name": plain_name, "data": data}
+    )
+    record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+
+
+@transaction.atomic
+def remove_starter(assessment: Assessment, actor: audit.Actor) -> None:
+    if StarterArchive.objects.filter(assessment=assessment).delete()[0]:
+        record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+
+
+def starter_name(assessment: Assessment) -> str | None:
+    archives = StarterArchive.objects.filter(assessment=assessment)
+    return archives.values_list("file_name", flat=True).first()

@@ -1,0 +1,1 @@
+"""Reading a list of candidates from a file, and planning its import."""

@@ -1,0 +1,1 @@
+"""A file for each coding tool: how it is recognised, read and set up."""

@@ -1,0 +1,201 @@
+"""Claude Code, which wraps nearly everything it adds, and the person's corrections too."""
+
+import re
+
+from assessments.coding_tools.parser import EXPANSION, Habits, correction, tag_label
+from assessments.transcript.outcomes import is_refusal
+from assessments.transcript.parts import (
+    COMPACTION,
+    HOUSEKEEPING,
+    PROBE,
+    SUB_AGENT,
+    TITLE,
+    Piece,
+    Sent,
+    SideCall,
+    context,
+)
+from assessments.transcript.tags import inside, split_blocks
+from proxy.protocols.messages import Message
+
+BILLING = "x-anthropic-billing-header"
+IDENTITIES = ("You are Claude Code", "You are a Claude agent")
+REMINDER = "system-reminder"
+MID_TURN = (
+    "The user sent a new message while you were working:",
+    "The user sent the following message:",
+)
+MID_TURN_ADVICE = ("This is how Claude Code", "IMPORTANT: After completing", "Please address this")
+# The advice is reworded between releases, but stays one long line.
+MIN_ADVICE_CHARS = 200
+REFUSED = "[Tool call refused by user]"
+ASIDE = "This is a side question from the user."
+_BEFORE_MID_TURN = re.compile(rf"^(?={'|'.join(MID_TURN)})", re.MULTILINE)
+_PASTE_TAG = re.compile(r'\n?</?pasted_content id="\w+">\n?')
+OWN_REQUESTS = {
+    "CRITICAL: Respond with TEXT ONLY": COMPACTION,
+    "Your task is to create a detailed summary of": COMPACTION,
+    "[SUGGESTION MODE": "Suggestion",
+    "The user stepped away and is coming back": "Recap",
+    "Perform a web search for the query:": "Web search",
+}
+
+
+class ClaudeCode(Habits):
+    name = "claude-code"
+    user_agents = ("claude-cli/",)
+    system_openings = (BILLING, "You are Claude Code")
+    session_headers = ("x-claude-code-session-id",)
+    prompt_tags = ()
+    guesses_tags = False
+    context_tags = (
+        REMINDER,
+        "task-notification",
+        "ide_selection",
+        "ide_opened_file",
+        "ide_diagnostics",
+        "user-prompt-submit-hook",
+        "available-deferred-tools",
+        "teammate-message",
+    )
+    context_openings = (
+        "<local-command-",
+        "## Context Usage",
+        "Caveat: The messages below were generated",
+        "Base directory for this skill:",
+        "Continue from where you left off.",
+        "Stop hook feedback:",
+        "Output token limit hit.",
+        "Tool loaded.",
+        "[Image: ",
+        "[SYSTEM NOTIFICATION",
+        "Called the Read tool with",
+        "Result of calling the Read tool",
+        "(no content)",
+        "[Your previous response had no visible output",
+        "[Request interrupted: the session ended",
+        "[This turn ended before it finished",
+        "[structured-output-enforce]",
+        "Your tool call was malformed and could not",
+        "The previous response failed to produce a valid",
+        "The turn did not end: a tool call",
+        "Pick up from the /btw answer above",
+        "Goal check-in: ",
+    )
+    summary_openings = ("This session is being continued",)
+    interruption_openings = ("[Request interrupted by user",)
+    canned_answers = ("No response requested.", "(no content)")
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        system = sent.system_texts
+        bare = [text for text in sent.user_texts if not text.startswith(f"<{REMINDER}>")]
+        last = bare[-1] if bare else ""
+        if "x-claude-code-agent-id" in sent.headers or any(
+            text.startswith(BILLING) and "cc_is_subagent=true" in text for text in system
+        ):
+            return SideCall(SUB_AGENT)
+        for opening, label in OWN_REQUESTS.items():
+            if last.startswith(opening):
+                return SideCall(label)
+        if sent.request.tool_names or len(bare) < len(sent.user_texts):
+            return None
+        if last in ("quota", "count", "test", "Warmup"):
+            return SideCall(PROBE)
+        if "<session>" in last:
+            return SideCall(TITLE)
+        has_own_job = any(not text.startswith((BILLING, *IDENTITIES)) for text in system)
+        return SideCall(HOUSEKEEPING) if has_own_job else None
+
+    def read_message(self, message: Message) -> list[Piece]:
+        pieces: list[Piece] = []
+        for piece in super().read_message(message):
+            last = pieces[-1] if pieces else context("")
+            if piece.label == "Shell output" and last.kind == "local_command":
+                last.output = piece.text
+            elif piece.kind == "prompt" and not piece.correction and _expands(last):
+                pieces.append(context(piece.text, EXPANSION))
+            elif piece.kind == "prompt" and ASIDE in last.text[:100]:
+                pieces.append(Piece("prompt", piece.text, "Side question"))
+            elif piece.label == REFUSED:
+                # The same words also end the refused call's result, with less clear edges.
+                typed = piece.text.strip()
+                pieces = [p for p in pieces if not (p.correction and p.text.startswith(typed))]
+                pieces.append(correction(typed))
+            else:
+                pieces.append(piece)
+        for piece in pieces:
+            if piece.kind == "prompt":
+                piece.text = _PASTE_TAG.sub("", piece.text)
+        return pieces
+
+    def read_system_text(self, text: str) -> list[Piece]:
+        if text.startswith(BILLING):
+            return []
+        if any(opening in text for opening in MID_TURN):
+            pieces = self.read_user_text(text)
+            return [piece if piece.correction else context(piece.text) for piece in pieces]
+        return super().read_system_text(text)
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        if text.lstrip().startswith(self.summary_openings):
+            return [Piece("summary", text)]
+        pieces = []
+        for block in split_blocks(text, self.is_context):
+            if block.tag and not block.inner.lstrip().startswith(MID_TURN):
+                pieces.append(context(block.whole, tag_label(block.tag)))
+                continue
+            for words in filter(None, map(str.strip, _BEFORE_MID_TURN.split(block.inner))):
+                pieces += _mid_turn(words) if words.startswith(MID_TURN) else self._read_bare(words)
+        return pieces
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        if result.is_error and is_refusal(result.text, flagged=True):
+            said = result.text.partition("user said:\n")[2].partition("\n\nNote: The user's")[0]
+            return [result, correction(said.strip())] if said.strip() else [result]
+        if not result.text.rstrip().endswith(f"</{REMINDER}>"):
+            return [result]
+        typed: list[Piece] = []
+        for block in reversed(split_blocks(result.text, lambda tag: tag == REMINDER)):
+            if not block.tag:
+                break
+            if block.inner.strip().startswith(MID_TURN):
+                typed = _mid_turn(block.inner.strip()) + typed
+        return [result, *typed]
+
+    def _read_bare(self, text: str) -> list[Piece]:
+        if text.startswith(REFUSED):
+            said = text.removeprefix(REFUSED).strip()
+            return [Piece("prompt", said, label=REFUSED)] if said else []
+        if text.startswith(ASIDE):
+            added, _, typed = text.partition("The question:\n")
+            return [context(added), Piece("prompt", typed)]
+        if text.startswith("<bash-input>"):
+            output = _shell_output(text) if "<bash-stdout>" in text else None
+            return [Piece("local_command", "!" + inside(text, "bash-input"), output=output)]
+        if text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            return [context(_shell_output(text), "Shell output")]
+        if text.startswith(("<command-name>", "<command-message>")):
+            name = inside(text, "command-name").removeprefix("/")
+            # A command that expands into a prompt names its message first.
+            label = "Custom command" if text.startswith("<command-message>") else ""
+            return [Piece("local_command", f"/{name} {inside(text, 'command-args')}", label=label)]
+        return super().read_user_text(text)
+
+
+def _expands(piece: Piece) -> bool:
+    """Whether the next text is the body of a custom command or a skill."""
+    is_skill = piece.kind == "result" and piece.text.startswith("Launching skill:")
+    return is_skill or piece.label == "Custom command"
+
+
+def _shell_output(text: str) -> str:
+    return f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}".strip()
+
+
+def _mid_turn(text: str) -> list[Piece]:
+    typed = text.partition(":")[2].strip()
+    before, _, advice = typed.rpartition("\n\n")
+    is_advice = advice.startswith(MID_TURN_ADVICE) or (
+        len(advice) >= MIN_ADVICE_CHARS and "\n" not in advice
+    )
+    return [correction(before), context(advice)] if before and is_advice else [correction(typed)]

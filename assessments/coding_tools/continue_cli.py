@@ -1,0 +1,47 @@
+"""Continue, which flags no failed call and writes the person's shell commands as the model's."""
+
+from itertools import pairwise
+
+from assessments.coding_tools.parser import Habits
+from assessments.transcript.outcomes import Output
+from assessments.transcript.parts import COMPACTION, Piece, Sent, SideCall
+
+COMPACTED = "Chat history compacted successfully."
+
+
+class Continue(Habits):
+    name = "continue"
+    user_agents = ("Continue",)
+    system_openings = ("You are an agent in the Continue CLI",)
+    prompt_tags = ()
+    context_tags = ("context",)
+    guesses_tags = False
+    expansions = {"Please analyze this repository and create a comprehensive": "/init"}
+
+    def recognises(self, sent: Sent) -> bool:
+        # Its User-Agent is that of a minified OpenAI SDK, and changes with each build.
+        return super().recognises(sent) or {"Checklist", "Fetch", "Bash"} <= set(
+            sent.request.tool_names
+        )
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        if sent.last_user_text.startswith("Please provide a concise summary of our conversation"):
+            return SideCall(COMPACTION)
+        return super().side_call(sent)
+
+    def read(self, sent: Sent) -> list[Piece]:
+        pieces = super().read(sent)
+        for before, piece in pairwise(pieces):
+            if before.kind == "answer" and piece.text == COMPACTED:
+                before.kind, before.typed = "summary", "/compact"
+        # Compacting unasked leaves the summary first, and then tells the model to go on.
+        spoken = [piece for piece in pieces if piece.kind != "context"]
+        if spoken and spoken[0].kind == "answer":
+            spoken[0].kind = "summary"
+            if len(spoken) > 1 and spoken[1].text == "continue":
+                spoken[1].kind = "context"
+        typed = [p for p in pieces if p.kind == "call" and p.call_id.startswith("shell-")]
+        return self.as_local_commands(pieces, typed)
+
+    def edit_applied(self, output: Output, path: str) -> bool | None:
+        return output.text.lstrip().startswith("Successfully")

@@ -1,0 +1,95 @@
+"""Gemini CLI, which streams the person's conversation and nothing else."""
+
+import re
+
+from assessments.coding_tools.parser import Habits, correction
+from assessments.transcript.parts import (
+    COMPACTION,
+    HOUSEKEEPING,
+    SUB_AGENT,
+    Piece,
+    Sent,
+    SideCall,
+    context,
+)
+from assessments.transcript.tags import inside
+from proxy.protocols.messages import Message
+
+REFERENCED_FILES = "--- Content from referenced files"
+PLAN_REJECTED = "Plan rejected. User feedback:"
+RAN_BY_USER = "I ran the following shell command:"
+# The tool compresses unasked only when a large share of a million tokens is in use.
+MIN_UNASKED_COMPRESSION_CHARS = 300_000
+
+
+class GeminiCli(Habits):
+    name = "gemini-cli"
+    user_agents = ("GeminiCLI",)
+    system_openings = ("You are Gemini CLI",)
+    prompt_tags = ()
+    context_tags = ("hook_context",)
+    guesses_tags = False
+    forgets_refused_calls = True
+    expansions = {"You are an AI agent that brings the power": "/init"}
+    context_openings = (
+        "<session_context>",
+        "This is the Gemini CLI. We are setting up",
+        "Here is the user's editor context",
+        "Here is a summary of changes in the user's editor",
+        "System: Please continue.",
+        "System: Potential loop detected",
+        "Background execution update:",
+        "User has manually exited Plan Mode.",
+        "[Continuing from previous AI thoughts",
+        "Binary content provided",
+    )
+    summary_openings = ("<state_snapshot>",)
+    canned_answers = (
+        "Got it. Thanks for the additional context!",
+        "Got it. Thanks for the context!",
+        "[The previous response was interrupted before it completed.]",
+        "Binary content received. Proceeding with analysis.",
+    )
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        if sent.request.streamed:
+            return SideCall(SUB_AGENT) if "complete_task" in sent.request.tool_names else None
+        system = "".join(sent.system_texts)
+        if "<state_snapshot>" in system or "<state_snapshot>" in sent.last_user_text[:80]:
+            size = sum(len(part.text) for said in sent.request.messages for part in said.parts)
+            first_pass = not sent.last_user_text.startswith("Critically evaluate")
+            asked = first_pass and size < MIN_UNASKED_COMPRESSION_CHARS
+            return SideCall(COMPACTION, typed="/compress" if asked else "")
+        return SideCall("Router" if "Routing" in system[:200] else HOUSEKEEPING)
+
+    def read_message(self, message: Message) -> list[Piece]:
+        pieces = []
+        attached: Piece | None = None
+        for part in message.parts if message.role == "user" else ():
+            if attached is None and part.text.lstrip().startswith(REFERENCED_FILES):
+                attached = context("", "Referenced files")
+                pieces.append(attached)
+            if attached is None or part.kind != "text":
+                pieces += super().read_message(Message("user", (part,)))
+                continue
+            attached.text += part.text
+            if part.text.strip() == "--- End of content ---":
+                attached = None
+        return pieces if message.role == "user" else super().read_message(message)
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        if text.startswith(RAN_BY_USER):
+            command, _, output = text.partition("\n```\n\nThis produced the following result:")
+            line = re.sub(r"\\([\\`])", r"\1", command.partition("```sh\n")[2])
+            return [Piece("local_command", f"!{line}", output=output.strip().strip("`").strip())]
+        if text.startswith(("User steering update:", "User hint:", "User hints:")):
+            return [correction(inside(text, "user_input") or text.partition(":")[2])]
+        return super().read_user_text(text)
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        if result.text.startswith(PLAN_REJECTED):
+            said = result.text.removeprefix(PLAN_REJECTED).partition("\n\nThe plan is stored")[0]
+            return [result, correction(said)]
+        bare = result.text.removeprefix("<untrusted_context>\n")
+        result.text = bare.removesuffix("\n</untrusted_context>")
+        return [result]

@@ -1,0 +1,96 @@
+"""opencode, which writes the person's shell commands and its summaries as the model's turns."""
+
+from itertools import pairwise
+
+from assessments.coding_tools.parser import Habits, correction
+from assessments.transcript.outcomes import is_refusal
+from assessments.transcript.parts import (
+    COMPACTION,
+    HOUSEKEEPING,
+    SUB_AGENT,
+    TITLE,
+    Piece,
+    Sent,
+    SideCall,
+)
+from assessments.transcript.tags import inside
+
+RAN_BY_USER = "The following tool was executed by the user"
+ASKS_FOR_SUMMARY = "What did we do so far?"
+CARRIES_ON = ("Continue if you have next steps", "The previous request exceeded the provider")
+READ_FOR_USER = "Called the Read tool with"
+MID_TURN = "The user sent the following message:"
+
+
+class Opencode(Habits):
+    name = "opencode"
+    user_agents = ("opencode/",)
+    system_openings = ("You are opencode", "You are OpenCode")
+    session_headers = ("x-session-id", "x-opencode-session-id", "x-session-affinity")
+    prompt_tags = ()
+    context_tags = ("system-reminder",)
+    guesses_tags = False
+    expansions = {
+        "Create or update `AGENTS.md` for this repository.": "/init",
+        "You are a code reviewer. Your job is": "/review",
+    }
+    context_openings = (
+        RAN_BY_USER,
+        READ_FOR_USER,
+        *CARRIES_ON,
+        "<path>",
+        '<task id="',
+        "Read tool failed to read",
+        "Summarize the task tool output above",
+        "Use the above message and context to generate a prompt",
+        "Attached image(s) from tool result",
+        "Attached media from tool result",
+    )
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        if not sent.request.tool_names and sent.system_texts:
+            opening = sent.system_texts[0][:120]
+            if "title generator" in opening:
+                return SideCall(TITLE)
+            if "summariz" in opening:
+                return SideCall(COMPACTION)
+            if not sent.system_opens_with(*self.system_openings):
+                return SideCall(HOUSEKEEPING)
+        return SideCall(SUB_AGENT) if "x-parent-session-id" in sent.headers else None
+
+    def read(self, sent: Sent) -> list[Piece]:
+        pieces = super().read(sent)
+        spoken = [piece for piece in pieces if piece.kind not in ("context", "reasoning")]
+        if len(spoken) > 1 and spoken[0].text == ASKS_FOR_SUMMARY and spoken[1].kind == "answer":
+            # After compacting unasked, the tool tells the model to carry on.
+            unasked = any(piece.text.startswith(CARRIES_ON) for piece in pieces)
+            spoken[0].kind, spoken[1].kind = "context", "summary"
+            spoken[1].typed = "" if unasked else "/compact"
+        typed = [
+            call
+            for notice, call in pairwise(pieces)
+            if notice.text == RAN_BY_USER and call.kind == "call"
+        ]
+        return self.as_local_commands([p for p in pieces if p.text != RAN_BY_USER], typed)
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        reminder = inside(text, "system-reminder")
+        if text.lstrip().startswith("<system-reminder>") and reminder.startswith(MID_TURN):
+            return [correction(reminder.removeprefix(MID_TURN).partition("\n\nPlease address")[0])]
+        pieces = super().read_user_text(text)
+        for piece in pieces:
+            if piece.kind == "prompt":
+                piece.text = _unquoted(piece.text.strip())
+        return pieces
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        feedback = result.text.partition("with the following feedback:")[2]
+        return [result, correction(feedback)] if is_refusal(result.text) else [result]
+
+
+def _unquoted(text: str) -> str:
+    """`opencode run` puts quotes around an argument that holds a space."""
+    inner = text[1:-1]
+    if text[:1] == text[-1:] == '"' and " " in inner and '"' not in inner.replace('\\"', ""):
+        return inner.replace('\\"', '"')
+    return text

@@ -1,0 +1,226 @@
+"""The habits of a tool that nobody has described, which each known tool refines."""
+
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from assessments.transcript.actions import Action, Command, call_actions
+from assessments.transcript.edits import edits_in_text
+from assessments.transcript.outcomes import Output, edit_applied
+from assessments.transcript.parts import ADDED, COMPACTION, TITLE, Piece, Sent, SideCall, context
+from assessments.transcript.state import Proposal
+from assessments.transcript.tags import split_blocks
+from proxy.protocols.messages import Message, Part
+
+SYSTEM_PROMPT = "System prompt"
+EXPANSION = "Text of the command"
+# How a tool takes edits from a reply's text: as differences, or as whole files.
+DIFFS, WHOLE_FILES = "diffs", "whole files"
+_CONTEXT_TAG = re.compile(
+    r"(?:.*[_-]|[a-z]+(?=[A-Z]))"
+    r"(?i:context|reminder|info|details|instructions|rules|files|data|status|layout|notice)"
+)
+_ASKS_FOR_TITLE = re.compile(
+    r"\b(?:generate|write|create|crafting|suggest|reply with)\b.{0,60}\btitles?\b.{0,120}"
+    r"\b(?:this|the|following) (?:chat|conversation|session|thread)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_ASKS_FOR_SUMMARY = re.compile(
+    r"\bsummari[sz](?:e|ing)\b.{0,40}\b(?:conversations?|chat history)\b", re.IGNORECASE
+)
+_THINKING = re.compile(r"\A\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
+
+
+class Habits:
+    name: ClassVar[str] = "unknown"
+    # How the tool's User-Agent and system prompt begin; either one identifies it.
+    user_agents: ClassVar[tuple[str, ...]] = ()
+    system_openings: ClassVar[tuple[str, ...]] = ()
+    session_headers: ClassVar[tuple[str, ...]] = ("x-session-id", "session-id")
+    # Tags in a user message around what the person typed, and around what the tool added.
+    prompt_tags: ClassVar[tuple[str, ...]] = ("user_query", "userRequest", "user_input")
+    context_tags: ClassVar[tuple[str, ...]] = ()
+    # Whether a tag that is merely named like context counts too. People type tags as well.
+    guesses_tags: ClassVar[bool] = True
+    # How user messages that the tool wrote begin.
+    context_openings: ClassVar[tuple[str, ...]] = ()
+    summary_openings: ClassVar[tuple[str, ...]] = ()
+    interruption_openings: ClassVar[tuple[str, ...]] = ()
+    # How the texts begin that stand in for a slash command, and that command.
+    expansions: ClassVar[dict[str, str]] = {}
+    # Whether the tool drops a refused call from its history, instead of reporting the refusal.
+    forgets_refused_calls: ClassVar[bool] = False
+    # Words that the tool puts in the model's mouth.
+    canned_answers: ClassVar[tuple[str, ...]] = ()
+
+    def recognises(self, sent: Sent) -> bool:
+        return sent.user_agent.startswith(self.user_agents) or sent.system_opens_with(
+            *self.system_openings
+        )
+
+    def session(self, sent: Sent) -> str:
+        named = (sent.headers.get(header) for header in self.session_headers)
+        return next(filter(None, named), sent.request.session_id)
+
+    def side_call(self, sent: Sent) -> SideCall | None:
+        if sent.path.endswith("/compact"):
+            return SideCall(COMPACTION)
+        instructions = [*sent.system_texts[:1], sent.last_user_text]
+        if not sent.request.tool_names and any(
+            _ASKS_FOR_TITLE.search(text[:300]) for text in instructions
+        ):
+            return SideCall(TITLE)
+        system = "".join(sent.system_texts[:1])[:200]
+        if not sent.request.tool_names and _ASKS_FOR_SUMMARY.search(system):
+            return SideCall(COMPACTION)
+        return None
+
+    def read(self, sent: Sent) -> list[Piece]:
+        """Every piece of a request, in order."""
+        pieces = []
+        for index, message in enumerate(sent.request.messages):
+            pieces += placed(self.read_message(message), f"request.{index}")
+        return pieces
+
+    def read_message(self, message: Message) -> list[Piece]:
+        if message.role == "assistant":
+            pieces = model_pieces(message.parts)
+            return [
+                context(piece.text) if piece.text in self.canned_answers else piece
+                for piece in pieces
+            ]
+        pieces = []
+        for part in message.parts:
+            if part.kind == "tool_result":
+                pieces += self.read_result(result_piece(part))
+            elif part.kind == "media":
+                pieces.append(context(part.text or "An image or file", "Attachment"))
+            elif part.kind == "other" and "compaction" in part.name:
+                pieces.append(_sealed_summary())
+            elif part.kind == "text" and message.role == "user":
+                pieces += self.read_user_text(part.text)
+            elif part.kind == "text":
+                pieces += self.read_system_text(part.text)
+        return pieces
+
+    def read_system_text(self, text: str) -> list[Piece]:
+        return [context(text, SYSTEM_PROMPT)]
+
+    def read_user_text(self, text: str) -> list[Piece]:
+        opening = text.lstrip()
+        if opening.startswith(self.summary_openings):
+            return [Piece("summary", text)]
+        if opening.startswith(self.interruption_openings):
+            return [Piece("interruption", text)]
+        if opening.startswith(self.context_openings):
+            return [context(text)]
+        for start, command in self.expansions.items():
+            if opening.startswith(start):
+                return [Piece("local_command", command), context(text, EXPANSION)]
+        blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
+        wrapped = any(block.tag in self.prompt_tags for block in blocks)
+        return [
+            Piece("prompt", block.inner)
+            if block.tag in self.prompt_tags or not (block.tag or wrapped)
+            else context(block.whole, tag_label(block.tag))
+            for block in blocks
+        ]
+
+    def is_context(self, tag: str) -> bool:
+        return tag in self.context_tags or (self.guesses_tags and bool(_CONTEXT_TAG.fullmatch(tag)))
+
+    def read_result(self, result: Piece) -> list[Piece]:
+        """The result, followed by anything the person typed that the tool put inside it."""
+        return [result]
+
+    def call_actions(self, call: Piece) -> list[Action]:
+        return call_actions(call.name, call.arguments)
+
+    def as_local_commands(self, pieces: list[Piece], typed: list[Piece]) -> list[Piece]:
+        """Turn the calls that stand for the person's shell commands into those commands."""
+        for call in typed:
+            lines = [act.line for act in self.call_actions(call) if isinstance(act, Command)]
+            call.kind, call.text = "local_command", "!" + (lines or [call.name])[-1]
+        by_id = {call.call_id: call for call in typed}
+        kept = []
+        for piece in pieces:
+            if piece.kind == "result" and piece.call_id in by_id:
+                by_id[piece.call_id].output = piece.text
+            else:
+                kept.append(piece)
+        return kept
+
+    def text_notation(self, sent: Sent) -> str:
+        """Empty unless the tool acts on the reply's text. Beside tools, a diff only illustrates."""
+        return "" if sent.request.tool_names else DIFFS
+
+    def text_actions(self, text: str, notation: str) -> list[Action]:
+        return [*edits_in_text(text)]
+
+    def steps_done(self, result: Piece, steps: list[Proposal]) -> list[bool | None]:
+        """For a call that broke off part-way, which of its steps it had carried out."""
+        return []
+
+    def still_running(self, result: Piece) -> str:
+        """The handle by which a later call will ask after a command that has not ended."""
+        return ""
+
+    def polled(self, call: Piece) -> str:
+        """The handle of the running command that this call asks after."""
+        return ""
+
+    def edit_applied(self, output: Output, path: str) -> bool | None:
+        return edit_applied(output)
+
+
+def model_pieces(parts: Iterable[Part]) -> list[Piece]:
+    """Read the model's output the same way in a reply and in the history that repeats it."""
+    pieces: list[Piece] = []
+    run: list[str] = []
+    for part in [*parts, Part("other")]:
+        if part.kind == "text" or part.name == "refusal":
+            # Two messages in a row need a break, but a sentence cut at a citation does not.
+            apart = run and run[-1].endswith((".", "!", "?")) and part.text[:1].isupper()
+            run.append("\n\n" + part.text if apart else part.text)
+            continue
+        text, run = "".join(run), []
+        if thinking := _THINKING.match(text):
+            pieces.append(Piece("reasoning", thinking[2]))
+            text = text[thinking.end() :]
+        if text:
+            pieces.append(Piece("answer", text))
+        if part.kind == "reasoning":
+            pieces.append(Piece("reasoning", part.text))
+        elif part.kind == "tool_call":
+            call = Piece("call", call_id=part.call_id, name=part.name, arguments=part.arguments)
+            pieces.append(call)
+        elif part.kind == "tool_result":
+            pieces.append(result_piece(part))
+        elif "compaction" in part.name:
+            pieces.append(_sealed_summary())
+    return pieces
+
+
+def result_piece(part: Part) -> Piece:
+    return Piece("result", part.text, call_id=part.call_id, name=part.name, is_error=part.is_error)
+
+
+def placed(pieces: list[Piece], prefix: str) -> list[Piece]:
+    """Number the pieces of one message, trim them, and drop those that say nothing."""
+    for index, piece in enumerate(pieces):
+        piece.position = f"{prefix}.{index}"
+        if piece.kind != "result":
+            piece.text = piece.text.strip()
+    return [piece for piece in pieces if piece.text or piece.kind in ("call", "result")]
+
+
+def tag_label(tag: str) -> str:
+    return tag.replace("_", " ").replace("-", " ").capitalize() or ADDED
+
+
+def correction(text: str) -> Piece:
+    return Piece("prompt", text, correction=True)
+
+
+def _sealed_summary() -> Piece:
+    return Piece("summary", "The provider compacted the conversation so far.")

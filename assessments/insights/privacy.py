@@ -1,0 +1,105 @@
+"""Everything that insights and the call log hold of one candidate: to export, and to erase."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from assessments import masking
+from assessments.insights import consent_and_budget, threads
+from assessments.llm import ledger
+from assessments.models.enrollment import Enrollment
+from assessments.models.insights import Analysis, PassageVector, Question
+from assessments.models.llm import ModelCall, Role
+
+
+@transaction.atomic
+def forget_insights(enrollment: Enrollment) -> None:
+    """Erase it all, with every answer that drew on them. Call it while their name is still held.
+
+    Also the way to take a removed passage out of model output: an open session is analysed anew.
+    """
+    assessment = enrollment.assessment
+    # Waits for a write that is under way; any later one sees the erasure.
+    Enrollment.objects.select_for_update().filter(pk=enrollment.pk).first()
+    mentions = [
+        pk
+        for pk, text in assessment.questions.values_list("pk", "text")
+        if threads.names(text, enrollment)
+    ]
+    questions = Question.objects.filter(Q(pk__in=mentions) | Q(pk__in=_questions(enrollment)))
+    if questions.filter(enrollment=None).exists():
+        # Searches planned for those questions belong to no one candidate, but may echo this one.
+        PassageVector.objects.filter(assessment=assessment, enrollment=None).delete()
+        shared = ModelCall.objects.filter(
+            budget=consent_and_budget.budget_name(assessment), subjects=None
+        )
+        shared.update(input_sha256="", reply="")
+    questions.delete()
+    _mask_passing_mentions(enrollment)
+    PassageVector.objects.filter(enrollment=enrollment).delete()
+    enrollment.observations.all().delete()
+    Analysis.objects.filter(enrollment=enrollment).delete()
+    ledger.forget_calls(enrollment)
+
+
+def _mask_passing_mentions(enrollment: Enrollment) -> None:
+    """A name in lower case may be an ordinary word, so it is masked and the question is kept."""
+    mask = masking.masker(Enrollment(name=enrollment.name))
+    mask_nobody = masking.masker(Enrollment())
+    for asked in enrollment.assessment.questions.all():
+        if mask(asked.text) != mask_nobody(asked.text):
+            Question.objects.filter(pk=asked.pk).update(
+                text=mask(asked.text),
+                queries=list(map(mask, asked.queries)),
+                answer=mask(asked.answer),
+            )
+            budget = consent_and_budget.budget_name(asked.enrollment or enrollment.assessment)
+            ModelCall.objects.filter(role=Role.ASK, budget=budget).update(input_sha256="", reply="")
+
+
+def export_insights(enrollment: Enrollment) -> dict[str, Any]:
+    """Plain data for `DjangoJSONEncoder`. It holds nothing of any other candidate."""
+    observations = enrollment.observations.values(
+        *("id", "kind", "actor", "text", "quote", "turn_ids", "premise_ids", "criterion"),
+        *("model", "prompt_version", "created_at"),
+    )
+    flagged = set(enrollment.observation_flags.values_list("observation", flat=True))
+    calls = ModelCall.objects.filter(subjects__enrollment=enrollment).order_by("started_at")
+    return {
+        "analysis": Analysis.objects.filter(enrollment=enrollment)
+        .values("finished_at", "model", "turn_count", "dropped", "error")
+        .first(),
+        "observations": [{**row, "flagged_as_wrong": row["id"] in flagged} for row in observations],
+        "questions": [_exported(question, enrollment) for question in _questions(enrollment)],
+        "model_calls": list(
+            calls.values(
+                *("started_at", "role", "upstream_name", "model", "prompt_name", "prompt_version"),
+                *("outcome", "input_tokens", "output_tokens"),
+            )
+        ),
+        "search_vectors": PassageVector.objects.filter(enrollment=enrollment).count(),
+    }
+
+
+def _questions(enrollment: Enrollment) -> QuerySet[Question]:
+    return Question.objects.filter(concerns=enrollment)
+
+
+def _exported(question: Question, enrollment: Enrollment) -> dict[str, Any]:
+    """The wording of a question or answer that may speak of others is left out."""
+    others = question.assessment.enrollments.exclude(pk=enrollment.pk).only("name", "email")
+    theirs_alone = question.enrollment_id is not None and not any(
+        threads.names(question.text, other) for other in others
+    )
+    excerpts = question.excerpts.filter(enrollment=enrollment)
+    return {
+        "asked_at": question.asked_at,
+        "across_assessment": question.enrollment_id is None,
+        "question": question.text if theirs_alone else None,
+        "queries": question.queries if theirs_alone else None,
+        "answer": question.answer if theirs_alone else None,
+        "supported": question.supported,
+        "model": question.model,
+        "excerpts": list(excerpts.values("source", "label", "text", "turn_ids", "quotes")),
+    }

@@ -1,0 +1,1 @@
+"""Small helpers that use no model, a file for each job."""

@@ -1,0 +1,70 @@
+"""Telling admins of a budget that is nearly spent, or of a provider that is failing."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from assessments.enrollment.accounts import limit_of
+from assessments.lib.formatting import dollars
+from assessments.models.enrollment import Enrollment, State
+from assessments.outbox import mail
+from assessments.outbox.events import admin_url
+from proxy import health
+from proxy.accounts import spend
+
+WARN_AT_PERCENT = 80
+
+
+@dataclass(frozen=True)
+class BudgetUse:
+    enrollment: Enrollment
+    percent: int
+    text: str
+
+
+def budget_use(enrollment: Enrollment) -> BudgetUse | None:
+    """By the gateway's meter, of whichever budget is nearer its end. None if there is neither."""
+    spent = spend(enrollment.account_id)
+    micros, tokens = limit_of(enrollment, "budget_micros"), limit_of(enrollment, "budget_tokens")
+    uses = []
+    if micros:
+        text = f"{dollars(spent.micros)} of {dollars(micros)}"
+        uses.append(BudgetUse(enrollment, 100 * spent.micros // micros, text))
+    if tokens:
+        text = f"{spent.tokens:,} of {tokens:,} tokens"
+        uses.append(BudgetUse(enrollment, 100 * spent.tokens // tokens, text))
+    return max(uses, key=lambda use: use.percent, default=None)
+
+
+def low_budgets(enrollments: QuerySet[Enrollment]) -> list[BudgetUse]:
+    """Among those who can still call models; the most used first."""
+    spending = enrollments.filter(
+        state__in=[State.CONSENTED, State.STARTED], revoked_at=None, summary__isnull=False
+    ).select_related("assessment")
+    uses = filter(None, map(budget_use, spending.defer("assessment__brief")))
+    low = [use for use in uses if use.percent >= WARN_AT_PERCENT]
+    return sorted(low, key=lambda use: -use.percent)
+
+
+def mail_warnings() -> None:
+    """Once for each budget, so again after a top-up; once a day for each fault of a provider."""
+    if not settings.MAIL_ENABLED:
+        return
+    for use in low_budgets(Enrollment.objects.all()):
+        each = use.enrollment
+        news = f"{each} has used {use.percent}% of their budget in “{each.assessment.title}”"
+        limits = limit_of(each, "budget_micros"), limit_of(each, "budget_tokens")
+        text = f"{news}: {use.text}. You can top it up here:\n\n{admin_url(each)}\n"
+        mail.notify_admins(news, text, each, once=f"budget:{each.pk}:{limits}")
+    for failing in health.failing_upstreams():
+        upstream = failing.upstream
+        url = settings.PUBLIC_URL + reverse("admin:proxy_upstream_change", args=[upstream.pk])
+        mail.notify_admins(
+            f"Calls to the provider “{upstream.name}” are failing",
+            f"{failing.message}\n\nCandidates are told that it is not their fault, and the "
+            f"Overview offers the minutes that they lose.\n\n{url}\n",
+            once=f"provider:{upstream.pk}:{failing.problem}:{timezone.localdate()}",
+        )

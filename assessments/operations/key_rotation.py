@@ -1,0 +1,48 @@
+"""Encrypting every stored secret again, under the first of the encryption keys."""
+
+from collections.abc import Sequence
+
+from allauth.mfa.models import Authenticator
+from django.apps import apps
+from django.conf import settings
+from django.db import transaction
+
+from assessments import audit
+from assessments.lib.errors import Refused
+from proxy.accounts import publish_catalogue
+from proxy.encryption import Cipher, UnreadableSecret
+
+
+@transaction.atomic
+def rotate(other_keys: Sequence[str] = ()) -> int:
+    """Returns how many secrets there were. `other_keys` may also have encrypted some."""
+    cipher = Cipher([*settings.ENCRYPTION_KEYS, *other_keys])
+    try:
+        count = _rotate_columns(cipher) + _rotate_second_factors(cipher)
+    except UnreadableSecret as error:
+        raise Refused(f"{error} Add that key after the new one. Nothing was changed.") from None
+    publish_catalogue()
+    audit.record(audit.SYSTEM, "encryption_key_rotated", detail=f"{count} secrets")
+    return count
+
+
+def _rotate_columns(cipher: Cipher) -> int:
+    count = 0
+    for model in apps.get_models():
+        rows = model._base_manager.all()
+        for field in model._meta.concrete_fields:
+            if field.name.endswith("_encrypted"):
+                for pk, old in list(rows.exclude(**{field.name: ""}).values_list("pk", field.name)):
+                    new = cipher.encrypt(cipher.decrypt(old))
+                    # A secret that was replaced meanwhile is left as it is.
+                    count += rows.filter(pk=pk, **{field.name: old}).update(**{field.name: new})
+    return count
+
+
+def _rotate_second_factors(cipher: Cipher) -> int:
+    factors = list(Authenticator.objects.select_for_update())
+    for factor in factors:
+        for name in {"secret", "seed"} & factor.data.keys():
+            factor.data[name] = cipher.encrypt(cipher.decrypt(factor.data[name]))
+        factor.save(update_fields=["data"])
+    return len(factors)

@@ -1,0 +1,1 @@
+"""Accounts at model providers, and their prices."""

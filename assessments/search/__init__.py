@@ -1,0 +1,1 @@
+"""Keyword and vector search over passages. Uses no model."""

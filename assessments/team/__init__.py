@@ -1,0 +1,1 @@
+"""Staff members, their invitations and their API tokens."""

@@ -1,0 +1,30 @@
+"""A candidate's notes on their own turns, which reviewers see beside them."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from assessments import audit
+from assessments.enrollment.standing import standing_of
+from assessments.lib.errors import Conflict, Refused
+from assessments.models.enrollment import Enrollment
+from assessments.models.portal import LONGEST_NOTE
+from assessments.models.turn import Turn
+from proxy.protocols.values import storable
+
+
+@transaction.atomic
+def set_note(turn: Turn, text: str) -> None:
+    """Replaces any earlier note on the turn. Blank text removes it."""
+    text = storable(text).replace("\r\n", "\n").strip()
+    if len(text) > LONGEST_NOTE:
+        raise Refused(f"A note can be {LONGEST_NOTE:,} characters long. This is {len(text):,}.")
+    # Locked, so that a note cannot land just after an erasure.
+    enrollment = Enrollment.objects.select_for_update().get(pk=turn.enrollment_id)
+    if not standing_of(enrollment).has_key:
+        raise Conflict("This assessment is closed, so notes can no longer be changed.")
+    if text:
+        written = {"text": text, "written_at": timezone.now()}
+        enrollment.candidate_notes.update_or_create(turn_id=turn.pk, defaults=written)
+    else:
+        enrollment.candidate_notes.filter(turn_id=turn.pk).delete()
+    audit.record(audit.CANDIDATE, "note_written" if text else "note_removed", enrollment)

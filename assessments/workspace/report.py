@@ -1,0 +1,89 @@
+"""One candidate on paper: the facts, the scores with their evidence, and the decision."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from assessments import access, audit, masking
+from assessments.models.enrollment import Enrollment
+from assessments.review import scorecards
+from assessments.submission.reflection import answered
+from assessments.submission.submit import latest_submission
+from assessments.transcript.clock import Clock
+from assessments.transcript.display import KIND_NAMES, excerpt
+from assessments.transcript.facts import session_facts
+from assessments.workspace import header, scoring, turn_windows
+from assessments.workspace.conversation import Reader
+
+QUOTE_LENGTH = 500
+
+
+@access.staff_page
+@require_safe
+def report(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
+    """The hiring record outlives the session, so this page does too."""
+    user = access.staff_user(request)
+    enrollment = get_object_or_404(access.visible_enrollments(user), pk=enrollment_id)
+    audit.record_view(access.actor_of(request), enrollment, "report")
+    reader = Reader(request, enrollment)
+    name = masking.display_name(enrollment, blind=reader.blind)
+    context = {
+        "title": f"Report on {name}",
+        "enrollment": enrollment,
+        "candidate_name": name,
+        "blind": reader.blind,
+        "now": timezone.now(),
+        **scoring.opinions_context(user, enrollment, reader.mask),
+    }
+    if access.readable_enrollments(user).filter(pk=enrollment.pk).exists():
+        context |= _content(Reader.open(request, enrollment_id))
+    else:
+        context |= scoring.decision_context(user, enrollment)
+    return render(request, "review/report.html", context)
+
+
+def _content(reader: Reader) -> dict[str, Any]:
+    enrollment, mask = reader.enrollment, reader.mask
+    submission = latest_submission(enrollment)
+    reflection = answered(submission.reflection) if submission else []
+    return {
+        **header.overview_context(enrollment, blind=reader.blind),
+        "readable": True,
+        "facts": session_facts(enrollment),
+        "evidence": _evidence(reader),
+        "submission": submission,
+        "reflection": [(question, mask(answer)) for question, answer in reflection],
+        "outline": turn_windows.outline(enrollment, mask, length=None)[0],
+    }
+
+
+def _evidence(reader: Reader) -> list[dict[str, Any]]:
+    """Paper has no links, so each turn that was cited or commented on is quoted."""
+    enrollment: Enrollment = reader.enrollment
+    cited_for: defaultdict[UUID, dict[str, None]] = defaultdict(dict)
+    for card in scorecards.visible_scorecards(access.staff_user(reader.request), enrollment):
+        for criterion in card.rubric:
+            for turn_id in card.ratings[criterion["key"]]["turns"]:
+                cited_for[UUID(turn_id)][criterion["name"]] = None
+    wanted = [*cited_for, *(remark.turn_id for remark in reader.remarks)]
+    clock = Clock.of(enrollment)
+    return [
+        {
+            "time": clock(turn.at),
+            "kind": f"{KIND_NAMES[turn.kind]} {reader.mask(turn.path)}",
+            "cited_for": list(cited_for[turn.id]),
+            "text": excerpt(turn.text, QUOTE_LENGTH, reader.mask)
+            + "…" * (len(turn.text) > QUOTE_LENGTH),
+            "remarks": [remark for remark in reader.remarks if remark.turn_id == turn.id],
+        }
+        for turn in enrollment.turns.filter(pk__in=wanted)
+    ]
+
+
+urlpatterns = [path("review/<uuid:enrollment_id>/report/", report, name="review-report")]
