@@ -3,9 +3,9 @@
 from django.conf import settings
 
 from assessments.lib.hosts import is_private_host
-from hermes.settings.values import SHORTEST_SECRET
+from hermes.settings.values import MIN_SECRET_CHARS
 
-_FEWEST_DISTINCT_CHARACTERS = 5
+_MIN_DISTINCT_CHARACTERS = 5
 
 
 def unsafe_settings(listening_on: str = "127.0.0.1") -> list[str]:
@@ -23,7 +23,7 @@ def unsafe_settings(listening_on: str = "127.0.0.1") -> list[str]:
         )
     secrets = {"SECRET_KEY": settings.SECRET_KEY, "HERMES_METRICS_TOKEN": settings.METRICS_TOKEN}
     problems += [
-        f"{name} is too easy to guess. Use {SHORTEST_SECRET} random characters or more."
+        f"{name} is too easy to guess. Use {MIN_SECRET_CHARS} random characters or more."
         for name, secret in secrets.items()
         if public and secret and _is_weak(secret)
     ]
@@ -34,7 +34,7 @@ def unsafe_settings(listening_on: str = "127.0.0.1") -> list[str]:
 
 def _is_weak(secret: str) -> bool:
     return (
-        len(secret) < SHORTEST_SECRET
-        or len(set(secret)) < _FEWEST_DISTINCT_CHARACTERS
+        len(secret) < MIN_SECRET_CHARS
+        or len(set(secret)) < _MIN_DISTINCT_CHARACTERS
         or secret.startswith("django-insecure-")
     )

@@ -9,7 +9,7 @@ from assessments.lib.task_queue import SCHEDULE, send
 from hermes.celery import app
 
 # A wake-up that no worker took in time is dropped, since another is on its way.
-SHORTEST_LIFE_SECONDS = 10
+MIN_LIFE_SECONDS = 10
 
 
 def run_schedule() -> None:
@@ -20,7 +20,7 @@ def run_schedule() -> None:
         now = time.monotonic()
         for name, seconds in SCHEDULE.items():
             if due[name] <= now:
-                if not send(name, expires=max(seconds, SHORTEST_LIFE_SECONDS)):
+                if not send(name, expires=max(seconds, MIN_LIFE_SECONDS)):
                     break
                 due[name] = now + seconds
         time.sleep(1)

@@ -16,11 +16,16 @@ SECTIONS = {
     "Models and budget": ["upstreams", "allowed_models", "budget_micros", "budget_tokens"],
     "Review": ["reviewers", "blind_review", "model_analysis", "analysis_budget_micros"],
     "Privacy": [
-        *("allow_unrecorded", "retention_days", "record_retention_days"),
+        "allow_unrecorded",
+        "retention_days",
+        "record_retention_days",
         "minimum_retention_days",
     ],
     "Rates and aliases": [
-        *("requests_per_minute", "max_concurrent", "allow_web_search", "model_aliases"),
+        "requests_per_minute",
+        "max_concurrent",
+        "allow_web_search",
+        "model_aliases",
     ],
 }
 
@@ -33,7 +38,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         label="Starter archive",
         required=False,
         help_text=f"A zip, tar archive or git bundle of up to "
-        f"{editing.LARGEST_STARTER_BYTES >> 20} MB, offered once the candidate starts.",
+        f"{editing.MAX_STARTER_BYTES >> 20} MB, offered once the candidate starts.",
     )
     remove_starter = forms.BooleanField(required=False)
     upstreams = forms.ModelMultipleChoiceField(
@@ -113,7 +118,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         upload: UploadedFile | None = self.cleaned_data["starter"]
         if upload is None:
             return None
-        data = upload.read(editing.LARGEST_STARTER_BYTES + 1)
+        data = upload.read(editing.MAX_STARTER_BYTES + 1)
         try:
             editing.check_starter(data)
         except Refused as refusal:

@@ -60,8 +60,16 @@ class SettingsForm(forms.ModelForm[AssistantSettings]):
     class Meta:
         model = AssistantSettings
         fields = (
-            *("prompt", "upstream", "model", "api_key", "forget_key", "context_tokens"),
-            *("budget_micros", "budget_tokens", "messages_per_minute", "messages_per_day"),
+            "prompt",
+            "upstream",
+            "model",
+            "api_key",
+            "forget_key",
+            "context_tokens",
+            "budget_micros",
+            "budget_tokens",
+            "messages_per_minute",
+            "messages_per_day",
         )
         labels = {"upstream": "Own provider", "budget_tokens": "Tokens for each candidate"}
         help_texts = {

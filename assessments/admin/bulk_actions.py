@@ -16,20 +16,20 @@ from assessments import access
 from assessments.admin.fields import DollarsField
 from assessments.enrollment import bulk, outages
 from assessments.lib.errors import Refused
-from assessments.models.assessment import LARGEST_AMOUNT, LONGEST_MINUTES
+from assessments.models.assessment import MAX_AMOUNT, MAX_MINUTES
 from assessments.models.staff import User
 
 _SHOWN = 10
 
 
 class ExtendForm(forms.Form):
-    minutes = forms.IntegerField(label="Minutes to add", min_value=1, max_value=LONGEST_MINUTES)
+    minutes = forms.IntegerField(label="Minutes to add", min_value=1, max_value=MAX_MINUTES)
 
 
 class TopUpForm(forms.Form):
     micros = DollarsField(label="Dollars to add", required=False)
     tokens = forms.IntegerField(
-        label="Tokens to add", required=False, min_value=0, max_value=LARGEST_AMOUNT
+        label="Tokens to add", required=False, min_value=0, max_value=MAX_AMOUNT
     )
 
 

@@ -22,7 +22,7 @@ class DollarsField(forms.DecimalField):
     widget = _DollarsInput
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=Decimal(0), max_value=validators.LARGEST_DOLLARS, **options)
+        super().__init__(min_value=Decimal(0), max_value=validators.MAX_DOLLARS, **options)
 
     def clean(self, value: Any) -> int | None:
         dollars = super().clean(value)

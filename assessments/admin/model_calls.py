@@ -29,8 +29,17 @@ class ModelCallAdmin(Pages[ModelCall]):
     list_filter = ["role", "outcome", "upstream_name", "prompt_name"]
     ordering = ["-started_at"]
     fields = [
-        *("started_at", "role", "upstream_name", "model", "prompt", "prompt_sha256"),
-        *("result", "tokens", "cost", "took", "budget"),
+        "started_at",
+        "role",
+        "upstream_name",
+        "model",
+        "prompt",
+        "prompt_sha256",
+        "result",
+        "tokens",
+        "cost",
+        "took",
+        "budget",
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:

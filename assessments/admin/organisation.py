@@ -23,8 +23,12 @@ class OrganisationForm(forms.ModelForm[Organisation]):
     class Meta:
         model = Organisation
         fields = [
-            *("name", "contact_email", "lawful_basis", "transfers"),
-            *("retention_days", "record_retention_days"),
+            "name",
+            "contact_email",
+            "lawful_basis",
+            "transfers",
+            "retention_days",
+            "record_retention_days",
         ]
         widgets = {"transfers": forms.Textarea({"rows": 3})}
         labels = {"lawful_basis": "Lawful basis, in the notice's words"}

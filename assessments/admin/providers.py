@@ -121,7 +121,7 @@ class ProviderPages(Pages[Upstream]):
 
 @button(_PAGE)
 def test_connection(request: HttpRequest, pk: UUID) -> HttpResponse | None:
-    model = request.POST.get("model", "").strip()[: validators.LONGEST_MODEL_NAME]
+    model = request.POST.get("model", "").strip()[: validators.MAX_MODEL_NAME_CHARS]
     found = upstreams.check_connection(get_object_or_404(Upstream, pk=pk), model)
     examples = ", ".join(name[:80] for name in found.models[:_MODELS_NAMED] if not model)
     text = f"{found.message} They include {examples}." if examples else found.message

@@ -51,9 +51,20 @@ class AnswerSerializer(serializers.ModelSerializer[Question]):
     class Meta:
         model = Question
         fields = [
-            *("id", "thread", "asked_at", "question", "answer", "citations", "supported"),
-            *("dropped_citations", "notes", "error", "queries", "context"),
-            *("model", "prompt_version"),
+            "id",
+            "thread",
+            "asked_at",
+            "question",
+            "answer",
+            "citations",
+            "supported",
+            "dropped_citations",
+            "notes",
+            "error",
+            "queries",
+            "context",
+            "model",
+            "prompt_version",
         ]
 
     def get_citations(self, question: Question) -> list[str]:

@@ -42,8 +42,16 @@ class AssistantSettingsSerializer(
     class Meta:
         model = AssistantSettings
         fields = [
-            *("prompt", "upstream", "model", "api_key", "has_key", "context_tokens"),
-            *("budget_usd", "budget_tokens", "messages_per_minute", "messages_per_day"),
+            "prompt",
+            "upstream",
+            "model",
+            "api_key",
+            "has_key",
+            "context_tokens",
+            "budget_usd",
+            "budget_tokens",
+            "messages_per_minute",
+            "messages_per_day",
         ]
         extra_kwargs = {
             "prompt": {

@@ -18,22 +18,22 @@ from assessments.candidate_import.planning import plan_import
 from assessments.enrollment import bulk
 from assessments.enrollment.enrol import enrol_many
 from assessments.lib.errors import Refused
-from assessments.models.assessment import LARGEST_AMOUNT, LONGEST_MINUTES, Assessment
+from assessments.models.assessment import MAX_AMOUNT, MAX_MINUTES, Assessment
 
 
 class SelectionSerializer(fields.Strict[Any]):
     ids = serializers.ListField(
-        child=serializers.UUIDField(), allow_empty=False, max_length=bulk.MOST_AT_ONCE
+        child=serializers.UUIDField(), allow_empty=False, max_length=bulk.MAX_AT_ONCE
     )
 
 
 class ExtensionSerializer(SelectionSerializer):
-    minutes = serializers.IntegerField(min_value=1, max_value=LONGEST_MINUTES)
+    minutes = serializers.IntegerField(min_value=1, max_value=MAX_MINUTES)
 
 
 class TopUpSerializer(SelectionSerializer):
     usd = fields.Dollars(source="micros", required=False)
-    tokens = serializers.IntegerField(min_value=0, max_value=LARGEST_AMOUNT, required=False)
+    tokens = serializers.IntegerField(min_value=0, max_value=MAX_AMOUNT, required=False)
 
 
 class AssignmentSerializer(SelectionSerializer):

@@ -57,12 +57,27 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
     class Meta:
         model = Enrollment
         read_only_fields = [
-            *("state", "recorded", "invited_at", "invitation_expires_at", "started_at"),
-            *("deadline", "extra_minutes", "submitted_at", "revoked_at"),
+            "state",
+            "recorded",
+            "invited_at",
+            "invitation_expires_at",
+            "started_at",
+            "deadline",
+            "extra_minutes",
+            "submitted_at",
+            "revoked_at",
         ]
         fields = [
-            *("id", "assessment", "name", "email", *read_only_fields),
-            *("consent", "summary", "reviewers", "legal_hold", "erasure_dates"),
+            "id",
+            "assessment",
+            "name",
+            "email",
+            *read_only_fields,
+            "consent",
+            "summary",
+            "reviewers",
+            "legal_hold",
+            "erasure_dates",
         ]
 
     @cached_property
@@ -94,8 +109,14 @@ class EnrollmentDetailSerializer(EnrollmentSerializer):
     class Meta(EnrollmentSerializer.Meta):
         fields = [
             *EnrollmentSerializer.Meta.fields,
-            *("legal_hold_reason", "usage", "outage_minutes_owed"),
-            *("budget_usd", "budget_tokens", "requests_per_minute", "max_concurrent", "models"),
+            "legal_hold_reason",
+            "usage",
+            "outage_minutes_owed",
+            "budget_usd",
+            "budget_tokens",
+            "requests_per_minute",
+            "max_concurrent",
+            "models",
         ]
 
     @extend_schema_field(UsageSerializer)

@@ -44,10 +44,28 @@ class ExchangeSerializer(serializers.ModelSerializer[Exchange]):
     class Meta:
         model = Exchange
         fields = [
-            *("id", "outcome", "status", "error", "upstream", "protocol", "operation", "streamed"),
-            *("started_at", "first_byte_ms", "response_time_ms", "model_requested", "model"),
-            *("tool", "preview", "text", "tool_calls", "input_tokens", "cached_input_tokens"),
-            *("output_tokens", "usage_estimated", "cost_usd"),
+            "id",
+            "outcome",
+            "status",
+            "error",
+            "upstream",
+            "protocol",
+            "operation",
+            "streamed",
+            "started_at",
+            "first_byte_ms",
+            "response_time_ms",
+            "model_requested",
+            "model",
+            "tool",
+            "preview",
+            "text",
+            "tool_calls",
+            "input_tokens",
+            "cached_input_tokens",
+            "output_tokens",
+            "usage_estimated",
+            "cost_usd",
         ]
 
     def to_representation(self, instance: Exchange) -> dict[str, Any]:

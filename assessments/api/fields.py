@@ -25,12 +25,12 @@ class Strict(serializers.Serializer[Instance]):
         return super().to_internal_value(data)
 
 
-@extend_schema_field({"type": "number", "minimum": 0, "maximum": validators.LARGEST_DOLLARS})
+@extend_schema_field({"type": "number", "minimum": 0, "maximum": validators.MAX_DOLLARS})
 class Dollars(serializers.Field[int, Any, float, Any]):
     """Dollars outside, micro-dollars inside."""
 
     _number = serializers.DecimalField(
-        None, None, min_value=Decimal(0), max_value=Decimal(validators.LARGEST_DOLLARS)
+        None, None, min_value=Decimal(0), max_value=Decimal(validators.MAX_DOLLARS)
     )
 
     def to_internal_value(self, data: Any) -> int:

@@ -24,8 +24,8 @@ class ModelRoleSerializer(Strict[Any]):
     model = serializers.CharField(max_length=200)
     context_tokens = serializers.IntegerField(
         required=False,
-        min_value=ModelRole.SMALLEST_CONTEXT_TOKENS,
-        max_value=ModelRole.LARGEST_CONTEXT_TOKENS,
+        min_value=ModelRole.MIN_CONTEXT_TOKENS,
+        max_value=ModelRole.MAX_CONTEXT_TOKENS,
         help_text=f"The model's context window. At first {ModelRole.DEFAULT_CONTEXT_TOKENS}.",
     )
 

@@ -30,8 +30,18 @@ class ObservationSerializer(serializers.ModelSerializer[Observation]):
     class Meta:
         model = Observation
         fields = [
-            *("id", "kind", "actor", "text", "quote", "turns", "premises", "criterion"),
-            *("flag_count", "model", "prompt_version", "created_at"),
+            "id",
+            "kind",
+            "actor",
+            "text",
+            "quote",
+            "turns",
+            "premises",
+            "criterion",
+            "flag_count",
+            "model",
+            "prompt_version",
+            "created_at",
         ]
 
 

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 # Keeps an absurd offset inside what a database can count.
-LARGEST_OFFSET = 10**12
+MAX_OFFSET = 10**12
 
 
 class Pages(LimitOffsetPagination):
@@ -13,7 +13,7 @@ class Pages(LimitOffsetPagination):
     max_limit = 1000
 
     def get_offset(self, request: Request) -> int:
-        return min(super().get_offset(request), LARGEST_OFFSET)
+        return min(super().get_offset(request), MAX_OFFSET)
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

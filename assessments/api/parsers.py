@@ -8,7 +8,7 @@ from rest_framework.parsers import JSONParser
 
 from proxy.protocols.values import is_storable
 
-DEEPEST_NESTING = 32
+MAX_NESTING = 32
 
 
 class TooLarge(APIException):
@@ -39,7 +39,7 @@ class StorableJSONParser(JSONParser):
             raise ParseError(f"The request is not valid JSON: {error}") from None
         if not isinstance(data, dict):
             raise ParseError("The request must be a JSON object.")
-        _check(data, "the request", DEEPEST_NESTING, self.raw_fields)
+        _check(data, "the request", MAX_NESTING, self.raw_fields)
         return data
 
 

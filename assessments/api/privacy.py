@@ -16,7 +16,7 @@ from assessments import access
 from assessments.api.fields import Strict, checked
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
-from assessments.models.retention import LONGEST_REQUEST, ErasureReceipt, RightsRequest, Scope
+from assessments.models.retention import MAX_REQUEST_CHARS, ErasureReceipt, RightsRequest, Scope
 from assessments.privacy import requests
 from assessments.privacy.audit_log import AuditFilter
 from assessments.privacy.export import export_response
@@ -45,7 +45,7 @@ class RightsRequestSerializer(serializers.ModelSerializer[RightsRequest]):
 
 
 class RequestAnswerSerializer(Strict[Any]):
-    answer = serializers.CharField(max_length=LONGEST_REQUEST)
+    answer = serializers.CharField(max_length=MAX_REQUEST_CHARS)
 
 
 class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):

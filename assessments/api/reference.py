@@ -15,7 +15,7 @@ from rest_framework.utils.encoders import JSONEncoder
 
 Node = dict[str, Any]
 
-_DEEPEST_FIELD = 4
+_MAX_FIELD_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _describe(route: str, method: str, operation: Node) -> Node:
 
 def _body_fields(body: Node) -> Iterator[Field]:
     for media_type, content in list(body.get("content", {}).items())[:1]:
-        found = list(_fields(content.get("schema", {}), "", _DEEPEST_FIELD))
+        found = list(_fields(content.get("schema", {}), "", _MAX_FIELD_DEPTH))
         yield from found or [Field("(body)", media_type, False, "")]
 
 

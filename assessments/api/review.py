@@ -18,7 +18,7 @@ from assessments import access, audit, masking
 from assessments.api.fields import Strict
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Decision, Enrollment
-from assessments.models.review import LONGEST_REMARK, Level
+from assessments.models.review import MAX_REMARK_CHARS, Level
 from assessments.review import comments, scorecards
 from assessments.review.scorecards import Rating
 
@@ -27,7 +27,7 @@ class RemarkField(serializers.CharField):
     """A colleague's words can name the candidate too."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(max_length=LONGEST_REMARK, **options)
+        super().__init__(max_length=MAX_REMARK_CHARS, **options)
 
     def to_representation(self, value: str) -> str:
         mask: Callable[[str], str] = self.context["mask"]
@@ -48,7 +48,7 @@ class RatingSerializer(Strict[Any]):
     turns = serializers.ListField(
         child=serializers.UUIDField(),
         default=list,
-        max_length=scorecards.MOST_CITATIONS,
+        max_length=scorecards.MAX_CITATIONS,
         help_text="The turns cited as evidence.",
     )
 

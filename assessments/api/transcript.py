@@ -26,9 +26,24 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
     class Meta:
         model = Turn
         fields = [
-            *("id", "sequence", "at", "kind", "text", "label", "signal"),
-            *("path", "applied", "is_test", "passed", "interim", "by_subagent", "unseen"),
-            *("conversation", "exchange", "prompt", "call"),
+            "id",
+            "sequence",
+            "at",
+            "kind",
+            "text",
+            "label",
+            "signal",
+            "path",
+            "applied",
+            "is_test",
+            "passed",
+            "interim",
+            "by_subagent",
+            "unseen",
+            "conversation",
+            "exchange",
+            "prompt",
+            "call",
         ]
 
 

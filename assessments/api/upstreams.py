@@ -68,7 +68,7 @@ class ConnectionTestSerializer(fields.Strict[Any]):
     model = serializers.CharField(
         write_only=True,
         required=False,
-        max_length=validators.LONGEST_MODEL_NAME,
+        max_length=validators.MAX_MODEL_NAME_CHARS,
         help_text="Ask this model for a few tokens, which also shows that there is credit.",
     )
     ok = serializers.BooleanField(read_only=True)
@@ -104,8 +104,13 @@ class PriceSerializer(fields.Strict[PriceOverride], serializers.ModelSerializer[
     class Meta:
         model = PriceOverride
         fields = [
-            *("id", "model", "input_usd", "output_usd"),
-            *("cache_read_usd", "cache_write_usd", "cache_write_1h_usd"),
+            "id",
+            "model",
+            "input_usd",
+            "output_usd",
+            "cache_read_usd",
+            "cache_write_usd",
+            "cache_write_1h_usd",
         ]
 
     def create(self, validated_data: dict[str, Any]) -> PriceOverride:

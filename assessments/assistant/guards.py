@@ -16,7 +16,7 @@ _TAG = re.compile(
     rf"https?://[^\s)\]>]+|[*_`\[(]{{0,3}}#((?i:{_SPELLINGS}))(?![a-z])[*_`\])]{{0,3}}:?"
 )
 _UNFINISHED = re.compile(r"[*_`\[(]{0,3}(?:#([\w-]{0,20}))?\Z")
-_LONGEST_TAG = 24
+_MAX_TAG = 24
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def read_marks(reply: str) -> Marked:
 
 def shown_so_far(reply: str) -> str:
     """A reply that is still arriving, less its tags and an ending that may yet become one."""
-    ending = _UNFINISHED.search(reply, max(len(reply) - _LONGEST_TAG, 0))
+    ending = _UNFINISHED.search(reply, max(len(reply) - _MAX_TAG, 0))
     if ending and any(name.startswith(_spelt(ending[1] or "")) for name in _NAMES):
         reply = reply[: ending.start()]
     return read_marks(reply).text

@@ -10,7 +10,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantMessage, Fallback, Guard
 from assessments.models.staff import User
 
-MOST_UNANSWERED = 100
+MAX_UNANSWERED = 100
 
 
 @dataclass(frozen=True)
@@ -60,5 +60,5 @@ def _unanswered(messages: QuerySet[AssistantMessage]) -> list[Unanswered]:
             message.enrollment.assessment.title,
             masking.masker(message.enrollment)(message.question),
         )
-        for message in missed.select_related("enrollment__assessment")[:MOST_UNANSWERED]
+        for message in missed.select_related("enrollment__assessment")[:MAX_UNANSWERED]
     ]

@@ -16,7 +16,7 @@ from assessments.models.assistant import AssistantSettings
 from assessments.models.documents import Document
 
 # Leaves room for base64 inside the largest request.
-LARGEST_STARTER_BYTES = 20 * 1024 * 1024
+MAX_STARTER_BYTES = 20 * 1024 * 1024
 
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"# v2 git", b"# v3 git")
 
@@ -63,9 +63,9 @@ def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
 
 
 def check_starter(data: bytes) -> None:
-    if len(data) > LARGEST_STARTER_BYTES:
+    if len(data) > MAX_STARTER_BYTES:
         raise Refused(
-            f"The starter is over {LARGEST_STARTER_BYTES >> 20} MB. Link to a repository instead."
+            f"The starter is over {MAX_STARTER_BYTES >> 20} MB. Link to a repository instead."
         )
     if not (data.startswith(_ARCHIVE_STARTS) or data[257:262] == b"ustar"):
         raise Refused("The starter must be a zip, a tar archive or a git bundle.")

@@ -3,11 +3,18 @@
 import re
 from itertools import zip_longest
 
-from assessments.coding_tools.parser import DIFFS, WHOLE_FILES, Habits
+from assessments.coding_tools.parser import DIFFS, WHOLE_FILES, ToolParser
 from assessments.transcript.actions import Action, Command
 from assessments.transcript.edits import Edit, edits_in_text, fences, file_name, replacement
 from assessments.transcript.outcomes import Output
-from assessments.transcript.parts import COMPACTION, SUB_AGENT, Piece, Sent, SideCall, context
+from assessments.transcript.parts import (
+    COMPACTION,
+    SUB_AGENT,
+    MessagePart,
+    RecordedRequest,
+    SideCall,
+    context,
+)
 
 COMMIT_WRITER = "You are an expert software engineer that generates concise"
 SUMMARISER = "*Briefly* summarize this partial conversation"
@@ -33,7 +40,7 @@ WHOLE_FILE_RULES = "To suggest changes to a file you MUST"
 SHELLS = ("bash", "sh", "shell", "zsh", "fish", "cmd", "batch", "powershell", "ps1")
 
 
-class Aider(Habits):
+class Aider(ToolParser):
     name = "aider"
     user_agents = ("aider", "Aider")
     system_openings = (
@@ -66,24 +73,24 @@ class Aider(Habits):
     interruption_openings = (INTERRUPTED,)
     canned_answers = ("I see that you interrupted my previous reply.",)
 
-    def recognises(self, sent: Sent) -> bool:
+    def recognises(self, recorded: RecordedRequest) -> bool:
         # Models that take no system prompt get it as the first user message.
-        return super().recognises(sent) or any(
-            text.startswith(EXAMPLES_END) for text in sent.user_texts
+        return super().recognises(recorded) or any(
+            text.startswith(EXAMPLES_END) for text in recorded.user_texts
         )
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if sent.system_opens_with(COMMIT_WRITER):
-            chat, _, diffs = sent.last_user_text.partition("# Diffs:")
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.system_opens_with(COMMIT_WRITER):
+            chat, _, diffs = recorded.last_user_text.partition("# Diffs:")
             # With no chat above the diffs, aider is committing the person's own changes.
             paths = re.findall(r"^\+\+\+ b/(.+)$", diffs, re.MULTILINE) if chat.strip() else []
             return SideCall("Commit message", changed_paths=tuple(paths))
-        if sent.system_opens_with(SUMMARISER):
+        if recorded.system_opens_with(SUMMARISER):
             return SideCall(COMPACTION)
-        return SideCall(SUB_AGENT) if sent.system_opens_with(*EDITORS) else None
+        return SideCall(SUB_AGENT) if recorded.system_opens_with(*EDITORS) else None
 
-    def read(self, sent: Sent) -> list[Piece]:
-        pieces = _with_command_outputs(super().read(sent))
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
+        pieces = _with_command_outputs(super().read(recorded))
         examples = next((i for i, p in enumerate(pieces) if p.text.startswith(EXAMPLES_END)), 0)
         staged = False
         for index, piece in enumerate(pieces):
@@ -94,16 +101,16 @@ class Aider(Habits):
             staged = piece.kind != "prompt"
         return [piece for piece in pieces if piece.text or piece.kind != "context"]
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         if text.lstrip().startswith(self.context_openings):
             return [context(text)]
         text, *appended = APPENDED.split(text, maxsplit=1)
         return [*self._read_words(text.strip()), *map(context, appended)]
 
-    def text_notation(self, sent: Sent) -> str:
-        if sent.system_opens_with(*ADVISERS):
+    def text_notation(self, recorded: RecordedRequest) -> str:
+        if recorded.system_opens_with(*ADVISERS):
             return ""
-        rules = [*sent.system_texts, *sent.user_texts[:1], sent.last_user_text]
+        rules = [*recorded.system_texts, *recorded.user_texts[:1], recorded.last_user_text]
         return WHOLE_FILES if any(WHOLE_FILE_RULES in text for text in rules) else DIFFS
 
     def text_actions(self, text: str, notation: str) -> list[Action]:
@@ -129,29 +136,29 @@ class Aider(Habits):
             return True
         return path not in output.text and "applied successfully" in output.text
 
-    def _read_words(self, text: str) -> list[Piece]:
+    def _read_words(self, text: str) -> list[MessagePart]:
         if text.startswith(APPLIED) or NOT_MATCHED.match(text):
-            return [Piece("result", text, is_error=not text.startswith(APPLIED))]
+            return [MessagePart("result", text, is_error=not text.startswith(APPLIED))]
         if text.startswith("I ran this command:\n\n") and "And got this output:" in text:
             command, _, output = text.partition(":")[2].partition("And got this output:")
-            return [Piece("local_command", f"/run {command.strip()}", output=output.strip())]
+            return [MessagePart("local_command", f"/run {command.strip()}", output=output.strip())]
         if text.startswith("I did `git reset --hard"):
-            return [Piece("local_command", "/undo")]
+            return [MessagePart("local_command", "/undo")]
         if text.endswith(INTERRUPTED) and text != INTERRUPTED:
             typed = text.removesuffix(INTERRUPTED)
-            return [*super().read_user_text(typed), Piece("interruption", INTERRUPTED)]
+            return [*super().read_user_text(typed), MessagePart("interruption", INTERRUPTED)]
         return super().read_user_text(text)
 
 
-def _with_command_outputs(pieces: list[Piece]) -> list[Piece]:
+def _with_command_outputs(pieces: list[MessagePart]) -> list[MessagePart]:
     """A person may begin with the same words, but only aider's own are answered "Ok"."""
-    found: list[Piece] = []
+    found: list[MessagePart] = []
     for piece, following in zip_longest(pieces, pieces[1:]):
         if piece.text.startswith(OUTPUT) and following and following.text == "Ok":
             for index, text in enumerate(piece.text.removeprefix(OUTPUT).split(f"\n{OUTPUT}")):
                 command, _, output = text.partition("\n")
                 position = f"{piece.position}.{index}"
-                found.append(Piece("result", output, name=command.strip(), position=position))
+                found.append(MessagePart("result", output, name=command.strip(), position=position))
         # A failing `/test` is added to the chat, and then sent again as the prompt.
         elif piece.output is None or piece.output not in (p.output for p in found[-4:]):
             found.append(piece)

@@ -2,7 +2,7 @@
 
 import re
 
-from assessments.coding_tools.parser import EXPANSION, Habits, correction, tag_label
+from assessments.coding_tools.parser import EXPANSION, ToolParser, correction, tag_label
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.parts import (
     COMPACTION,
@@ -10,8 +10,8 @@ from assessments.transcript.parts import (
     PROBE,
     SUB_AGENT,
     TITLE,
-    Piece,
-    Sent,
+    MessagePart,
+    RecordedRequest,
     SideCall,
     context,
 )
@@ -41,7 +41,7 @@ OWN_REQUESTS = {
 }
 
 
-class ClaudeCode(Habits):
+class ClaudeCode(ToolParser):
     name = "claude-code"
     user_agents = ("claude-cli/",)
     system_openings = (BILLING, "You are Claude Code")
@@ -86,18 +86,18 @@ class ClaudeCode(Habits):
     interruption_openings = ("[Request interrupted by user",)
     canned_answers = ("No response requested.", "(no content)")
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        system = sent.system_texts
-        bare = [text for text in sent.user_texts if not text.startswith(f"<{REMINDER}>")]
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        system = recorded.system_texts
+        bare = [text for text in recorded.user_texts if not text.startswith(f"<{REMINDER}>")]
         last = bare[-1] if bare else ""
-        if "x-claude-code-agent-id" in sent.headers or any(
+        if "x-claude-code-agent-id" in recorded.headers or any(
             text.startswith(BILLING) and "cc_is_subagent=true" in text for text in system
         ):
             return SideCall(SUB_AGENT)
         for opening, label in OWN_REQUESTS.items():
             if last.startswith(opening):
                 return SideCall(label)
-        if sent.request.tool_names or len(bare) < len(sent.user_texts):
+        if recorded.request.tool_names or len(bare) < len(recorded.user_texts):
             return None
         if last in ("quota", "count", "test", "Warmup"):
             return SideCall(PROBE)
@@ -106,8 +106,8 @@ class ClaudeCode(Habits):
         has_own_job = any(not text.startswith((BILLING, *IDENTITIES)) for text in system)
         return SideCall(HOUSEKEEPING) if has_own_job else None
 
-    def read_message(self, message: Message) -> list[Piece]:
-        pieces: list[Piece] = []
+    def read_message(self, message: Message) -> list[MessagePart]:
+        pieces: list[MessagePart] = []
         for piece in super().read_message(message):
             last = pieces[-1] if pieces else context("")
             if piece.label == "Shell output" and last.kind == "local_command":
@@ -115,7 +115,7 @@ class ClaudeCode(Habits):
             elif piece.kind == "prompt" and not piece.correction and _expands(last):
                 pieces.append(context(piece.text, EXPANSION))
             elif piece.kind == "prompt" and ASIDE in last.text[:100]:
-                pieces.append(Piece("prompt", piece.text, "Side question"))
+                pieces.append(MessagePart("prompt", piece.text, "Side question"))
             elif piece.label == REFUSED:
                 # The same words also end the refused call's result, with less clear edges.
                 typed = piece.text.strip()
@@ -128,7 +128,7 @@ class ClaudeCode(Habits):
                 piece.text = _PASTE_TAG.sub("", piece.text)
         return pieces
 
-    def read_system_text(self, text: str) -> list[Piece]:
+    def read_system_text(self, text: str) -> list[MessagePart]:
         if text.startswith(BILLING):
             return []
         if any(opening in text for opening in MID_TURN):
@@ -136,9 +136,9 @@ class ClaudeCode(Habits):
             return [piece if piece.correction else context(piece.text) for piece in pieces]
         return super().read_system_text(text)
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         if text.lstrip().startswith(self.summary_openings):
-            return [Piece("summary", text)]
+            return [MessagePart("summary", text)]
         pieces = []
         for block in split_blocks(text, self.is_context):
             if block.tag and not block.inner.lstrip().startswith(MID_TURN):
@@ -148,13 +148,13 @@ class ClaudeCode(Habits):
                 pieces += _mid_turn(words) if words.startswith(MID_TURN) else self._read_bare(words)
         return pieces
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         if result.is_error and is_refusal(result.text, flagged=True):
             said = result.text.partition("user said:\n")[2].partition("\n\nNote: The user's")[0]
             return [result, correction(said.strip())] if said.strip() else [result]
         if not result.text.rstrip().endswith(f"</{REMINDER}>"):
             return [result]
-        typed: list[Piece] = []
+        typed: list[MessagePart] = []
         for block in reversed(split_blocks(result.text, lambda tag: tag == REMINDER)):
             if not block.tag:
                 break
@@ -162,27 +162,29 @@ class ClaudeCode(Habits):
                 typed = _mid_turn(block.inner.strip()) + typed
         return [result, *typed]
 
-    def _read_bare(self, text: str) -> list[Piece]:
+    def _read_bare(self, text: str) -> list[MessagePart]:
         if text.startswith(REFUSED):
             said = text.removeprefix(REFUSED).strip()
-            return [Piece("prompt", said, label=REFUSED)] if said else []
+            return [MessagePart("prompt", said, label=REFUSED)] if said else []
         if text.startswith(ASIDE):
             added, _, typed = text.partition("The question:\n")
-            return [context(added), Piece("prompt", typed)]
+            return [context(added), MessagePart("prompt", typed)]
         if text.startswith("<bash-input>"):
             output = _shell_output(text) if "<bash-stdout>" in text else None
-            return [Piece("local_command", "!" + inside(text, "bash-input"), output=output)]
+            return [MessagePart("local_command", "!" + inside(text, "bash-input"), output=output)]
         if text.startswith(("<bash-stdout>", "<bash-stderr>")):
             return [context(_shell_output(text), "Shell output")]
         if text.startswith(("<command-name>", "<command-message>")):
             name = inside(text, "command-name").removeprefix("/")
             # A command that expands into a prompt names its message first.
             label = "Custom command" if text.startswith("<command-message>") else ""
-            return [Piece("local_command", f"/{name} {inside(text, 'command-args')}", label=label)]
+            return [
+                MessagePart("local_command", f"/{name} {inside(text, 'command-args')}", label=label)
+            ]
         return super().read_user_text(text)
 
 
-def _expands(piece: Piece) -> bool:
+def _expands(piece: MessagePart) -> bool:
     """Whether the next text is the body of a custom command or a skill."""
     is_skill = piece.kind == "result" and piece.text.startswith("Launching skill:")
     return is_skill or piece.label == "Custom command"
@@ -192,7 +194,7 @@ def _shell_output(text: str) -> str:
     return f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}".strip()
 
 
-def _mid_turn(text: str) -> list[Piece]:
+def _mid_turn(text: str) -> list[MessagePart]:
     typed = text.partition(":")[2].strip()
     before, _, advice = typed.rpartition("\n\n")
     is_advice = advice.startswith(MID_TURN_ADVICE) or (

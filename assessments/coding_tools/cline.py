@@ -2,10 +2,10 @@
 
 import re
 
-from assessments.coding_tools.parser import Habits, correction
+from assessments.coding_tools.parser import ToolParser, correction
 from assessments.transcript.actions import Action, Answer, call_actions
 from assessments.transcript.outcomes import is_refusal
-from assessments.transcript.parts import COMPACTION, Piece, Sent, SideCall, context
+from assessments.transcript.parts import COMPACTION, MessagePart, RecordedRequest, SideCall, context
 from assessments.transcript.tags import inside, split_blocks
 from proxy.protocols.messages import Message
 
@@ -22,7 +22,7 @@ _RESULT_HEADING = re.compile(
 _TYPED_IN_RESULT = ("feedback", "user_message", "answer")
 
 
-class Cline(Habits):
+class Cline(ToolParser):
     name = "cline"
     user_agents = ("Cline", "cline", "RooCode", "Kilo-Code")
     system_openings = ("You are Cline", "You are Roo", "You are Kilo Code")
@@ -37,15 +37,17 @@ class Cline(Habits):
     )
     summary_openings = ("Context summary:", "This session is being continued")
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if not sent.request.tool_names and sent.system_opens_with("Summarize"):
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if not recorded.request.tool_names and recorded.system_opens_with("Summarize"):
             return SideCall(COMPACTION)
-        return super().side_call(sent)
+        return super().side_call(recorded)
 
-    def recognises(self, sent: Sent) -> bool:
-        return super().recognises(sent) or sent.system_opens_with("Summarize the provided coding")
+    def recognises(self, recorded: RecordedRequest) -> bool:
+        return super().recognises(recorded) or recorded.system_opens_with(
+            "Summarize the provided coding"
+        )
 
-    def read_message(self, message: Message) -> list[Piece]:
+    def read_message(self, message: Message) -> list[MessagePart]:
         texts = [part.text for part in message.parts if part.kind == "text"]
         heading = _RESULT_HEADING.match(texts[0]) if texts and message.role == "user" else None
         if not heading:
@@ -53,17 +55,17 @@ class Cline(Habits):
         output, tag, added = "\n".join(texts)[heading.end() :].partition("<environment_details>")
         # A command's result is matched to it by the command line.
         command = heading[2] if heading[1] == "execute_command" else ""
-        result = Piece("result", output.strip(), name=command or "")
+        result = MessagePart("result", output.strip(), name=command or "")
         return [*self.read_result(result), context(tag + added)]
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         before, found, rest = text.partition("<mode_notice>")
         notice, closed, after = rest.partition("</mode_notice>")
         if not closed:
             return super().read_user_text(text)
         return [context(found + notice + closed), *super().read_user_text(before + after)]
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         opening = result.text[:200].lstrip()
         said = next(filter(None, (inside(result.text, tag) for tag in _TYPED_IN_RESULT)), "")
         if is_refusal(opening):
@@ -71,9 +73,9 @@ class Cline(Habits):
         is_reply = opening.startswith(
             ("The user has provided feedback", "<user_message>", "<answer>")
         )
-        return [result, Piece("prompt", said)] if is_reply else [result]
+        return [result, MessagePart("prompt", said)] if is_reply else [result]
 
-    def call_actions(self, call: Piece) -> list[Action]:
+    def call_actions(self, call: MessagePart) -> list[Action]:
         if call.name in ANSWER_ARGUMENTS and isinstance(call.arguments, dict):
             text = call.arguments.get(ANSWER_ARGUMENTS[call.name])
             if isinstance(text, str):

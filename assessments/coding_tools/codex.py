@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from assessments.coding_tools.parser import Habits, tag_label
+from assessments.coding_tools.parser import ToolParser, tag_label
 from assessments.transcript.actions import Action
 from assessments.transcript.outcomes import Output, patch_failed
 from assessments.transcript.parts import (
@@ -13,8 +13,8 @@ from assessments.transcript.parts import (
     HOUSEKEEPING,
     SUB_AGENT,
     TITLE,
-    Piece,
-    Sent,
+    MessagePart,
+    RecordedRequest,
     SideCall,
     context,
 )
@@ -27,7 +27,7 @@ _RUNNING = re.compile(r'^Script running with cell ID (\w+)|(?:session ID |"sessi
 _POLLED = re.compile(r"""\b(cell|session)_id['"]?: ?['"]?(\w+)""")
 
 
-class Codex(Habits):
+class Codex(ToolParser):
     name = "codex"
     user_agents = ("codex", "Codex")
     system_openings = ("You are Codex", "You are a coding agent running in the Codex CLI")
@@ -46,16 +46,16 @@ class Codex(Habits):
     summary_openings = ("Another language model started",)
     interruption_openings = ("<turn_aborted>",)
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        metadata = _turn_metadata(sent)
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        metadata = _turn_metadata(recorded)
         kind, source = metadata.get("request_kind", "turn"), metadata.get("thread_source", "user")
-        last = sent.last_user_text
+        last = recorded.last_user_text
         if source == "thread_title" or last.startswith("Generate a concise, single-line task"):
             return SideCall(TITLE)
-        if (role := sent.headers.get("x-openai-subagent")) or "agent" in str(source):
+        if (role := recorded.headers.get("x-openai-subagent")) or "agent" in str(source):
             if kind == "compaction" or role == "compact":
                 return SideCall(COMPACTION)
-            asked = role == "review" and sent.is_first
+            asked = role == "review" and recorded.is_first
             return SideCall(SUB_AGENT, typed=f"/review {last}" if asked else "")
         if kind == "compaction" or last.startswith("You are performing a CONTEXT CHECKPOINT"):
             compaction = metadata.get("compaction")
@@ -63,30 +63,33 @@ class Codex(Habits):
             return SideCall(COMPACTION, typed="/compact" if manual else "")
         if kind != "turn" or (source != "user" and metadata.get("turn_trigger") != "user"):
             return SideCall(HOUSEKEEPING)
-        return super().side_call(sent) if sent.path.endswith("/compact") else None
+        return super().side_call(recorded) if recorded.path.endswith("/compact") else None
 
-    def text_notation(self, sent: Sent) -> str:
+    def text_notation(self, recorded: RecordedRequest) -> str:
         return ""
 
-    def read_system_text(self, text: str) -> list[Piece]:
+    def read_system_text(self, text: str) -> list[MessagePart]:
         if text.startswith(self.interruption_openings):
-            return [Piece("interruption", text)]
+            return [MessagePart("interruption", text)]
         return super().read_system_text(text)
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         if text.lstrip().startswith("<user_shell_command>"):
             command = "!" + inside(text, "command")
-            return [Piece("local_command", command, output=inside(text, "result"))]
+            return [MessagePart("local_command", command, output=inside(text, "result"))]
         if text.lstrip().startswith("# Context from my IDE setup"):
             added, heading, typed = text.partition("## My request for Codex:")
-            return [Piece("context", added + heading, label="Editor"), Piece("prompt", typed)]
+            return [
+                MessagePart("context", added + heading, label="Editor"),
+                MessagePart("prompt", typed),
+            ]
         # What Codex adds is always a whole part, and one element.
         tag = _ELEMENT.match(text)
         if tag and tag[1] != "turn_aborted" and text.rstrip().endswith(f"</{tag[1]}>"):
             return [context(text, tag_label(tag[1]))]
         return super().read_user_text(text)
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         if not result.text.startswith("Script failed"):
             return [result]
         printed, _, error = result.text.partition("Output:\n")[2].rpartition("Script error:\n")
@@ -98,7 +101,7 @@ class Codex(Habits):
             return not (patch_failed(output.text) and path in output.text)
         return super().edit_applied(output, path)
 
-    def steps_done(self, result: Piece, steps: list[Proposal]) -> list[bool | None]:
+    def steps_done(self, result: MessagePart, steps: list[Proposal]) -> list[bool | None]:
         if not (result.is_error and result.name == "exec"):
             return []
         error = result.text.partition("\n")[0]
@@ -108,25 +111,25 @@ class Codex(Habits):
             return [index < failed for index in range(len(steps))]
         return [False if error.startswith("SyntaxError") else None] * len(steps)
 
-    def still_running(self, result: Piece) -> str:
+    def still_running(self, result: MessagePart) -> str:
         found = _RUNNING.search(result.text[:300])
         return (f"cell {found[1]}" if found[1] else f"session {found[2]}") if found else ""
 
-    def polled(self, call: Piece) -> str:
+    def polled(self, call: MessagePart) -> str:
         if call.name not in ("exec", "wait", "write_stdin"):
             return ""
         found = _POLLED.search(str(call.arguments))
         return f"{found[1]} {found[2]}" if found else ""
 
-    def call_actions(self, call: Piece) -> list[Action]:
+    def call_actions(self, call: MessagePart) -> list[Action]:
         if call.name.rpartition(".")[2] != "exec" or not isinstance(call.arguments, str):
             return super().call_actions(call)
         return script_actions(call.arguments)
 
 
-def _turn_metadata(sent: Sent) -> dict[str, Any]:
+def _turn_metadata(recorded: RecordedRequest) -> dict[str, Any]:
     try:
-        metadata = json.loads(sent.headers.get("x-codex-turn-metadata", "{}"))
+        metadata = json.loads(recorded.headers.get("x-codex-turn-metadata", "{}"))
     except (ValueError, RecursionError):
         return {}
     return metadata if isinstance(metadata, dict) else {}

@@ -2,14 +2,14 @@
 
 from itertools import pairwise
 
-from assessments.coding_tools.parser import Habits
+from assessments.coding_tools.parser import ToolParser
 from assessments.transcript.outcomes import Output
-from assessments.transcript.parts import COMPACTION, Piece, Sent, SideCall
+from assessments.transcript.parts import COMPACTION, MessagePart, RecordedRequest, SideCall
 
 COMPACTED = "Chat history compacted successfully."
 
 
-class Continue(Habits):
+class Continue(ToolParser):
     name = "continue"
     user_agents = ("Continue",)
     system_openings = ("You are an agent in the Continue CLI",)
@@ -18,19 +18,21 @@ class Continue(Habits):
     guesses_tags = False
     expansions = {"Please analyze this repository and create a comprehensive": "/init"}
 
-    def recognises(self, sent: Sent) -> bool:
+    def recognises(self, recorded: RecordedRequest) -> bool:
         # Its User-Agent is that of a minified OpenAI SDK, and changes with each build.
-        return super().recognises(sent) or {"Checklist", "Fetch", "Bash"} <= set(
-            sent.request.tool_names
+        return super().recognises(recorded) or {"Checklist", "Fetch", "Bash"} <= set(
+            recorded.request.tool_names
         )
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if sent.last_user_text.startswith("Please provide a concise summary of our conversation"):
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.last_user_text.startswith(
+            "Please provide a concise summary of our conversation"
+        ):
             return SideCall(COMPACTION)
-        return super().side_call(sent)
+        return super().side_call(recorded)
 
-    def read(self, sent: Sent) -> list[Piece]:
-        pieces = super().read(sent)
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
+        pieces = super().read(recorded)
         for before, piece in pairwise(pieces):
             if before.kind == "answer" and piece.text == COMPACTED:
                 before.kind, before.typed = "summary", "/compact"

@@ -1,16 +1,16 @@
 """Cursor, whose servers make the call and put what the person typed in `<user_query>`."""
 
-from assessments.coding_tools.parser import Habits
-from assessments.transcript.parts import PROBE, Sent, SideCall
+from assessments.coding_tools.parser import ToolParser
+from assessments.transcript.parts import PROBE, RecordedRequest, SideCall
 
 
-class Cursor(Habits):
+class Cursor(ToolParser):
     name = "cursor"
     user_agents = ("Cursor/",)
     context_tags = ("rules", "agent_skills", "agent_transcripts", "timestamp", "cursor_commands")
     summary_openings = ("[Previous conversation summary]", "<summary>")
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if sent.last_user_text.startswith(("Test prompt using", "Testing. Just say hi")):
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.last_user_text.startswith(("Test prompt using", "Testing. Just say hi")):
             return SideCall(PROBE)
-        return super().side_call(sent)
+        return super().side_call(recorded)

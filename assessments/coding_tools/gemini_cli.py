@@ -2,13 +2,13 @@
 
 import re
 
-from assessments.coding_tools.parser import Habits, correction
+from assessments.coding_tools.parser import ToolParser, correction
 from assessments.transcript.parts import (
     COMPACTION,
     HOUSEKEEPING,
     SUB_AGENT,
-    Piece,
-    Sent,
+    MessagePart,
+    RecordedRequest,
     SideCall,
     context,
 )
@@ -22,7 +22,7 @@ RAN_BY_USER = "I ran the following shell command:"
 MIN_UNASKED_COMPRESSION_CHARS = 300_000
 
 
-class GeminiCli(Habits):
+class GeminiCli(ToolParser):
     name = "gemini-cli"
     user_agents = ("GeminiCLI",)
     system_openings = ("You are Gemini CLI",)
@@ -51,20 +51,20 @@ class GeminiCli(Habits):
         "Binary content received. Proceeding with analysis.",
     )
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if sent.request.streamed:
-            return SideCall(SUB_AGENT) if "complete_task" in sent.request.tool_names else None
-        system = "".join(sent.system_texts)
-        if "<state_snapshot>" in system or "<state_snapshot>" in sent.last_user_text[:80]:
-            size = sum(len(part.text) for said in sent.request.messages for part in said.parts)
-            first_pass = not sent.last_user_text.startswith("Critically evaluate")
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.request.streamed:
+            return SideCall(SUB_AGENT) if "complete_task" in recorded.request.tool_names else None
+        system = "".join(recorded.system_texts)
+        if "<state_snapshot>" in system or "<state_snapshot>" in recorded.last_user_text[:80]:
+            size = sum(len(part.text) for said in recorded.request.messages for part in said.parts)
+            first_pass = not recorded.last_user_text.startswith("Critically evaluate")
             asked = first_pass and size < MIN_UNASKED_COMPRESSION_CHARS
             return SideCall(COMPACTION, typed="/compress" if asked else "")
         return SideCall("Router" if "Routing" in system[:200] else HOUSEKEEPING)
 
-    def read_message(self, message: Message) -> list[Piece]:
+    def read_message(self, message: Message) -> list[MessagePart]:
         pieces = []
-        attached: Piece | None = None
+        attached: MessagePart | None = None
         for part in message.parts if message.role == "user" else ():
             if attached is None and part.text.lstrip().startswith(REFERENCED_FILES):
                 attached = context("", "Referenced files")
@@ -77,16 +77,18 @@ class GeminiCli(Habits):
                 attached = None
         return pieces if message.role == "user" else super().read_message(message)
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         if text.startswith(RAN_BY_USER):
             command, _, output = text.partition("\n```\n\nThis produced the following result:")
             line = re.sub(r"\\([\\`])", r"\1", command.partition("```sh\n")[2])
-            return [Piece("local_command", f"!{line}", output=output.strip().strip("`").strip())]
+            return [
+                MessagePart("local_command", f"!{line}", output=output.strip().strip("`").strip())
+            ]
         if text.startswith(("User steering update:", "User hint:", "User hints:")):
             return [correction(inside(text, "user_input") or text.partition(":")[2])]
         return super().read_user_text(text)
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         if result.text.startswith(PLAN_REJECTED):
             said = result.text.removeprefix(PLAN_REJECTED).partition("\n\nThe plan is stored")[0]
             return [result, correction(said)]

@@ -2,15 +2,15 @@
 
 from itertools import pairwise
 
-from assessments.coding_tools.parser import Habits, correction
+from assessments.coding_tools.parser import ToolParser, correction
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.parts import (
     COMPACTION,
     HOUSEKEEPING,
     SUB_AGENT,
     TITLE,
-    Piece,
-    Sent,
+    MessagePart,
+    RecordedRequest,
     SideCall,
 )
 from assessments.transcript.tags import inside
@@ -22,7 +22,7 @@ READ_FOR_USER = "Called the Read tool with"
 MID_TURN = "The user sent the following message:"
 
 
-class Opencode(Habits):
+class Opencode(ToolParser):
     name = "opencode"
     user_agents = ("opencode/",)
     system_openings = ("You are opencode", "You are OpenCode")
@@ -47,19 +47,19 @@ class Opencode(Habits):
         "Attached media from tool result",
     )
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if not sent.request.tool_names and sent.system_texts:
-            opening = sent.system_texts[0][:120]
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if not recorded.request.tool_names and recorded.system_texts:
+            opening = recorded.system_texts[0][:120]
             if "title generator" in opening:
                 return SideCall(TITLE)
             if "summariz" in opening:
                 return SideCall(COMPACTION)
-            if not sent.system_opens_with(*self.system_openings):
+            if not recorded.system_opens_with(*self.system_openings):
                 return SideCall(HOUSEKEEPING)
-        return SideCall(SUB_AGENT) if "x-parent-session-id" in sent.headers else None
+        return SideCall(SUB_AGENT) if "x-parent-session-id" in recorded.headers else None
 
-    def read(self, sent: Sent) -> list[Piece]:
-        pieces = super().read(sent)
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
+        pieces = super().read(recorded)
         spoken = [piece for piece in pieces if piece.kind not in ("context", "reasoning")]
         if len(spoken) > 1 and spoken[0].text == ASKS_FOR_SUMMARY and spoken[1].kind == "answer":
             # After compacting unasked, the tool tells the model to carry on.
@@ -73,7 +73,7 @@ class Opencode(Habits):
         ]
         return self.as_local_commands([p for p in pieces if p.text != RAN_BY_USER], typed)
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         reminder = inside(text, "system-reminder")
         if text.lstrip().startswith("<system-reminder>") and reminder.startswith(MID_TURN):
             return [correction(reminder.removeprefix(MID_TURN).partition("\n\nPlease address")[0])]
@@ -83,7 +83,7 @@ class Opencode(Habits):
                 piece.text = _unquoted(piece.text.strip())
         return pieces
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         feedback = result.text.partition("with the following feedback:")[2]
         return [result, correction(feedback)] if is_refusal(result.text) else [result]
 

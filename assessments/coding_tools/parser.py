@@ -1,4 +1,4 @@
-"""The habits of a tool that nobody has described, which each known tool refines."""
+"""The parser for a tool that nobody has described, which each known tool refines."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,15 @@ from typing import ClassVar
 from assessments.transcript.actions import Action, Command, call_actions
 from assessments.transcript.edits import edits_in_text
 from assessments.transcript.outcomes import Output, edit_applied
-from assessments.transcript.parts import ADDED, COMPACTION, TITLE, Piece, Sent, SideCall, context
+from assessments.transcript.parts import (
+    ADDED,
+    COMPACTION,
+    TITLE,
+    MessagePart,
+    RecordedRequest,
+    SideCall,
+    context,
+)
 from assessments.transcript.state import Proposal
 from assessments.transcript.tags import split_blocks
 from proxy.protocols.messages import Message, Part
@@ -31,7 +39,7 @@ _ASKS_FOR_SUMMARY = re.compile(
 _THINKING = re.compile(r"\A\s*<(think|thinking)>(.*?)</\1>", re.DOTALL)
 
 
-class Habits:
+class ToolParser:
     name: ClassVar[str] = "unknown"
     # How the tool's User-Agent and system prompt begin; either one identifies it.
     user_agents: ClassVar[tuple[str, ...]] = ()
@@ -53,36 +61,36 @@ class Habits:
     # Words that the tool puts in the model's mouth.
     canned_answers: ClassVar[tuple[str, ...]] = ()
 
-    def recognises(self, sent: Sent) -> bool:
-        return sent.user_agent.startswith(self.user_agents) or sent.system_opens_with(
+    def recognises(self, recorded: RecordedRequest) -> bool:
+        return recorded.user_agent.startswith(self.user_agents) or recorded.system_opens_with(
             *self.system_openings
         )
 
-    def session(self, sent: Sent) -> str:
-        named = (sent.headers.get(header) for header in self.session_headers)
-        return next(filter(None, named), sent.request.session_id)
+    def session(self, recorded: RecordedRequest) -> str:
+        named = (recorded.headers.get(header) for header in self.session_headers)
+        return next(filter(None, named), recorded.request.session_id)
 
-    def side_call(self, sent: Sent) -> SideCall | None:
-        if sent.path.endswith("/compact"):
+    def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.path.endswith("/compact"):
             return SideCall(COMPACTION)
-        instructions = [*sent.system_texts[:1], sent.last_user_text]
-        if not sent.request.tool_names and any(
+        instructions = [*recorded.system_texts[:1], recorded.last_user_text]
+        if not recorded.request.tool_names and any(
             _ASKS_FOR_TITLE.search(text[:300]) for text in instructions
         ):
             return SideCall(TITLE)
-        system = "".join(sent.system_texts[:1])[:200]
-        if not sent.request.tool_names and _ASKS_FOR_SUMMARY.search(system):
+        system = "".join(recorded.system_texts[:1])[:200]
+        if not recorded.request.tool_names and _ASKS_FOR_SUMMARY.search(system):
             return SideCall(COMPACTION)
         return None
 
-    def read(self, sent: Sent) -> list[Piece]:
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
         """Every piece of a request, in order."""
         pieces = []
-        for index, message in enumerate(sent.request.messages):
+        for index, message in enumerate(recorded.request.messages):
             pieces += placed(self.read_message(message), f"request.{index}")
         return pieces
 
-    def read_message(self, message: Message) -> list[Piece]:
+    def read_message(self, message: Message) -> list[MessagePart]:
         if message.role == "assistant":
             pieces = model_pieces(message.parts)
             return [
@@ -103,24 +111,24 @@ class Habits:
                 pieces += self.read_system_text(part.text)
         return pieces
 
-    def read_system_text(self, text: str) -> list[Piece]:
+    def read_system_text(self, text: str) -> list[MessagePart]:
         return [context(text, SYSTEM_PROMPT)]
 
-    def read_user_text(self, text: str) -> list[Piece]:
+    def read_user_text(self, text: str) -> list[MessagePart]:
         opening = text.lstrip()
         if opening.startswith(self.summary_openings):
-            return [Piece("summary", text)]
+            return [MessagePart("summary", text)]
         if opening.startswith(self.interruption_openings):
-            return [Piece("interruption", text)]
+            return [MessagePart("interruption", text)]
         if opening.startswith(self.context_openings):
             return [context(text)]
         for start, command in self.expansions.items():
             if opening.startswith(start):
-                return [Piece("local_command", command), context(text, EXPANSION)]
+                return [MessagePart("local_command", command), context(text, EXPANSION)]
         blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
         wrapped = any(block.tag in self.prompt_tags for block in blocks)
         return [
-            Piece("prompt", block.inner)
+            MessagePart("prompt", block.inner)
             if block.tag in self.prompt_tags or not (block.tag or wrapped)
             else context(block.whole, tag_label(block.tag))
             for block in blocks
@@ -129,14 +137,16 @@ class Habits:
     def is_context(self, tag: str) -> bool:
         return tag in self.context_tags or (self.guesses_tags and bool(_CONTEXT_TAG.fullmatch(tag)))
 
-    def read_result(self, result: Piece) -> list[Piece]:
+    def read_result(self, result: MessagePart) -> list[MessagePart]:
         """The result, followed by anything the person typed that the tool put inside it."""
         return [result]
 
-    def call_actions(self, call: Piece) -> list[Action]:
+    def call_actions(self, call: MessagePart) -> list[Action]:
         return call_actions(call.name, call.arguments)
 
-    def as_local_commands(self, pieces: list[Piece], typed: list[Piece]) -> list[Piece]:
+    def as_local_commands(
+        self, pieces: list[MessagePart], typed: list[MessagePart]
+    ) -> list[MessagePart]:
         """Turn the calls that stand for the person's shell commands into those commands."""
         for call in typed:
             lines = [act.line for act in self.call_actions(call) if isinstance(act, Command)]
@@ -150,22 +160,22 @@ class Habits:
                 kept.append(piece)
         return kept
 
-    def text_notation(self, sent: Sent) -> str:
+    def text_notation(self, recorded: RecordedRequest) -> str:
         """Empty unless the tool acts on the reply's text. Beside tools, a diff only illustrates."""
-        return "" if sent.request.tool_names else DIFFS
+        return "" if recorded.request.tool_names else DIFFS
 
     def text_actions(self, text: str, notation: str) -> list[Action]:
         return [*edits_in_text(text)]
 
-    def steps_done(self, result: Piece, steps: list[Proposal]) -> list[bool | None]:
+    def steps_done(self, result: MessagePart, steps: list[Proposal]) -> list[bool | None]:
         """For a call that broke off part-way, which of its steps it had carried out."""
         return []
 
-    def still_running(self, result: Piece) -> str:
+    def still_running(self, result: MessagePart) -> str:
         """The handle by which a later call will ask after a command that has not ended."""
         return ""
 
-    def polled(self, call: Piece) -> str:
+    def polled(self, call: MessagePart) -> str:
         """The handle of the running command that this call asks after."""
         return ""
 
@@ -173,9 +183,9 @@ class Habits:
         return edit_applied(output)
 
 
-def model_pieces(parts: Iterable[Part]) -> list[Piece]:
+def model_pieces(parts: Iterable[Part]) -> list[MessagePart]:
     """Read the model's output the same way in a reply and in the history that repeats it."""
-    pieces: list[Piece] = []
+    pieces: list[MessagePart] = []
     run: list[str] = []
     for part in [*parts, Part("other")]:
         if part.kind == "text" or part.name == "refusal":
@@ -185,14 +195,16 @@ def model_pieces(parts: Iterable[Part]) -> list[Piece]:
             continue
         text, run = "".join(run), []
         if thinking := _THINKING.match(text):
-            pieces.append(Piece("reasoning", thinking[2]))
+            pieces.append(MessagePart("reasoning", thinking[2]))
             text = text[thinking.end() :]
         if text:
-            pieces.append(Piece("answer", text))
+            pieces.append(MessagePart("answer", text))
         if part.kind == "reasoning":
-            pieces.append(Piece("reasoning", part.text))
+            pieces.append(MessagePart("reasoning", part.text))
         elif part.kind == "tool_call":
-            call = Piece("call", call_id=part.call_id, name=part.name, arguments=part.arguments)
+            call = MessagePart(
+                "call", call_id=part.call_id, name=part.name, arguments=part.arguments
+            )
             pieces.append(call)
         elif part.kind == "tool_result":
             pieces.append(result_piece(part))
@@ -201,11 +213,13 @@ def model_pieces(parts: Iterable[Part]) -> list[Piece]:
     return pieces
 
 
-def result_piece(part: Part) -> Piece:
-    return Piece("result", part.text, call_id=part.call_id, name=part.name, is_error=part.is_error)
+def result_piece(part: Part) -> MessagePart:
+    return MessagePart(
+        "result", part.text, call_id=part.call_id, name=part.name, is_error=part.is_error
+    )
 
 
-def placed(pieces: list[Piece], prefix: str) -> list[Piece]:
+def placed(pieces: list[MessagePart], prefix: str) -> list[MessagePart]:
     """Number the pieces of one message, trim them, and drop those that say nothing."""
     for index, piece in enumerate(pieces):
         piece.position = f"{prefix}.{index}"
@@ -218,9 +232,9 @@ def tag_label(tag: str) -> str:
     return tag.replace("_", " ").replace("-", " ").capitalize() or ADDED
 
 
-def correction(text: str) -> Piece:
-    return Piece("prompt", text, correction=True)
+def correction(text: str) -> MessagePart:
+    return MessagePart("prompt", text, correction=True)
 
 
-def _sealed_summary() -> Piece:
-    return Piece("summary", "The provider compacted the conversation so far.")
+def _sealed_summary() -> MessagePart:
+    return MessagePart("summary", "The provider compacted the conversation so far.")

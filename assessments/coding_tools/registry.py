@@ -8,20 +8,20 @@ from assessments.coding_tools.continue_cli import Continue
 from assessments.coding_tools.cursor import Cursor
 from assessments.coding_tools.gemini_cli import GeminiCli
 from assessments.coding_tools.opencode import Opencode
-from assessments.coding_tools.parser import Habits
-from assessments.transcript.parts import Sent
+from assessments.coding_tools.parser import ToolParser
+from assessments.transcript.parts import RecordedRequest
 
 KNOWN = (ClaudeCode(), Codex(), Opencode(), GeminiCli(), Cursor(), Cline(), Continue(), Aider())
-UNKNOWN = Habits()
+UNKNOWN = ToolParser()
 
 
-def habits_of(sent: Sent) -> Habits:
+def parser_for(recorded: RecordedRequest) -> ToolParser:
     # The User-Agent goes first, since one tool may borrow another's system prompt.
-    by_agent = (habits for habits in KNOWN if sent.user_agent.startswith(habits.user_agents))
-    by_content = (habits for habits in KNOWN if habits.recognises(sent))
-    return next(by_agent, None) or next(by_content, None) or habits_named(sent.tool)
+    by_agent = (parser for parser in KNOWN if recorded.user_agent.startswith(parser.user_agents))
+    by_content = (parser for parser in KNOWN if parser.recognises(recorded))
+    return next(by_agent, None) or next(by_content, None) or parser_named(recorded.tool)
 
 
-def habits_named(name: str) -> Habits:
+def parser_named(name: str) -> ToolParser:
     name = name.lower().replace(" ", "-")
-    return next((habits for habits in KNOWN if habits.name == name), UNKNOWN)
+    return next((parser for parser in KNOWN if parser.name == name), UNKNOWN)

@@ -7,8 +7,8 @@ from assessments.demo.tags import Tag, named, opening
 from assessments.search.retrieval import Index, Passage
 from proxy.protocols.values import Json
 
-_MOST_CITED = 3
-_MOST_PREMISES = 6
+_MAX_CITED = 3
+_MAX_PREMISES = 6
 _ABOUT_TESTS = re.compile(r"[^.?!\n]{0,100}\btests?\b.*")
 
 
@@ -88,7 +88,7 @@ def reflect(tags: list[Tag]) -> Json:
         for habit in (habit for habit in _HABITS if text.startswith(habit.observed)):
             shown.setdefault(habit, []).append(int(number))
     said = {
-        habit: {"based_on": numbers[:_MOST_PREMISES], "text": habit.summary}
+        habit: {"based_on": numbers[:_MAX_PREMISES], "text": habit.summary}
         for habit, numbers in shown.items()
     }
     earlier = [
@@ -96,7 +96,7 @@ def reflect(tags: list[Tag]) -> Json:
         for tag in named(tags, "sentence")
     ]
     deduction = "The candidate followed the agent's work as it went, and not only its results."
-    stepped_in = (shown.get(_REFUSED, []) + shown.get(_CORRECTED, []))[:_MOST_PREMISES]
+    stepped_in = (shown.get(_REFUSED, []) + shown.get(_CORRECTED, []))[:_MAX_PREMISES]
     return {
         "narrative": earlier + list(said.values()),
         "deductions": [{"based_on": stepped_in, "text": deduction}] if stepped_in else [],
@@ -115,8 +115,8 @@ def plan_searches(tags: list[Tag]) -> Json:
 def answer_question(tags: list[Tag]) -> Json:
     sources = [Passage(int(tag.attributes["n"]), tag.text) for tag in tags if "n" in tag.attributes]
     with Index(sources) as index:
-        best = index.search([tag.text for tag in named(tags, "question")], _MOST_CITED)
-    quotes = {source.key: opening(source.text) for source in best or sources[:_MOST_CITED]}
+        best = index.search([tag.text for tag in named(tags, "question")], _MAX_CITED)
+    quotes = {source.key: opening(source.text) for source in best or sources[:_MAX_CITED]}
     lines = ["The demo provider has no model, so it only points to the closest passages:"]
     return {
         "answer": "\n".join(lines + [f"- “{quote}”" for quote in quotes.values()]),

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from assessments.transcript.edits import common_ends
 
 # Lines with less in common than this are two lines, not one that changed.
-LEAST_SHARED = 0.4
+MIN_SHARED = 0.4
 _TOKEN = re.compile(r"\w+|.", re.DOTALL)
 HTML_TAG = re.compile(r"(<[^>]*>)")
 
@@ -42,6 +42,6 @@ def _differing(old: str, new: str) -> tuple[slice, slice] | None:
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     head, tail = common_ends(before, after)
     opening, ending = "".join(before[:head]), "".join(before[len(before) - tail :])
-    if len(opening.lstrip() + ending) < LEAST_SHARED * max(len(old.strip()), len(new.strip())):
+    if len(opening.lstrip() + ending) < MIN_SHARED * max(len(old.strip()), len(new.strip())):
         return None
     return slice(len(opening), len(old) - len(ending)), slice(len(opening), len(new) - len(ending))

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from assessments.diffs.changes import FileChange, Hunk, Line
 from assessments.lib.markup import highlight_lines
 
-LONGEST_SHOWN_LINE = 2000
+MAX_SHOWN_LINE_CHARS = 2000
 
 Mask = Callable[[str], str]
 
@@ -78,8 +78,8 @@ def _rows(lines: Sequence[Line], path: str, mask: Mask) -> list[Row]:
 
 def _shown_text(line: Line, mask: Mask) -> str:
     text = readable(mask(line.text.removesuffix("\r")))
-    extra = len(text) - LONGEST_SHOWN_LINE
-    return f"{text[:LONGEST_SHOWN_LINE]}… ({extra:,} more characters)" if extra > 0 else text
+    extra = len(text) - MAX_SHOWN_LINE_CHARS
+    return f"{text[:MAX_SHOWN_LINE_CHARS]}… ({extra:,} more characters)" if extra > 0 else text
 
 
 def _pairs(rows: list[Row]) -> Iterator[tuple[Row | None, Row | None]]:

@@ -69,7 +69,10 @@ def sync_account(enrollment: Enrollment) -> None:
     account.save(
         update_fields=[
             *OVERRIDABLE_LIMITS,
-            *("model_aliases", "allow_web_search", "deadline", "closed_reason"),
+            "model_aliases",
+            "allow_web_search",
+            "deadline",
+            "closed_reason",
         ]
     )
     account.upstreams.set(agreed_upstreams(fresh))

@@ -10,7 +10,7 @@ from assessments.enrollment.accounts import OVERRIDABLE_LIMITS, limit_of, sync_a
 from assessments.enrollment.invitations import replace_and_send_link
 from assessments.lib.errors import Conflict, Refused
 from assessments.lib.formatting import dollars
-from assessments.models.assessment import LARGEST_AMOUNT
+from assessments.models.assessment import MAX_AMOUNT
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
 from assessments.outbox import attempts
@@ -54,7 +54,7 @@ def top_up(enrollment: Enrollment, actor: audit.Actor, *, micros: int = 0, token
     if not raised:
         raise Conflict("There is no such budget to top up: the candidate has no limit.")
     for name in raised:
-        setattr(enrollment, name, min(limit_of(enrollment, name) + amounts[name], LARGEST_AMOUNT))
+        setattr(enrollment, name, min(limit_of(enrollment, name) + amounts[name], MAX_AMOUNT))
     enrollment.save(update_fields=raised)
     added = {"budget_micros": dollars(micros), "budget_tokens": f"{tokens:,} tokens"}
     audit.record(actor, "topped_up", enrollment, " and ".join(added[name] for name in raised))

@@ -15,7 +15,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
 
-MOST_AT_ONCE = 1000
+MAX_AT_ONCE = 1000
 _INVITED_AT_ONCE = 500
 
 Selection = QuerySet[Enrollment]
@@ -102,9 +102,9 @@ def assign(
 
 
 def _each(selection: Selection, act: Callable[[Enrollment], None]) -> Outcome:
-    if (count := selection.count()) > MOST_AT_ONCE:
+    if (count := selection.count()) > MAX_AT_ONCE:
         raise Refused(
-            f"That is {count:,} candidates, and one action takes {MOST_AT_ONCE:,} at most. "
+            f"That is {count:,} candidates, and one action takes {MAX_AT_ONCE:,} at most. "
             "Narrow the list with a filter or a search."
         )
     outcome = Outcome()

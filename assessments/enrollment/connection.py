@@ -11,7 +11,7 @@ from proxy.accounts import recent_refusals, spend
 from proxy.models import Exchange
 
 RECENT = timedelta(hours=1)
-MOST_PROBLEMS = 5
+MAX_PROBLEMS = 5
 
 _OURS = "This is not your fault."
 _FAILED = (
@@ -61,7 +61,7 @@ def recent_problems(enrollment: Enrollment) -> list[Problem]:
     distinct: dict[str, Problem] = {}
     for problem in sorted(problems, key=lambda problem: problem.at, reverse=True):
         distinct.setdefault(problem.message, problem)
-    return list(distinct.values())[:MOST_PROBLEMS]
+    return list(distinct.values())[:MAX_PROBLEMS]
 
 
 def _exchanges(enrollment: Enrollment) -> QuerySet[Exchange]:

@@ -19,7 +19,7 @@ from assessments.enrollment.keys import issue_key
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
 from assessments.lib.errors import Conflict, Refused
-from assessments.models.assessment import LONGEST_MINUTES
+from assessments.models.assessment import MAX_MINUTES
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.outbox import events
 
@@ -159,8 +159,8 @@ def expire_overdue() -> None:
 def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> None:
     """Add to the time limit. After the deadline, the minutes run from now."""
     enrollment.lock_and_reload()
-    if not 0 < minutes <= LONGEST_MINUTES - enrollment.extra_minutes:
-        raise Refused(f"Extra time must be from 1 to {LONGEST_MINUTES:,} minutes in all.")
+    if not 0 < minutes <= MAX_MINUTES - enrollment.extra_minutes:
+        raise Refused(f"Extra time must be from 1 to {MAX_MINUTES:,} minutes in all.")
     if enrollment.state not in (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED):
         raise Conflict(f"Time cannot be added once a candidate is {enrollment.state}.")
     enrollment.extra_minutes += minutes

@@ -26,7 +26,7 @@ HEARTBEAT_SECONDS = 15
 
 _MISSED_HEARTBEATS = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 # Two failures this close together are taken for one outage.
-_LONGEST_WAIT = timedelta(minutes=30)
+_MAX_WAIT = timedelta(minutes=30)
 # What a provider answers when the fault is its own, or the organisation's account's.
 _PROVIDERS_FAULT = {401, 402, 429, *range(500, 600)}
 
@@ -139,6 +139,6 @@ def _failing_spans(calls: Sequence[_Call]) -> Iterator[Span]:
     """Each failed call, and the wait for the next, of which a long one counts only in part."""
     for call, following in pairwise([*calls, None]):
         if call and call.failed:
-            patience = _LONGEST_WAIT if following and following.failed else IDLE_GAP
+            patience = _MAX_WAIT if following and following.failed else IDLE_GAP
             waited_until = min(following.start, call.end + patience) if following else call.end
             yield call.start, max(call.end, waited_until)

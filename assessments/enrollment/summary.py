@@ -19,10 +19,19 @@ from proxy.models import Exchange
 IDLE_GAP = timedelta(minutes=5)
 _NOT_ERRORS = (Exchange.Outcome.COMPLETED, Exchange.Outcome.CLIENT_CLOSED)
 _COLUMNS = (
-    *("started_at", "response_time_ms", "outcome", "operation", "prompt_length", "model", "tool"),
-    *("input_tokens", "cached_input_tokens", "output_tokens", "cost_micros"),
+    "started_at",
+    "response_time_ms",
+    "outcome",
+    "operation",
+    "prompt_length",
+    "model",
+    "tool",
+    "input_tokens",
+    "cached_input_tokens",
+    "output_tokens",
+    "cost_micros",
 )
-MOST_NAMES = 50
+MAX_NAMES = 50
 _TOTALS = [field.name for field in Summary._meta.concrete_fields if not field.primary_key]
 # On SQLite every other writer waits for these.
 SUMMARIES_PER_TRANSACTION = 10
@@ -119,4 +128,4 @@ def _mean(values: Iterable[int | None]) -> int:
 
 
 def _most_used(names: Iterable[str]) -> list[str]:
-    return [name for name, _ in Counter(filter(None, names)).most_common(MOST_NAMES)]
+    return [name for name, _ in Counter(filter(None, names)).most_common(MAX_NAMES)]

@@ -30,7 +30,7 @@ TASK = "hermes.insights.analyse"
 LEASE = timedelta(minutes=15)
 MAX_CRASHES = 3
 # Leaves the background queue's other threads to mail, webhooks and the judge.
-MOST_AT_ONCE = 3
+MAX_AT_ONCE = 3
 # A session in progress is read again after this many turns, or after a pause.
 GROWTH_TURNS = 40
 PAUSE = timedelta(minutes=5)
@@ -71,7 +71,7 @@ def sweep() -> None:
 
 
 def wake_waiting() -> None:
-    free = MOST_AT_ONCE - Analysis.objects.filter(lease_until__gt=timezone.now()).count()
+    free = MAX_AT_ONCE - Analysis.objects.filter(lease_until__gt=timezone.now()).count()
     for pk in _waiting().order_by("requested_at").values_list("pk", flat=True)[: max(free, 0)]:
         wake(TASK, pk)
 

@@ -27,7 +27,7 @@ from assessments.models.llm import Role
 from assessments.models.staff import User
 
 MAX_QUESTION_CHARS = 2000
-MOST_SESSIONS = 200
+MAX_SESSIONS = 200
 EARLIER_QUESTIONS = 6
 NOTHING_FOUND = "The search found nothing that bears on this question."
 
@@ -111,7 +111,7 @@ class _Asking:
         conversation = "\n".join([self._history(), tag("question", asked)]).strip()
         planned = calls.structured(self._call(prompts.SEARCH, conversation), reply_schemas.Searches)
         queries = [
-            query.strip()[:200] for query in planned.value.queries[: reply_schemas.MOST_QUERIES]
+            query.strip()[:200] for query in planned.value.queries[: reply_schemas.MAX_QUERIES]
         ]
         question.queries = list(dict.fromkeys(filter(None, [asked, *queries])))
         question.model = planned.model
@@ -169,12 +169,12 @@ class _Asking:
             notes.append(
                 f"Not searched, for want of consent to analysis: {closed} of {len(readable)}."
             )
-        if len(allowed) > MOST_SESSIONS:
+        if len(allowed) > MAX_SESSIONS:
             notes.append(
-                f"Only the latest {MOST_SESSIONS} of {len(allowed)} sessions were searched."
+                f"Only the latest {MAX_SESSIONS} of {len(allowed)} sessions were searched."
             )
-        self.question.sessions_searched = min(len(allowed), MOST_SESSIONS)
-        return allowed[:MOST_SESSIONS]
+        self.question.sessions_searched = min(len(allowed), MAX_SESSIONS)
+        return allowed[:MAX_SESSIONS]
 
     def _history(self) -> str:
         if not self.earlier:

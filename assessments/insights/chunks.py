@@ -10,8 +10,8 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
 
 # Models read a long input less closely, whatever their context holds.
-LONGEST_CHARS = 30_000
-MOST_TURNS = 150
+MAX_CHARS = 30_000
+MAX_TURNS = 150
 # The person's words are what is being assessed, so they are cut last.
 _CHARS_SHOWN: dict[str, int] = {
     Turn.Kind.PROMPT: 8000,
@@ -43,14 +43,14 @@ class Shown:
 
 def stretches(enrollment: Enrollment, room: int, ends: Collection[str]) -> Iterator[list[Shown]]:
     """`ends` are the ids of turns at which earlier runs ended a stretch."""
-    room = min(room, LONGEST_CHARS)
+    room = min(room, MAX_CHARS)
     stretch: list[Shown] = []
     used = 0
     for turn in _in_pages(enrollment):
         shown = _show(turn, enrollment, room)
-        size = len(shown.tag(MOST_TURNS)) + 1
+        size = len(shown.tag(MAX_TURNS)) + 1
         if stretch and (
-            used + size > room or len(stretch) == MOST_TURNS or str(stretch[-1].turn.pk) in ends
+            used + size > room or len(stretch) == MAX_TURNS or str(stretch[-1].turn.pk) in ends
         ):
             yield stretch
             stretch, used = [], 0

@@ -98,7 +98,7 @@ class Checker:
             criterion, kind = claim.criterion, f"evidence_{claim.direction}"
             if criterion not in {known["key"] for known in self.enrollment.assessment.rubric}:
                 raise Dropped("unknown_criterion")
-        grounds = [premises[n] for n in sorted(set(claim.based_on))[: reply_schemas.MOST_PREMISES]]
+        grounds = [premises[n] for n in sorted(set(claim.based_on))[: reply_schemas.MAX_PREMISES]]
         return self._observation(
             kind,
             claim.text,

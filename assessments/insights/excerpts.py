@@ -11,8 +11,8 @@ from assessments.llm.injection import aimed_at_grader
 from assessments.models.insights import Excerpt, Question
 
 # Past this, more context costs more than it finds.
-LONGEST_CHARS = 60_000
-MOST_EXCERPTS = 250
+MAX_CHARS = 60_000
+MAX_EXCERPTS = 250
 _GROUP_CHARS = 50
 
 
@@ -20,9 +20,9 @@ class Context:
     """Takes the best sources that fit `room`, and sets them out by candidate, in order."""
 
     def __init__(self, question: Question, best_first: list[Source], room: int) -> None:
-        room = min(room, LONGEST_CHARS)
+        room = min(room, MAX_CHARS)
         chosen = []
-        for source in best_first[:MOST_EXCERPTS]:
+        for source in best_first[:MAX_EXCERPTS]:
             excerpt = _excerpt(question, source)
             size = len(_tag(source, excerpt)) + _GROUP_CHARS
             if size <= room:
@@ -67,7 +67,7 @@ def _excerpt(question: Question, source: Source) -> Excerpt:
     return Excerpt(
         question=question,
         enrollment=source.enrollment,
-        number=MOST_EXCERPTS,
+        number=MAX_EXCERPTS,
         source=source.kind,
         label=withhold(source.label, people),
         text=withhold(source.text, people),

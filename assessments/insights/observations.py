@@ -15,7 +15,7 @@ from assessments.models.insights import Observation, ObservationFlag
 from assessments.models.staff import User
 from assessments.models.turn import Turn
 
-MOST_APPEALS = 20
+MAX_APPEALS = 20
 _OUTPUT_CHARS_SCANNED = 2000
 
 
@@ -66,4 +66,4 @@ def appeals_to_grader(enrollment: Enrollment, mask: Callable[[str], str]) -> lis
         for title, text in model_input.submitted_texts(enrollment)
         for passage in aimed_at_grader(text)
     ]
-    return [*found.values()][:MOST_APPEALS] + in_submission[:MOST_APPEALS]
+    return [*found.values()][:MAX_APPEALS] + in_submission[:MAX_APPEALS]

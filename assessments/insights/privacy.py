@@ -61,8 +61,17 @@ def _mask_passing_mentions(enrollment: Enrollment) -> None:
 def export_insights(enrollment: Enrollment) -> dict[str, Any]:
     """Plain data for `DjangoJSONEncoder`. It holds nothing of any other candidate."""
     observations = enrollment.observations.values(
-        *("id", "kind", "actor", "text", "quote", "turn_ids", "premise_ids", "criterion"),
-        *("model", "prompt_version", "created_at"),
+        "id",
+        "kind",
+        "actor",
+        "text",
+        "quote",
+        "turn_ids",
+        "premise_ids",
+        "criterion",
+        "model",
+        "prompt_version",
+        "created_at",
     )
     flagged = set(enrollment.observation_flags.values_list("observation", flat=True))
     calls = ModelCall.objects.filter(subjects__enrollment=enrollment).order_by("started_at")
@@ -74,8 +83,15 @@ def export_insights(enrollment: Enrollment) -> dict[str, Any]:
         "questions": [_exported(question, enrollment) for question in _questions(enrollment)],
         "model_calls": list(
             calls.values(
-                *("started_at", "role", "upstream_name", "model", "prompt_name", "prompt_version"),
-                *("outcome", "input_tokens", "output_tokens"),
+                "started_at",
+                "role",
+                "upstream_name",
+                "model",
+                "prompt_name",
+                "prompt_version",
+                "outcome",
+                "input_tokens",
+                "output_tokens",
             )
         ),
         "search_vectors": PassageVector.objects.filter(enrollment=enrollment).count(),

@@ -6,15 +6,15 @@ import re
 from assessments.llm.context import clean
 
 # Fewer letters than this are found in almost any text, and so show nothing.
-FEWEST_LETTERS = 6
-LONGEST = 1000
+MIN_LETTERS = 6
+MAX_QUOTE_CHARS = 1000
 _QUOTE_MARKS = "\"'‘’“”`"
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def find_quote(quote: str, text: str) -> str | None:
     """The quoted words as `text` has them. Spacing, case and styles of quote mark may differ."""
-    if len(quote) > LONGEST:
+    if len(quote) > MAX_QUOTE_CHARS:
         return None
     text = clean(text)
     # The model read escaped text, and may copy it either way, or wrap it.
@@ -25,7 +25,7 @@ def find_quote(quote: str, text: str) -> str | None:
         pattern = r"\s+".join(map(re.escape, words))
         if words and (found := re.search(pattern, text.translate(_PLAIN), re.IGNORECASE)):
             passage = text[found.start() : found.end()]
-            if _letters(passage) >= min(FEWEST_LETTERS, max(_letters(text), 1)):
+            if _letters(passage) >= min(MIN_LETTERS, max(_letters(text), 1)):
                 return passage
     return None
 

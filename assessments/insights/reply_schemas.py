@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 SENTENCE_CHARS = 300
 QUOTE_CHARS = 200
 ANSWER_CHARS = 2000
-MOST_QUERIES = 4
-MOST_PREMISES = 6
+MAX_QUERIES = 4
+MAX_PREMISES = 6
 # A reply must fit its allowance even when every field runs to its limit.
 _TOKENS_PER_ITEM = 200
 
@@ -69,7 +69,7 @@ class Reflected(BaseModel):
 
 
 class Searches(BaseModel):
-    queries: list[Annotated[str, _text(100)]] = _list(MOST_QUERIES)
+    queries: list[Annotated[str, _text(100)]] = _list(MAX_QUERIES)
 
 
 class Citation(BaseModel):
@@ -93,7 +93,7 @@ def observed(turn_numbers: Collection[int], most: int) -> type[Observed]:
 
 def reflected(numbers: Collection[int], criteria: list[Any], most: int) -> type[Reflected]:
     number = _one_of(numbers)
-    premises = (list[number], _list(MOST_PREMISES))  # type: ignore[valid-type]
+    premises = (list[number], _list(MAX_PREMISES))  # type: ignore[valid-type]
     sentences = _list_of(Sentence, based_on=premises)
     criterion = (str, Field(json_schema_extra={"enum": criteria} if criteria else None))
     evidence = _list_of(Evidence, based_on=premises, criterion=criterion)

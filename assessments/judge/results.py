@@ -18,8 +18,8 @@ ADVISORY = (
     "Advisory: a model's opinion of the code alone. It ran nothing, it can be wrong, and it "
     "changes nobody's state. People decide."
 )
-FEWEST_SCORED = 3
-MOST_QUESTIONS = 5
+MIN_SCORED = 3
+MAX_QUESTIONS = 5
 
 _SOLUTION = re.compile(r"\bSolution (\d{1,9})\b")
 
@@ -64,7 +64,7 @@ def scorecard_agreement(standings: Standings) -> ScorecardAgreement:
     )
     means = cards.values_list("enrollment").annotate(mean=Avg("score"))
     scores = {str(pk): mean for pk, mean in means if str(pk) in strengths}
-    if len(scores) < FEWEST_SCORED:
+    if len(scores) < MIN_SCORED:
         return ScorecardAgreement(scores, None)
     judged = [strengths[key] for key in scores]
     return ScorecardAgreement(scores, rank_correlation(judged, list(scores.values())))
@@ -79,7 +79,7 @@ def interview_questions(standings: Standings) -> dict[int, list[str]]:
         for step in steps:
             asked = questions[first if step["patch"] == "A" else second]
             question = step["question"].strip()
-            if question and question not in asked and len(asked) < MOST_QUESTIONS:
+            if question and question not in asked and len(asked) < MAX_QUESTIONS:
                 asked.append(question)
     return dict(questions)
 

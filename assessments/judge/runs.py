@@ -32,8 +32,8 @@ OVERHEAD_CHARS = 4_000
 REPLY_TOKENS = 1_000
 # Room for tool calls and retries, which the estimate leaves out.
 DEFAULT_CAP_FACTOR = 3
-SMALLEST_DEFAULT_CAP_MICROS = 1_000_000
-SMALLEST_DEFAULT_CAP_TOKENS = 500_000
+MIN_DEFAULT_CAP_MICROS = 1_000_000
+MIN_DEFAULT_CAP_TOKENS = 500_000
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Estimate:
 
     @property
     def default_cap_micros(self) -> int:
-        return max(DEFAULT_CAP_FACTOR * (self.micros or 0), SMALLEST_DEFAULT_CAP_MICROS)
+        return max(DEFAULT_CAP_FACTOR * (self.micros or 0), MIN_DEFAULT_CAP_MICROS)
 
     @property
     def default_cap_tokens(self) -> int:
-        return max(DEFAULT_CAP_FACTOR * self.tokens, SMALLEST_DEFAULT_CAP_TOKENS)
+        return max(DEFAULT_CAP_FACTOR * self.tokens, MIN_DEFAULT_CAP_TOKENS)
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from pygments.token import STANDARD_TYPES
 from pygments.util import ClassNotFound
 
 # Past these sizes text is shown plain, since lexers and parsers can be slow on crafted input.
-LONGEST_HIGHLIGHTED = 100_000
-LONGEST_HIGHLIGHTED_LINE = 1000
-LONGEST_MARKDOWN = 200_000
+MAX_HIGHLIGHTED_CHARS = 100_000
+MAX_HIGHLIGHTED_LINE_CHARS = 1000
+MAX_MARKDOWN_CHARS = 200_000
 
 
 def render_markdown(text: str, *, typed: bool = False) -> SafeString:
     """People paste code without fences, so `typed` text keeps indentation and backslashes."""
-    if len(text) > LONGEST_MARKDOWN:
+    if len(text) > MAX_MARKDOWN_CHARS:
         return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')
     return SafeString((_typed if typed else _markdown).render(text))
 
@@ -36,8 +36,8 @@ def highlight_lines(lines: Sequence[str], path: str) -> list[SafeString]:
 
 def _highlight(lines: Sequence[str], lexer: Lexer | None) -> list[SafeString]:
     source = "\n".join(lines)
-    too_long = len(source) > LONGEST_HIGHLIGHTED or any(
-        len(line) > LONGEST_HIGHLIGHTED_LINE for line in lines
+    too_long = len(source) > MAX_HIGHLIGHTED_CHARS or any(
+        len(line) > MAX_HIGHLIGHTED_LINE_CHARS for line in lines
     )
     if lexer is None or too_long:
         return [escape(line) for line in lines]

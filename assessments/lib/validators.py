@@ -6,9 +6,9 @@ from decimal import Decimal
 import httpx
 from django.core.exceptions import ValidationError
 
-LARGEST_DOLLARS = 1_000_000_000
-MOST_MODELS = 200
-LONGEST_MODEL_NAME = 200
+MAX_DOLLARS = 1_000_000_000
+MAX_MODELS = 200
+MAX_MODEL_NAME_CHARS = 200
 
 
 def to_micros(dollars: Decimal) -> int:
@@ -41,12 +41,10 @@ def check_api_key(key: str) -> None:
 
 
 def check_model_names(names: Sequence[str]) -> None:
-    if len(names) > MOST_MODELS:
-        raise ValidationError(
-            f"List at most {MOST_MODELS} models. A glob such as gpt-* takes many."
-        )
+    if len(names) > MAX_MODELS:
+        raise ValidationError(f"List at most {MAX_MODELS} models. A glob such as gpt-* takes many.")
     for name in names:
-        if not name or len(name) > LONGEST_MODEL_NAME or not name.isprintable():
+        if not name or len(name) > MAX_MODEL_NAME_CHARS or not name.isprintable():
             raise ValidationError(f"{name[:80]!r} is not a model's name or a glob.")
 
 

@@ -8,10 +8,10 @@ from assessments.models.rubric import default_rubric
 from assessments.models.staff import User
 from proxy.models import Upstream
 
-LONGEST_MINUTES = 60 * 24 * 365
+MAX_MINUTES = 60 * 24 * 365
 COUNT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(1_000_000_000)]
-LARGEST_AMOUNT = 10**15
-AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(LARGEST_AMOUNT)]
+MAX_AMOUNT = 10**15
+AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(MAX_AMOUNT)]
 
 
 def any_model() -> list[str]:
@@ -34,7 +34,7 @@ class Assessment(models.Model):
         default=14, validators=[MinValueValidator(1), MaxValueValidator(3650)]
     )
     duration_minutes = models.PositiveIntegerField(
-        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(LONGEST_MINUTES)]
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_MINUTES)]
     )
     allow_unrecorded = models.BooleanField(default=True)
 

@@ -41,8 +41,8 @@ class AssistantSettings(models.Model):
     context_tokens = models.PositiveIntegerField(
         default=ModelRole.DEFAULT_CONTEXT_TOKENS,
         validators=[
-            MinValueValidator(ModelRole.SMALLEST_CONTEXT_TOKENS),
-            MaxValueValidator(ModelRole.LARGEST_CONTEXT_TOKENS),
+            MinValueValidator(ModelRole.MIN_CONTEXT_TOKENS),
+            MaxValueValidator(ModelRole.MAX_CONTEXT_TOKENS),
         ],
     )
     # Each of these is for one candidate. Tokens cap a model with no known price.

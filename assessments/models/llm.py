@@ -21,9 +21,9 @@ class Role(models.TextChoices):
 class ModelRole(models.Model):
     """The model that does one of Hermes's own jobs. Without a row, that job is off."""
 
-    SMALLEST_CONTEXT_TOKENS = 4000
+    MIN_CONTEXT_TOKENS = 4000
     DEFAULT_CONTEXT_TOKENS = 32_000
-    LARGEST_CONTEXT_TOKENS = 2_000_000
+    MAX_CONTEXT_TOKENS = 2_000_000
 
     role = models.CharField(max_length=20, choices=Role, primary_key=True)
     upstream = models.ForeignKey(Upstream, models.PROTECT, related_name="model_roles")
@@ -31,8 +31,8 @@ class ModelRole(models.Model):
     context_tokens = models.PositiveIntegerField(
         default=DEFAULT_CONTEXT_TOKENS,
         validators=[
-            MinValueValidator(SMALLEST_CONTEXT_TOKENS),
-            MaxValueValidator(LARGEST_CONTEXT_TOKENS),
+            MinValueValidator(MIN_CONTEXT_TOKENS),
+            MaxValueValidator(MAX_CONTEXT_TOKENS),
         ],
     )
 

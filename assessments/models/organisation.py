@@ -1,8 +1,8 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-LONGEST_PERIOD_DAYS = 36_500
-PERIOD_VALIDATORS = [MinValueValidator(0), MaxValueValidator(LONGEST_PERIOD_DAYS)]
+MAX_PERIOD_DAYS = 36_500
+PERIOD_VALIDATORS = [MinValueValidator(0), MaxValueValidator(MAX_PERIOD_DAYS)]
 
 
 class Organisation(models.Model):

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment
 
-LONGEST_NOTE = 2000
+MAX_NOTE_CHARS = 2000
 
 
 class CandidateNote(models.Model):
@@ -12,7 +12,7 @@ class CandidateNote(models.Model):
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, related_name="candidate_notes")
     # No foreign key, so that the note survives a rebuild of the transcript.
     turn_id = models.UUIDField()
-    text = models.TextField(max_length=LONGEST_NOTE)
+    text = models.TextField(max_length=MAX_NOTE_CHARS)
     written_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

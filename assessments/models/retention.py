@@ -6,7 +6,7 @@ from django.utils import timezone
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 
-LONGEST_REQUEST = 5000
+MAX_REQUEST_CHARS = 5000
 
 
 class Scope(models.TextChoices):
@@ -26,12 +26,12 @@ class RightsRequest(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, related_name="rights_requests")
     kind = models.CharField(max_length=20, choices=Kind)
-    text = models.TextField(blank=True, max_length=LONGEST_REQUEST)
+    text = models.TextField(blank=True, max_length=MAX_REQUEST_CHARS)
     # Shown to nobody, and kept only until the passage has been removed.
     passage_encrypted = models.TextField(blank=True, editable=False)
     asked_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField()
-    answer = models.TextField(blank=True, max_length=LONGEST_REQUEST)
+    answer = models.TextField(blank=True, max_length=MAX_REQUEST_CHARS)
     answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     answered_at = models.DateTimeField(null=True, db_index=True)
 

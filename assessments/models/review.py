@@ -6,7 +6,7 @@ from django.utils import timezone
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 
-LONGEST_REMARK = 5000
+MAX_REMARK_CHARS = 5000
 
 
 class Level(models.TextChoices):
@@ -25,7 +25,7 @@ class Scorecard(models.Model):
     ratings = models.JSONField(default=dict)
     # The rubric that was rated against, since the assessment's may be edited later.
     rubric = models.JSONField(default=list)
-    note = models.TextField(blank=True, max_length=LONGEST_REMARK)
+    note = models.TextField(blank=True, max_length=MAX_REMARK_CHARS)
     # The mean of what was observed, from 1 (weak) to 3 (strong). Null in a draft.
     score = models.FloatField(null=True)
     submitted_at = models.DateTimeField(null=True)
@@ -49,7 +49,7 @@ class Comment(models.Model):
     # No foreign key, so that the comment survives a rebuild of the transcript.
     turn_id = models.UUIDField()
     author = models.ForeignKey(User, models.PROTECT, related_name="comments")
-    text = models.TextField(max_length=LONGEST_REMARK)
+    text = models.TextField(max_length=MAX_REMARK_CHARS)
     written_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
-from assessments.models.portal import LONGEST_NOTE, CandidateNote
+from assessments.models.portal import MAX_NOTE_CHARS, CandidateNote
 from assessments.models.turn import Turn
 from assessments.portal.auth import Visit, by_link
 from assessments.transcript.clock import Clock
@@ -53,7 +53,7 @@ def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse
         "shown": blocks(turns, Clock.of(enrollment), cut=False)[0].items[0],
         "note": note,
         "is_saved": saved is not None,
-        "longest_note": LONGEST_NOTE,
+        "longest_note": MAX_NOTE_CHARS,
         "back_url": _place_of(turn, visit),
     }
     return visit.render(request, "portal/turn.html", context, status)

@@ -32,8 +32,14 @@ HELD = "A legal hold blocks erasure. An admin has to lift it first."
 
 # All that is left of the enrollment. Every other column is emptied.
 KEPT_COLUMNS = {
-    *("id", "assessment", "account", "state"),
-    *("invited_at", "invitation_expires_at", "content_erased_at", "erased_at"),
+    "id",
+    "assessment",
+    "account",
+    "state",
+    "invited_at",
+    "invitation_expires_at",
+    "content_erased_at",
+    "erased_at",
 }
 
 

@@ -15,11 +15,33 @@ from proxy.models import Exchange, SetAsideEntry
 PAGE = 200
 
 _CANDIDATE = (
-    *("id", "name", "email", "state", "recorded", "invited_at", "invitation_expires_at"),
-    *("consented_at", "started_at", "deadline", "extra_minutes", "submitted_at", "declined_at"),
-    *("withdrawn_at", "expired_at", "revoked_at", "restricted_at", "content_erased_at"),
-    *("decision", "decision_note", "decided_on", "legal_hold"),
-    *("budget_micros", "budget_tokens", "requests_per_minute", "max_concurrent", "allowed_models"),
+    "id",
+    "name",
+    "email",
+    "state",
+    "recorded",
+    "invited_at",
+    "invitation_expires_at",
+    "consented_at",
+    "started_at",
+    "deadline",
+    "extra_minutes",
+    "submitted_at",
+    "declined_at",
+    "withdrawn_at",
+    "expired_at",
+    "revoked_at",
+    "restricted_at",
+    "content_erased_at",
+    "decision",
+    "decision_note",
+    "decided_on",
+    "legal_hold",
+    "budget_micros",
+    "budget_tokens",
+    "requests_per_minute",
+    "max_concurrent",
+    "allowed_models",
 )
 
 
@@ -32,7 +54,13 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
     ]
     numbers = {id_: n for n, (id_,) in enumerate(dict.fromkeys(people), 1)}
     scorecards = enrollment.scorecards.values(
-        *("reviewer", "submitted_at", "revised_at", "score", "note", "ratings", "rubric")
+        "reviewer",
+        "submitted_at",
+        "revised_at",
+        "score",
+        "note",
+        "ratings",
+        "rubric",
     )
     comments = enrollment.comments.values("author", "written_at", "turn_id", "text")
     submissions = enrollment.submissions.values("version", "submitted_at", "late", "reflection")

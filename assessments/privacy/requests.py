@@ -14,7 +14,7 @@ from assessments.enrollment.accounts import sync_account
 from assessments.lib.errors import Conflict, Refused
 from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
-from assessments.models.retention import LONGEST_REQUEST, ErasureReceipt, RightsRequest, Scope
+from assessments.models.retention import MAX_REQUEST_CHARS, ErasureReceipt, RightsRequest, Scope
 from assessments.outbox import mail
 from assessments.privacy import erasure
 from assessments.privacy.erasure_dates import erasure_dates
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 Kind = RightsRequest.Kind
 # The shortest month, so that "within one month" always holds.
 TIME_TO_ANSWER = timedelta(days=28)
-MOST_REQUESTS = 50
+MAX_REQUESTS = 50
 ANSWERED_BY_PEOPLE = (Kind.CORRECTION, Kind.REVIEW)
 
 
@@ -127,8 +127,8 @@ def _file(
     enrollment.lock_and_reload()
     if enrollment.state == State.ERASED:
         raise Conflict("Everything has been erased already.")
-    if kind != Kind.ERASURE and enrollment.rights_requests.count() >= MOST_REQUESTS:
-        raise Refused(f"This page takes {MOST_REQUESTS} requests. Write to the hiring team.")
+    if kind != Kind.ERASURE and enrollment.rights_requests.count() >= MAX_REQUESTS:
+        raise Refused(f"This page takes {MAX_REQUESTS} requests. Write to the hiring team.")
     due_at = timezone.now() + TIME_TO_ANSWER
     request = enrollment.rights_requests.create(kind=kind, due_at=due_at, **fields)
     audit.record(actor, "request_made", enrollment, kind)
@@ -141,6 +141,6 @@ def _file(
 
 def _checked(text: str, called: str) -> str:
     text = storable(text).replace("\r\n", "\n").strip()
-    if not 0 < len(text) <= LONGEST_REQUEST:
-        raise Refused(f"The {called} must have from 1 to {LONGEST_REQUEST:,} characters.")
+    if not 0 < len(text) <= MAX_REQUEST_CHARS:
+        raise Refused(f"The {called} must have from 1 to {MAX_REQUEST_CHARS:,} characters.")
     return text

@@ -134,10 +134,27 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
         each["enrollment"]: each for each in turns.annotate(**TURN_COUNTS).order_by()
     }
     yield [
-        *("Id", "Candidate", "Email", "State", "Started", "Submitted", "Minutes taken"),
-        *("Scorecards", "Score", "Spread", "Disputed", *criteria),
-        *("Decision", "Decided by", "Decided on"),
-        *("Active minutes", "Prompts", "Edits", "Test runs", "Cost (USD)", "Tools"),
+        "Id",
+        "Candidate",
+        "Email",
+        "State",
+        "Started",
+        "Submitted",
+        "Minutes taken",
+        "Scorecards",
+        "Score",
+        "Spread",
+        "Disputed",
+        *criteria,
+        "Decision",
+        "Decided by",
+        "Decided on",
+        "Active minutes",
+        "Prompts",
+        "Edits",
+        "Test runs",
+        "Cost (USD)",
+        "Tools",
     ]
     for row in rows:
         enrollment = row.enrollment

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from assessments import access, audit
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
-from assessments.models.review import LONGEST_REMARK, Comment
+from assessments.models.review import MAX_REMARK_CHARS, Comment
 from assessments.models.staff import User
 from proxy.protocols.values import is_storable
 
@@ -43,8 +43,8 @@ def delete_comment(comment: Comment, actor: audit.Actor) -> None:
 
 def clean_remark(text: str, called: str) -> str:
     text = text.replace("\r\n", "\n").strip()
-    if len(text) > LONGEST_REMARK:
-        raise Refused(f"{called} can hold {LONGEST_REMARK:,} characters; this has {len(text):,}.")
+    if len(text) > MAX_REMARK_CHARS:
+        raise Refused(f"{called} can hold {MAX_REMARK_CHARS:,} characters; this has {len(text):,}.")
     if not is_storable(text):
         raise Refused(f"{called} cannot hold a NUL character or half of a surrogate pair.")
     return text

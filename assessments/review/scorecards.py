@@ -20,7 +20,7 @@ from assessments.review.comments import clean_remark
 
 # "Not observed" has no points: it counts neither for nor against.
 POINTS: dict[str, int] = {Level.WEAK: 1, Level.ADEQUATE: 2, Level.STRONG: 3}
-MOST_CITATIONS = 50
+MAX_CITATIONS = 50
 
 
 class Rating(TypedDict):
@@ -126,8 +126,8 @@ def _checked(
         if rating["level"] not in ("", *Level.values):
             raise Refused(f"{names[key]} must be rated one of: {', '.join(Level.values)}.")
         turns = list(dict.fromkeys(rating["turns"]))
-        if len(turns) > MOST_CITATIONS:
-            raise Refused(f"{names[key]} can cite {MOST_CITATIONS} turns at most.")
+        if len(turns) > MAX_CITATIONS:
+            raise Refused(f"{names[key]} can cite {MAX_CITATIONS} turns at most.")
         note = clean_remark(rating["note"], f"The note on {names[key]}")
         checked[key] = Rating(level=rating["level"], note=note, turns=turns)
     # A turn that a rebuild dropped must not block a later change to the scorecard.

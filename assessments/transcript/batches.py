@@ -11,9 +11,9 @@ from uuid import UUID
 from django.db import Error as DatabaseError
 
 from assessments.models.turn import Turn
-from assessments.transcript.drafts import Folded
+from assessments.transcript.drafts import DerivedTurns
 from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_request, is_overtaken
-from assessments.transcript.parts import Sent
+from assessments.transcript.parts import RecordedRequest
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
 from proxy.archive.handover import Parsed
@@ -28,8 +28,17 @@ MAX_LABEL_CHARS = 200
 UNREADABLE = "Unreadable exchange"
 # All that a batch reads of an exchange.
 EXCHANGE_FIELDS = (
-    *("protocol", "operation", "path", "request_headers", "tool", "started_at"),
-    *("outcome", "status", "error", "response_time_ms", "response_content_type"),
+    "protocol",
+    "operation",
+    "path",
+    "request_headers",
+    "tool",
+    "started_at",
+    "outcome",
+    "status",
+    "error",
+    "response_time_ms",
+    "response_content_type",
 )
 
 
@@ -58,8 +67,8 @@ class Batch:
                 return False
             self.state.cursor = place
             self.awaiting.add(exchange.id)
-            with self._folding(exchange, "request", exchange.started_at) as folded:
-                fold_request(self.state, folded, self._sent(exchange))
+            with self._folding(exchange, "request", exchange.started_at) as derived:
+                fold_request(self.state, derived, self._sent(exchange))
         if exchange.outcome != Exchange.Outcome.PENDING:
             if exchange.id in self.state.asked and not self._take_reply(exchange):
                 return False
@@ -71,21 +80,21 @@ class Batch:
 
     def _take_reply(self, exchange: Exchange) -> bool:
         ended_at = exchange.started_at + timedelta(milliseconds=exchange.response_time_ms or 0)
-        with self._folding(exchange, "response", ended_at) as folded:
+        with self._folding(exchange, "response", ended_at) as derived:
             reply = self._reply(exchange)
             is_latest = self.state.cursor == (exchange.started_at, exchange.id)
             if not is_latest and is_overtaken(self.state, exchange.id, reply):
                 return False
             client_left = exchange.outcome == Exchange.Outcome.CLIENT_CLOSED
-            fold_reply(self.state, folded, reply, client_left)
+            fold_reply(self.state, derived, reply, client_left)
         return True
 
     @contextmanager
-    def _folding(self, exchange: Exchange, half: str, at: datetime) -> Iterator[Folded]:
+    def _folding(self, exchange: Exchange, half: str, at: datetime) -> Iterator[DerivedTurns]:
         """Whatever goes wrong with one body becomes a turn that says so, and blocks nothing."""
-        folded = Folded(exchange.id)
+        derived = DerivedTurns(exchange.id)
         try:
-            yield folded
+            yield derived
         except DatabaseError:
             raise
         except Exception as error:
@@ -93,11 +102,11 @@ class Batch:
             where = "".join(traceback.format_tb(error.__traceback__))
             logger.error("%s in the %s of %s\n%s", type(error).__name__, half, exchange, where)
             text = f"This {half} could not be read in full. See the raw exchange."
-            folded.add(f"unreadable {half}", "context", text, UNREADABLE)
-        self._keep(exchange, folded, at)
+            derived.add(f"unreadable {half}", "context", text, UNREADABLE)
+        self._keep(exchange, derived, at)
 
-    def _keep(self, exchange: Exchange, folded: Folded, at: datetime) -> None:
-        for draft in folded.drafts:
+    def _keep(self, exchange: Exchange, derived: DerivedTurns, at: datetime) -> None:
+        for draft in derived.drafts:
             values = {field.name: getattr(draft, field.name) for field in fields(draft)}
             values.update(
                 text=storable(draft.text),
@@ -113,7 +122,7 @@ class Batch:
                 parser_version=PARSER_VERSION,
                 **values,
             )
-        for turn_id, values in folded.amendments.items():
+        for turn_id, values in derived.amendments.items():
             if turn := self.turns.get(turn_id):
                 for name, value in values.items():
                     setattr(turn, name, value)
@@ -124,13 +133,13 @@ class Batch:
     def _stored_id(self, turn_id: UUID | None) -> UUID | None:
         return turn_id and self.state.kept_ids.get(turn_id, turn_id)
 
-    def _sent(self, exchange: Exchange) -> Sent:
+    def _sent(self, exchange: Exchange) -> RecordedRequest:
         request = self.parsed.get((exchange.id, "request"))
         if not isinstance(request, Request):
             body = self.bodies.read(exchange, "request")
             request = read_request(exchange.protocol, body, exchange.path)
         path = exchange.path.partition("?")[0]
-        return Sent(request, exchange.request_headers, exchange.tool, path)
+        return RecordedRequest(request, exchange.request_headers, exchange.tool, path)
 
     def _reply(self, exchange: Exchange) -> Reply:
         if exchange.status != 200:

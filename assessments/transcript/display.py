@@ -42,8 +42,8 @@ _FOLDED: dict[str, tuple[str, str]] = {
     Kind.SIDE_CALL: ("1 side call", "{} side calls"),
 }
 # How much of a turn is shown before the reader asks for the rest.
-LONGEST_OPEN = 6000
-LONGEST_FOLDED = 1500
+MAX_OPEN_CHARS = 6000
+MAX_FOLDED_CHARS = 1500
 # A name that the cut would split must be whole when it is masked.
 MASK_MARGIN = 400
 TALL_LINES = 18
@@ -192,7 +192,7 @@ def blocks(
     written = _paths_edited_in_answers(turns) if cut else {}
     for turn in turns:
         text = without_edits(turn.text, written[turn.id]) if turn.id in written else turn.text
-        limit = (LONGEST_FOLDED if _is_folded(turn) else LONGEST_OPEN) if cut else len(text)
+        limit = (MAX_FOLDED_CHARS if _is_folded(turn) else MAX_OPEN_CHARS) if cut else len(text)
         shown = by_id[turn.id] = Shown(
             turn,
             time=clock(turn.at),

@@ -32,7 +32,7 @@ class Draft:
 
 
 @dataclass(slots=True)
-class Folded:
+class DerivedTurns:
     """The turns of one half of an exchange, request or reply."""
 
     exchange_id: UUID

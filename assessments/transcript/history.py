@@ -10,31 +10,31 @@ from collections import defaultdict, deque
 from dataclasses import replace
 from itertools import groupby
 
-from assessments.coding_tools.parser import Habits
+from assessments.coding_tools.parser import ToolParser
 from assessments.transcript.actions import Answer
-from assessments.transcript.drafts import CORRECTION, EDITED, INTERRUPTION, Draft, Folded
+from assessments.transcript.drafts import CORRECTION, EDITED, INTERRUPTION, DerivedTurns, Draft
 from assessments.transcript.outcomes import read_outputs, tests_verdict, without_colour
-from assessments.transcript.parts import Piece, digest
+from assessments.transcript.parts import MessagePart, digest
 from assessments.transcript.paths import stated_root
 from assessments.transcript.proposals import Proposals
 from assessments.transcript.shell import runs_tests
-from assessments.transcript.state import Asked, State
+from assessments.transcript.state import PendingRequest, State
 from assessments.transcript.verdicts import joined
 
 FROM_MODEL = ("answer", "call")
 CHAINED = (*FROM_MODEL, "prompt", "local_command", "summary")
 
 
-def advance(chain: str, piece: Piece) -> str:
+def advance(chain: str, piece: MessagePart) -> str:
     """Results stay out of the chain, because tools blank old ones to save tokens."""
     if piece.kind not in CHAINED:
         return chain
     return digest(chain, piece.call_key if piece.kind == "call" else piece.content_key)
 
 
-def link_results(pieces: list[Piece]) -> None:
+def link_results(pieces: list[MessagePart]) -> None:
     """Tell each result its call: by id, or where there is none by name and order."""
-    calls: dict[str, deque[Piece]] = defaultdict(deque)
+    calls: dict[str, deque[MessagePart]] = defaultdict(deque)
     for piece in pieces:
         if piece.kind == "call":
             calls[piece.call_id or piece.name].append(piece)
@@ -45,23 +45,23 @@ def link_results(pieces: list[Piece]) -> None:
             piece.answers = piece.call_key
 
 
-def tail_start(pieces: list[Piece], kinds: tuple[str, ...] = (*FROM_MODEL, "summary")) -> int:
+def tail_start(pieces: list[MessagePart], kinds: tuple[str, ...] = (*FROM_MODEL, "summary")) -> int:
     return max((index + 1 for index, piece in enumerate(pieces) if piece.kind in kinds), default=0)
 
 
-def resolve_call(state: State, result: Piece) -> None:
+def resolve_call(state: State, result: MessagePart) -> None:
     """Gemini's calls have no id until the tool gives them one, so they wait under their content."""
     call = result.call
     if call and result.answers not in state.waiting and call.content_key in state.waiting:
         result.answers = call.content_key
 
 
-def shown_early(typed: Piece) -> str:
+def shown_early(typed: MessagePart) -> str:
     """Marks what a side call has shown, in case the conversation goes on to send it too."""
     return digest("early", typed.content_key)
 
 
-def note_compaction(state: State, conversation: int, reply: list[Piece]) -> None:
+def note_compaction(state: State, conversation: int, reply: list[MessagePart]) -> None:
     """Count summaries that repeat an earlier one, as a provider's sealed ones always do."""
     summary = digest(
         "summary", *(piece.content_key for piece in reply if piece.kind != "reasoning")
@@ -76,19 +76,19 @@ def _repeated_summaries(conversation: int) -> str:
     return digest("repeated summaries", str(conversation))
 
 
-def add_typed(state: State, folded: Folded, piece: Piece) -> Draft:
+def add_typed(state: State, derived: DerivedTurns, piece: MessagePart) -> Draft:
     if piece.kind == "interruption":
-        draft = folded.add(piece.position, "context", piece.text, "Interruption")
-        if folded.conversation not in state.stopped:
+        draft = derived.add(piece.position, "context", piece.text, "Interruption")
+        if derived.conversation not in state.stopped:
             draft.signal = INTERRUPTION
-        state.stopped.add(folded.conversation)
+        state.stopped.add(derived.conversation)
         return draft
-    draft = folded.add(piece.position, piece.kind, piece.text, piece.label)
+    draft = derived.add(piece.position, piece.kind, piece.text, piece.label)
     if piece.correction:
         draft.signal = CORRECTION
     if piece.output is not None:
         printed = joined(read_outputs(piece.output))
-        output = folded.add(f"{piece.position}.output", "tool_result", printed.text)
+        output = derived.add(f"{piece.position}.output", "tool_result", printed.text)
         output.call_turn_id = draft.id
         draft.applied = True
         if runs_tests(piece.text.removeprefix("/run ").removeprefix("!")):
@@ -100,9 +100,11 @@ def add_typed(state: State, folded: Folded, piece: Piece) -> Draft:
 class Walk:
     """One pass over a request's pieces, adding a turn for each that is new."""
 
-    def __init__(self, state: State, habits: Habits, folded: Folded, asked: Asked) -> None:
-        self.state, self.folded, self.asked = state, folded, asked
-        self.proposals = Proposals(state, habits, folded)
+    def __init__(
+        self, state: State, parser: ToolParser, derived: DerivedTurns, asked: PendingRequest
+    ) -> None:
+        self.state, self.derived, self.asked = state, derived, asked
+        self.proposals = Proposals(state, parser, derived)
         self.chain = asked.chain
         self.result_keys: list[str] = []
         self.new_context = False
@@ -111,7 +113,7 @@ class Walk:
     def key(self) -> str:
         return digest("request", self.chain, *self.result_keys)
 
-    def run(self, pieces: list[Piece], may_be_edit: bool) -> None:
+    def run(self, pieces: list[MessagePart], may_be_edit: bool) -> None:
         pieces = self._as_replied(pieces)
         self._tell_summaries_apart(pieces)
         tail = tail_start(pieces)
@@ -130,14 +132,14 @@ class Walk:
             elif index >= tail and piece.kind != "reasoning":
                 self._typed_now(piece, chain, may_be_edit, mid_turn)
             elif piece.kind != "reasoning" and self._first_time(piece.content_key):
-                add_typed(self.state, self.folded, piece).unseen = index < answered
+                add_typed(self.state, self.derived, piece).unseen = index < answered
             self.chain = chain
         self.asked.chain, self.asked.key = self.chain, self.key
-        self.state.project_roots.setdefault(self.folded.conversation, "")
+        self.state.project_roots.setdefault(self.derived.conversation, "")
 
-    def _as_replied(self, pieces: list[Piece]) -> list[Piece]:
+    def _as_replied(self, pieces: list[MessagePart]) -> list[MessagePart]:
         """Undo what clients do to the model's words: store each chunk apart, or begin for it."""
-        whole: list[Piece] = []
+        whole: list[MessagePart] = []
         for is_answer, group in groupby(pieces, lambda piece: piece.kind == "answer"):
             run = list(group)
             if is_answer and len(run) > 1:
@@ -148,37 +150,37 @@ class Walk:
             whole[-1] = replace(whole[-1], kind="context", label="Start of the answer")
         return whole
 
-    def _tell_summaries_apart(self, pieces: list[Piece]) -> None:
-        repeats = self.state.marks.get(_repeated_summaries(self.folded.conversation))
+    def _tell_summaries_apart(self, pieces: list[MessagePart]) -> None:
+        repeats = self.state.marks.get(_repeated_summaries(self.derived.conversation))
         for piece in pieces if repeats else ():
             if piece.kind == "summary":
                 piece.content_key = digest(piece.content_key, str(repeats))
 
-    def _calls_for_more(self, result: Piece) -> bool:
+    def _calls_for_more(self, result: MessagePart) -> bool:
         """Whether the model would have gone on from this result, had the person not typed."""
-        actions = self.proposals.habits.call_actions(result.call) if result.call else []
+        actions = self.proposals.parser.call_actions(result.call) if result.call else []
         return bool(result.answers) and not any(isinstance(act, Answer) for act in actions)
 
     def _first_time(self, key: str) -> bool:
         if key in self.state.marks:
             return False
-        self.state.marks[key] = self.folded.conversation
+        self.state.marks[key] = self.derived.conversation
         return True
 
-    def _context(self, piece: Piece) -> None:
+    def _context(self, piece: MessagePart) -> None:
         roots = self.state.project_roots
         is_new = self._first_time(piece.content_key)
-        known = roots.get(self.folded.conversation)
+        known = roots.get(self.derived.conversation)
         if (known is None or (is_new and not known)) and (root := stated_root(piece.text)):
-            roots[self.folded.conversation] = root
+            roots[self.derived.conversation] = root
         if is_new:
             self.new_context = True
             if piece.typed:
-                self.folded.add(f"{piece.position}.typed", "local_command", piece.typed)
+                self.derived.add(f"{piece.position}.typed", "local_command", piece.typed)
             label = "Summary of the conversation so far" if piece.kind == "summary" else piece.label
-            self.folded.add(piece.position, "context", without_colour(piece.text), label)
+            self.derived.add(piece.position, "context", without_colour(piece.text), label)
 
-    def _from_model(self, piece: Piece) -> None:
+    def _from_model(self, piece: MessagePart) -> None:
         marks = self.state.marks
         if piece.kind == "call" and piece.call_key in marks:
             return
@@ -186,14 +188,14 @@ class Walk:
         if not self._first_time(piece.content_key) or digest("cut", self.chain) in marks:
             return
         if piece.kind == "call":
-            marks[piece.call_key] = self.folded.conversation
+            marks[piece.call_key] = self.derived.conversation
             drafts = self.proposals.add_call(piece)
         else:
             drafts = self.proposals.add_answer(piece, self.asked.text_notation)
         for draft in drafts:
             draft.unseen = True
 
-    def _result(self, piece: Piece, in_tail: bool) -> None:
+    def _result(self, piece: MessagePart, in_tail: bool) -> None:
         answers = piece.answers or piece.content_key
         is_new = self._first_time(digest("result", answers))
         if in_tail or is_new:
@@ -204,18 +206,18 @@ class Walk:
             self.result_keys.append(key)
             is_new = self._first_time(key) and (is_new or bool(awaited) or not piece.call_id)
         if is_new and (draft := self.proposals.settle(piece)):
-            latest = self.folded.drafts[-50:]
+            latest = self.derived.drafts[-50:]
             draft.unseen = any(d.unseen and d.id == draft.call_turn_id for d in latest)
 
-    def _typed_now(self, piece: Piece, chain: str, may_be_edit: bool, mid_turn: bool) -> None:
-        conversation = self.folded.conversation
+    def _typed_now(self, piece: MessagePart, chain: str, may_be_edit: bool, mid_turn: bool) -> None:
+        conversation = self.derived.conversation
         key = piece.content_key
         self._first_time(key)
         is_new = self._first_time(digest("typed", chain, key))
         is_new = not self.state.marks.pop(shown_early(piece), None) and is_new
         if piece.kind != "prompt":
             if is_new:
-                add_typed(self.state, self.folded, piece)
+                add_typed(self.state, self.derived, piece)
             return
         # A tool that is told its history is too long shortens it and sends the prompt again.
         failed_here = self.state.unanswered_prompts.get(key) == conversation
@@ -225,7 +227,7 @@ class Walk:
         answered = digest("answered", digest("request", chain))
         asked_anew = self.new_context and answered in self.state.marks
         if asked_anew or (is_new and not resent):
-            draft = add_typed(self.state, self.folded, piece)
+            draft = add_typed(self.state, self.derived, piece)
             if piece.label:
                 return  # An aside or an answer to the model: neither steers nor replaces.
             replaces = not self._first_time(digest("followed", self.chain, *self.result_keys))

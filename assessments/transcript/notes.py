@@ -7,7 +7,7 @@ from assessments import audit
 from assessments.enrollment.standing import standing_of
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
-from assessments.models.portal import LONGEST_NOTE
+from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.models.turn import Turn
 from proxy.protocols.values import storable
 
@@ -16,8 +16,8 @@ from proxy.protocols.values import storable
 def set_note(turn: Turn, text: str) -> None:
     """Replaces any earlier note on the turn. Blank text removes it."""
     text = storable(text).replace("\r\n", "\n").strip()
-    if len(text) > LONGEST_NOTE:
-        raise Refused(f"A note can be {LONGEST_NOTE:,} characters long. This is {len(text):,}.")
+    if len(text) > MAX_NOTE_CHARS:
+        raise Refused(f"A note can be {MAX_NOTE_CHARS:,} characters long. This is {len(text):,}.")
     # Locked, so that a note cannot land just after an erasure.
     enrollment = Enrollment.objects.select_for_update().get(pk=turn.enrollment_id)
     if not standing_of(enrollment).has_key:

@@ -1,4 +1,4 @@
-"""The parts of a request or reply, once a tool's habits have said who wrote each."""
+"""The parts of a request or reply, once a tool's parser has said who wrote each."""
 
 import json
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ PieceKind = Literal[
 
 
 @dataclass(frozen=True)
-class Sent:
+class RecordedRequest:
     """A request, and what is known of its sender. Header names are in lower case."""
 
     request: Request
@@ -73,7 +73,7 @@ class Sent:
 
 
 @dataclass(eq=False)
-class Piece:
+class MessagePart:
     kind: PieceKind
     text: str = ""
     label: str = ""
@@ -125,8 +125,8 @@ HOUSEKEEPING = "Housekeeping"
 ADDED = "Added by the tool"
 
 
-def context(text: str, label: str = ADDED) -> Piece:
-    return Piece("context", text, label=label)
+def context(text: str, label: str = ADDED) -> MessagePart:
+    return MessagePart("context", text, label=label)
 
 
 def _unspaced(text: str) -> str:

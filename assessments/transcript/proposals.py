@@ -2,12 +2,12 @@
 
 import json
 
-from assessments.coding_tools.parser import Habits
+from assessments.coding_tools.parser import ToolParser
 from assessments.transcript.actions import Action, Answer, Command, delegated_prompts
-from assessments.transcript.drafts import INTERRUPTION, REFUSAL, Draft, Folded
+from assessments.transcript.drafts import INTERRUPTION, REFUSAL, DerivedTurns, Draft
 from assessments.transcript.edits import Edit
 from assessments.transcript.outcomes import read_outputs
-from assessments.transcript.parts import Piece, digest
+from assessments.transcript.parts import MessagePart, digest
 from assessments.transcript.paths import project_path
 from assessments.transcript.shell import runs_tests
 from assessments.transcript.state import Proposal, State
@@ -15,12 +15,14 @@ from assessments.transcript.verdicts import joined, stopped_by_person, verdicts
 
 
 class Proposals:
-    def __init__(self, state: State, habits: Habits, folded: Folded) -> None:
-        self.state, self.habits, self.folded = state, habits, folded
+    def __init__(self, state: State, parser: ToolParser, derived: DerivedTurns) -> None:
+        self.state, self.parser, self.derived = state, parser, derived
 
-    def add_answer(self, answer: Piece, notation: str, edits_only: bool = False) -> list[Draft]:
-        drafts = [] if edits_only else [self.folded.add(answer.position, "answer", answer.text)]
-        actions = self.habits.text_actions(answer.text, notation) if notation else []
+    def add_answer(
+        self, answer: MessagePart, notation: str, edits_only: bool = False
+    ) -> list[Draft]:
+        drafts = [] if edits_only else [self.derived.add(answer.position, "answer", answer.text)]
+        actions = self.parser.text_actions(answer.text, notation) if notation else []
         drafts += self._add_actions(answer, actions, edits_only)
         if notation:
             self.state.waiting.pop(self._text_key(""), None)
@@ -31,27 +33,29 @@ class Proposals:
                 self.state.await_result(self._text_key(draft.text), [_proposal(draft)])
         return drafts
 
-    def add_call(self, call: Piece, edits_only: bool = False) -> list[Draft]:
-        drafts = self._add_actions(call, self.habits.call_actions(call), edits_only)
+    def add_call(self, call: MessagePart, edits_only: bool = False) -> list[Draft]:
+        drafts = self._add_actions(call, self.parser.call_actions(call), edits_only)
         if not drafts and not edits_only:
-            drafts = [self.folded.add(call.position, "tool_call", arguments_text(call), call.name)]
+            drafts = [self.derived.add(call.position, "tool_call", arguments_text(call), call.name)]
         if drafts:
             # Gemini gives no ids, so two equal calls in one reply share a key.
             twin = any(
                 waiting.turn_id == draft.id
                 for waiting in self.state.waiting.get(call.call_key, [])[:1]
-                for draft in self.folded.drafts[-50:]
+                for draft in self.derived.drafts[-50:]
             )
             earlier = self.state.waiting[call.call_key] if twin else []
             self.state.await_result(call.call_key, earlier + [_proposal(d) for d in drafts])
         for prompt in delegated_prompts(call.name, call.arguments):
-            self.state.marks[delegation_key(Piece("prompt", prompt))] = self.folded.conversation
+            self.state.marks[delegation_key(MessagePart("prompt", prompt))] = (
+                self.derived.conversation
+            )
         return drafts
 
-    def awaiting(self, result: Piece) -> list[Proposal]:
+    def awaiting(self, result: MessagePart) -> list[Proposal]:
         return self.state.waiting.get(result.answers or self._text_key(result.name), [])
 
-    def settle(self, result: Piece, as_turn: bool = True) -> Draft | None:
+    def settle(self, result: MessagePart, as_turn: bool = True) -> Draft | None:
         """Pass the result's verdict to the proposals that it answers."""
         proposals = self.awaiting(result)
         # Edits in a reply's text may be reported on twice: those that held, then those that failed.
@@ -60,26 +64,26 @@ class Proposals:
         outputs = read_outputs(result.text, result.is_error)
         whole = joined(outputs)
         call_turn_id = proposals[-1].turn_id if proposals else None
-        if result.call and (handle := self.habits.polled(result.call)):
+        if result.call and (handle := self.parser.polled(result.call)):
             proposals = self.state.waiting.pop(self._running_key(handle), proposals)
         stop = stopped_by_person(result, whole, proposals)
         if stop == REFUSAL:
             self._refuse(proposals)
         elif stop == INTERRUPTION:
-            if proposals and self.folded.conversation not in self.state.stopped:
-                self.folded.amend(proposals[-1].turn_id, signal=INTERRUPTION)
+            if proposals and self.derived.conversation not in self.state.stopped:
+                self.derived.amend(proposals[-1].turn_id, signal=INTERRUPTION)
         else:
-            judged = verdicts(self.habits, result, outputs, proposals)
+            judged = verdicts(self.parser, result, outputs, proposals)
             for proposal, verdict in zip(proposals, judged, strict=True):
                 if verdict:
-                    self.folded.amend(proposal.turn_id, signal="", **verdict)
-            if handle := self.habits.still_running(result):
+                    self.derived.amend(proposal.turn_id, signal="", **verdict)
+            if handle := self.parser.still_running(result):
                 self.state.await_result(self._running_key(handle), proposals)
         if not as_turn:
             return None
         if stop:
-            self.state.stopped.add(self.folded.conversation)
-        draft = self.folded.add(result.position, "tool_result", whole.text, result.name)
+            self.state.stopped.add(self.derived.conversation)
+        draft = self.derived.add(result.position, "tool_result", whole.text, result.name)
         draft.call_turn_id = call_turn_id
         return draft
 
@@ -93,42 +97,44 @@ class Proposals:
     def confirm_text_edits(self, paths: tuple[str, ...]) -> None:
         for proposal in self.state.waiting.get(self._text_key(""), []):
             if proposal.path in paths:
-                self.folded.amend(proposal.turn_id, applied=True)
+                self.derived.amend(proposal.turn_id, applied=True)
 
     def _refuse(self, proposals: list[Proposal]) -> None:
         for proposal in proposals:
-            self.folded.amend(proposal.turn_id, applied=False, signal=REFUSAL)
+            self.derived.amend(proposal.turn_id, applied=False, signal=REFUSAL)
 
-    def _add_actions(self, source: Piece, actions: list[Action], edits_only: bool) -> list[Draft]:
+    def _add_actions(
+        self, source: MessagePart, actions: list[Action], edits_only: bool
+    ) -> list[Draft]:
         drafts = []
         roots = self.state.project_roots
         for index, action in enumerate(actions):
             position = f"{source.position}.{index}"
             if isinstance(action, Edit):
-                draft = self.folded.add(position, "edit", action.diff, source.name)
-                draft.path = project_path(action.path, roots.get(self.folded.conversation, ""))
+                draft = self.derived.add(position, "edit", action.diff, source.name)
+                draft.path = project_path(action.path, roots.get(self.derived.conversation, ""))
             elif isinstance(action, Command) and not edits_only:
-                draft = self.folded.add(position, "command", action.line)
+                draft = self.derived.add(position, "command", action.line)
                 draft.is_test = runs_tests(action.line)
             elif isinstance(action, Answer) and not edits_only:
-                draft = self.folded.add(position, "answer", action.text)
+                draft = self.derived.add(position, "answer", action.text)
             else:
                 continue
             drafts.append(draft)
         return drafts
 
     def _running_key(self, handle: str) -> str:
-        return digest("running", str(self.folded.conversation), handle)
+        return digest("running", str(self.derived.conversation), handle)
 
     def _text_key(self, command: str) -> str:
-        return digest("in text", str(self.folded.conversation), command)
+        return digest("in text", str(self.derived.conversation), command)
 
 
-def delegation_key(prompt: Piece) -> str:
+def delegation_key(prompt: MessagePart) -> str:
     return digest("delegated", prompt.content_key)
 
 
-def arguments_text(call: Piece) -> str:
+def arguments_text(call: MessagePart) -> str:
     if call.arguments is None or isinstance(call.arguments, str):
         return call.arguments or ""
     return json.dumps(call.arguments, ensure_ascii=False)

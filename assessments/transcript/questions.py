@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from assessments.transcript.parts import Piece
+from assessments.transcript.parts import MessagePart
 from proxy.protocols.values import as_dict, as_list, as_text, dicts, load
 
 ANSWER = "Answer to a question"
@@ -14,7 +14,7 @@ _ANSWER_END = re.compile(r'"(?=, "|\. [A-Z]|\.?$| selected preview| user notes)'
 MAX_QUESTIONS = 10
 
 
-def with_typed_answers(pieces: list[Piece]) -> list[Piece]:
+def with_typed_answers(pieces: list[MessagePart]) -> list[MessagePart]:
     """Add a prompt after each result that holds the person's own words. A choice is not one."""
     found = []
     for piece in pieces:
@@ -33,7 +33,7 @@ def with_typed_answers(pieces: list[Piece]) -> list[Piece]:
             ]
             if typed:
                 position = f"{piece.position}.typed"
-                found.append(Piece("prompt", "\n".join(typed), ANSWER, position=position))
+                found.append(MessagePart("prompt", "\n".join(typed), ANSWER, position=position))
     return found
 
 

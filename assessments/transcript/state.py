@@ -61,10 +61,10 @@ class Proposal(msgspec.Struct, array_like=True):
     is_test: bool = False
 
 
-class Asked(msgspec.Struct, array_like=True):
+class PendingRequest(msgspec.Struct, array_like=True):
     """A request that has been folded and awaits its reply."""
 
-    habits: str
+    parser: str
     conversation: int
     chain: str = ""
     # The same for a request and its retry.
@@ -86,7 +86,7 @@ class State(msgspec.Struct):
     cursor: tuple[datetime, UUID] | None = None
     # Turns that a rebuild would have named otherwise, and the ids that they kept.
     kept_ids: dict[UUID, UUID] = {}
-    asked: dict[UUID, Asked] = {}
+    asked: dict[UUID, PendingRequest] = {}
     waiting: dict[str, list[Proposal]] = {}
     # The keys in `waiting` of each conversation's latest calls.
     latest_calls: dict[int, list[str]] = {}

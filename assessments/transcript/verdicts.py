@@ -1,6 +1,6 @@
 """What one result means for each of the proposals that it answers."""
 
-from assessments.coding_tools.parser import Habits
+from assessments.coding_tools.parser import ToolParser
 from assessments.transcript.drafts import INTERRUPTION, REFUSAL
 from assessments.transcript.outcomes import (
     Output,
@@ -10,7 +10,7 @@ from assessments.transcript.outcomes import (
     patch_failed,
     tests_verdict,
 )
-from assessments.transcript.parts import Piece
+from assessments.transcript.parts import MessagePart
 from assessments.transcript.state import Proposal
 
 # New values for the fields of a turn.
@@ -20,7 +20,7 @@ Verdict = dict[str, object]
 MAX_NOTICE_CHARS = 400
 
 
-def stopped_by_person(result: Piece, whole: Output, proposals: list[Proposal]) -> str:
+def stopped_by_person(result: MessagePart, whole: Output, proposals: list[Proposal]) -> str:
     """The signal for a refusal or an interruption, or an empty string."""
     kinds = {proposal.kind for proposal in proposals}
     acted = result.is_error or bool(kinds & {"edit", "command"})
@@ -33,11 +33,11 @@ def stopped_by_person(result: Piece, whole: Output, proposals: list[Proposal]) -
 
 
 def verdicts(
-    habits: Habits, result: Piece, outputs: list[Output], proposals: list[Proposal]
+    parser: ToolParser, result: MessagePart, outputs: list[Output], proposals: list[Proposal]
 ) -> list[Verdict]:
     """One for each proposal, in order."""
     whole = joined(outputs)
-    if done := habits.steps_done(result, proposals):
+    if done := parser.steps_done(result, proposals):
         return [{"applied": applied} for applied in done]
     commands = [proposal.turn_id for proposal in proposals if proposal.kind == "command"]
     own = {}
@@ -55,7 +55,7 @@ def verdicts(
         elif commands and proposal.turn_id not in own:
             found.append({"applied": _applied_beside_commands(result, whole)})
         else:
-            found.append({"applied": habits.edit_applied(output, proposal.path)})
+            found.append({"applied": parser.edit_applied(output, proposal.path)})
     return found
 
 
@@ -74,7 +74,7 @@ def _of_command(command: Proposal, output: Output) -> Verdict:
     return {"applied": True, "passed": passed, "label": tally}
 
 
-def _applied_beside_commands(result: Piece, whole: Output) -> bool | None:
+def _applied_beside_commands(result: MessagePart, whole: Output) -> bool | None:
     """The output is shared with a command, whose failure says nothing of the edit."""
     if never_ran(whole) or patch_failed(whole.text):
         return False

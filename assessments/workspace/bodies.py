@@ -10,10 +10,10 @@ from django.utils.safestring import SafeString
 from assessments.transcript.display import excerpt, show_removals
 from proxy.protocols.values import load, storable
 
-MOST_VALUES = 20_000
-MOST_CHARACTERS = 2_000_000
-LONGEST_STRING = 200_000
-DEEPEST = 24
+MAX_VALUES = 20_000
+MAX_CHARACTERS = 2_000_000
+MAX_STRING_CHARS = 200_000
+MAX_DEPTH = 24
 # Longer strings fold behind their opening.
 SHORT_STRING = 160
 LEFT_OUT = '<span class="soft">… the rest is too long to show here</span>'
@@ -34,14 +34,14 @@ def readable_value(value: dict[str, Any] | list[Any], mask: Callable[[str], str]
 
 
 def readable_text(text: str, mask: Callable[[str], str]) -> SafeString:
-    shown = escape(storable(excerpt(text, MOST_CHARACTERS, mask)))
-    rest = LEFT_OUT * (len(text) > MOST_CHARACTERS)
+    shown = escape(storable(excerpt(text, MAX_CHARACTERS, mask)))
+    rest = LEFT_OUT * (len(text) > MAX_CHARACTERS)
     return show_removals(f'<pre class="plain" tabindex="0">{shown}{rest}</pre>')
 
 
 def _first_words(value: Any) -> str:
     """What a folded message says, so that it can be found without opening each."""
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         if isinstance(value, list) and value:
             value = value[0]
         elif isinstance(value, dict):
@@ -52,14 +52,14 @@ def _first_words(value: Any) -> str:
 class _Tree:
     def __init__(self, mask: Callable[[str], str]) -> None:
         self.mask = mask
-        self.values_left = MOST_VALUES
-        self.characters_left = MOST_CHARACTERS
+        self.values_left = MAX_VALUES
+        self.characters_left = MAX_CHARACTERS
 
     def children(self, value: dict[str, Any] | list[Any], depth: int, is_open: bool) -> str:
         entries = list(value.items() if isinstance(value, dict) else enumerate(value))
         rows = []
         for key, child in entries:
-            if self.values_left <= 0 or self.characters_left <= 0 or depth > DEEPEST:
+            if self.values_left <= 0 or self.characters_left <= 0 or depth > MAX_DEPTH:
                 rows.append(f"<div>{LEFT_OUT}</div>")
                 break
             # In a resent history, only the last item is news.
@@ -74,8 +74,8 @@ class _Tree:
             about, inside = self._about(value), self.children(value, depth + 1, is_open)
         elif isinstance(value, str) and (len(value) > SHORT_STRING or "\n" in value):
             about = f"{len(value):,} characters: {self._text(value, 80)}"
-            inside = f"<pre>{self._text(value, LONGEST_STRING)}</pre>"
-            inside += LEFT_OUT * (len(value) > LONGEST_STRING)
+            inside = f"<pre>{self._text(value, MAX_STRING_CHARS)}</pre>"
+            inside += LEFT_OUT * (len(value) > MAX_STRING_CHARS)
             is_open = is_open and depth > 0
         elif isinstance(value, str):
             return f'<div>{name}<span class="t-s">"{self._text(value, SHORT_STRING)}"</span></div>'

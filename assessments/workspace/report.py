@@ -79,7 +79,7 @@ def _evidence(reader: Reader) -> list[dict[str, Any]]:
             "kind": f"{KIND_NAMES[turn.kind]} {reader.mask(turn.path)}",
             "cited_for": list(cited_for[turn.id]),
             "text": excerpt(turn.text, QUOTE_LENGTH, reader.mask)
-            + "…" * (len(turn.text) > QUOTE_LENGTH),
+            + ("…" if len(turn.text) > QUOTE_LENGTH else ""),
             "remarks": [remark for remark in reader.remarks if remark.turn_id == turn.id],
         }
         for turn in enrollment.turns.filter(pk__in=wanted)

@@ -15,7 +15,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.review import Scorecard
 from assessments.models.rubric import Criterion, default_rubric
 
-MOST_CRITERIA = 20
+MAX_CRITERIA = 20
 
 
 def _anchor() -> forms.CharField:
@@ -46,8 +46,8 @@ RubricForms = forms.formset_factory(
     can_order=True,
     can_delete=True,
     can_delete_extra=False,
-    max_num=MOST_CRITERIA,
-    absolute_max=2 * MOST_CRITERIA,
+    max_num=MAX_CRITERIA,
+    absolute_max=2 * MAX_CRITERIA,
     validate_max=True,
 )
 

@@ -17,7 +17,7 @@ from assessments import access
 from assessments.enrollment.lifecycle import DECIDABLE_STATES
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Decision, Enrollment, State
-from assessments.models.review import LONGEST_REMARK, Level, Scorecard
+from assessments.models.review import MAX_REMARK_CHARS, Level, Scorecard
 from assessments.models.staff import User
 from assessments.review import scorecards
 from assessments.review.scorecards import Rating
@@ -74,7 +74,7 @@ def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
     finished = enrollment.started_at and enrollment.state in DECIDABLE_STATES
     decidable = finished and not enrollment.restricted_at
     return {
-        "longest_remark": LONGEST_REMARK,
+        "longest_remark": MAX_REMARK_CHARS,
         "decisions": Decision.choices,
         "may_decide": decidable and not scorecards.why_not_decide(user, enrollment),
         "today": timezone.localdate(),

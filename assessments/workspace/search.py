@@ -16,8 +16,8 @@ from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import KIND_NAMES
 
-LONGEST_QUERY = 200
-MOST_TERMS = 8
+MAX_QUERY_CHARS = 200
+MAX_TERMS = 8
 PAGE = 50
 BEFORE, AFTER = 70, 170
 
@@ -35,9 +35,9 @@ class Hit:
 def terms_of(query: str) -> list[str]:
     """Words, or "quoted phrases". A turn must hold them all, in any letter case."""
     terms = [quoted or word for quoted, word in re.findall(r'"([^"]+)"|(\S+)', query)]
-    if len(query) > LONGEST_QUERY or len(terms) > MOST_TERMS:
+    if len(query) > MAX_QUERY_CHARS or len(terms) > MAX_TERMS:
         raise Refused(
-            f"A search can hold {LONGEST_QUERY} characters and {MOST_TERMS} words. "
+            f"A search can hold {MAX_QUERY_CHARS} characters and {MAX_TERMS} words. "
             "Put a phrase in double quotes, and it counts as one word."
         )
     return terms
@@ -78,7 +78,7 @@ def _hits(user: User, turns: QuerySet[Turn], terms: list[str]) -> Iterator[Hit]:
             start, end = max(first.start() - BEFORE, 0), first.end() + AFTER
             if start and (space := text.find(" ", start, first.start())) > 0:
                 start = space + 1
-            snippet = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+            snippet = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
             yield Hit(
                 turn,
                 masking.display_name(turn.enrollment, blind=blind),

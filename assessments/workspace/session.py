@@ -20,7 +20,7 @@ from assessments.transcript.facts import session_facts
 from assessments.workspace import header, query_params, scoring, search, turn_windows
 from assessments.workspace.conversation import Reader
 
-MOST_CONVERSATIONS_LISTED = 50
+MAX_CONVERSATIONS_LISTED = 50
 
 
 @access.staff_page
@@ -41,7 +41,7 @@ def session(request: HttpRequest, enrollment_id: UUID, turn_id: UUID | None = No
         "filters": query_params.filter_boxes(request),
         "chosen": reader.chosen,
         "fact": reader.fact,
-        "conversations": range(1, min(conversations, MOST_CONVERSATIONS_LISTED) + 1),
+        "conversations": range(1, min(conversations, MAX_CONVERSATIONS_LISTED) + 1),
         "remarks": _timed_remarks(reader),
         "is_live": _is_live(enrollment),
         "stamp": _stamp(enrollment),

@@ -28,9 +28,9 @@ TICKS = 6
 TICK_ROOM = 12
 TICK_SECONDS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 # A shorter silence is reading and thinking, and is drawn to scale.
-SHORTEST_GAP_SECONDS = 600
+MIN_GAP_SECONDS = 600
 # A long silence is narrowed to this share of the rest, so that a night off hides nothing.
-WIDEST_GAP = 0.25
+MAX_GAP = 0.25
 # A test command that was only proposed is no run.
 TEST_RAN = Q(is_test=True) & (Q(applied=True) | Q(passed__isnull=False))
 FAILED = ~Q(
@@ -98,7 +98,7 @@ class Axis:
     def __init__(self, seconds: list[int], idle: float) -> None:
         self.seconds = sorted(set(seconds))
         steps = [b - a for a, b in zip(self.seconds, self.seconds[1:], strict=False)]
-        widest = max(sum(step for step in steps if step <= idle) * WIDEST_GAP, idle)
+        widest = max(sum(step for step in steps if step <= idle) * MAX_GAP, idle)
         widths = [min(step, widest) for step in steps]
         self.drawn_seconds = whole = sum(widths)
         self.places = [100 * x / whole for x in accumulate(widths, initial=0)] if whole else [50.0]
@@ -154,7 +154,7 @@ def draw(enrollment: Enrollment, summary: Summary, session_url: str, failures_ur
     start = (
         int(enrollment.started_at.timestamp()) if enrollment.started_at else min(seconds, default=0)
     )
-    axis = Axis([*seconds, start], max(SHORTEST_GAP_SECONDS, slot))
+    axis = Axis([*seconds, start], max(MIN_GAP_SECONDS, slot))
     clock = Clock.of(enrollment)
 
     def told(second: float) -> str:

@@ -143,7 +143,7 @@ def outline(
             turn,
             clock(turn.at),
             excerpt(turn.opening, OUTLINE_LENGTH, mask)
-            + "…" * (len(turn.opening) > OUTLINE_LENGTH),
+            + ("…" if len(turn.opening) > OUTLINE_LENGTH else ""),
             _outcomes(turn, led_to.get(turn.id)),
         )
         for turn in found

@@ -41,9 +41,9 @@ def _secret(name: str, file_name: str) -> str:
 SECRET_KEY = _secret("SECRET_KEY", "secret-key")
 # The first key encrypts; the others only decrypt, which is how a key is rotated.
 ENCRYPTION_KEYS = split_keys(_secret("HERMES_ENCRYPTION_KEYS", "encryption-keys"))
-if not ENCRYPTION_KEYS or min(map(len, ENCRYPTION_KEYS)) < values.SHORTEST_SECRET:
+if not ENCRYPTION_KEYS or min(map(len, ENCRYPTION_KEYS)) < values.MIN_SECRET_CHARS:
     raise ImproperlyConfigured(
-        f"Each key in HERMES_ENCRYPTION_KEYS needs {values.SHORTEST_SECRET} characters or more."
+        f"Each key in HERMES_ENCRYPTION_KEYS needs {values.MIN_SECRET_CHARS} characters or more."
     )
 
 # `serve` notes the address it listens on, so that other commands print links that work.

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-SHORTEST_SECRET = 32
+MIN_SECRET_CHARS = 32
 
 
 def text(name: str, default: str = "") -> str:

@@ -21,7 +21,7 @@ CHAIN_LENGTH = 15 * STRIDE
 # Enough to find a conversation again after a sub-agent's calls.
 _CANDIDATES = 64
 # Below this a base saves less than finding it costs.
-_SMALLEST_CHAINED = 1024
+_MIN_CHAINED = 1024
 # An older body must be clearly closer to be chosen over a newer one.
 _SAMPLING_NOISE = 0.05
 
@@ -55,7 +55,7 @@ class BodyWriter:
         row = Body(
             exchange_id=exchange_id, account_id=self._account_id, direction=direction, position=0
         )
-        if len(content) < _SMALLEST_CHAINED:
+        if len(content) < _MIN_CHAINED:
             codec.pack(row, content, None)
             self._unsaved.append(row)
             return row
@@ -75,7 +75,7 @@ class BodyWriter:
     def _recent_links(self, direction: str) -> deque[_Link]:
         if direction not in self._links:
             rows = Body.objects.filter(
-                account=self._account_id, direction=direction, size__gte=_SMALLEST_CHAINED
+                account=self._account_id, direction=direction, size__gte=_MIN_CHAINED
             ).order_by("-id")
             newest = rows.values_list("id", "position", "sha256", "sketch")[:_CANDIDATES]
             self._links[direction] = deque(map(_Link._make, newest), _CANDIDATES)

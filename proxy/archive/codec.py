@@ -15,8 +15,8 @@ FORMAT_VERSION = 1
 STRIDE = 50
 
 _SKETCH_RANKS = 16
-_SHORTEST_SAMPLED = 48
-_LARGEST_WINDOW_LOG = 30
+_MIN_SAMPLED = 48
+_MAX_WINDOW_LOG = 30
 
 
 class DamagedBody(Exception):
@@ -30,7 +30,7 @@ def pack(row: Body, content: bytes, base: bytes | None) -> None:
     parameters = zstandard.ZstdCompressionParameters(
         # These are few, and each holds much that is new.
         compression_level=9 if row.position % STRIDE == 0 and reach > 15 else 4,
-        window_log=min(max(reach, 10), _LARGEST_WINDOW_LOG),
+        window_log=min(max(reach, 10), _MAX_WINDOW_LOG),
         hash_log=min(reach - 3, 24) if reach > 21 else 0,
     )
     compressor = zstandard.ZstdCompressor(
@@ -50,7 +50,7 @@ def unpack(row: Body, base: bytes | None) -> bytes:
     if not isinstance(row.data, bytes | memoryview) or zlib.crc32(row.data) != row.crc32:
         raise DamagedBody(f"{row} is damaged: its stored bytes have changed.")
     decompressor = zstandard.ZstdDecompressor(
-        dict_data=_dictionary(base), max_window_size=2**_LARGEST_WINDOW_LOG
+        dict_data=_dictionary(base), max_window_size=2**_MAX_WINDOW_LOG
     )
     try:
         return decompressor.decompress(row.data)
@@ -72,8 +72,8 @@ def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
 
 def sketch(content: bytes) -> bytes:
     """The lowest ranks among the JSON strings inside. A rank is a hash, lowered by length."""
-    pieces = (piece for piece in content.split(b'",') if len(piece) >= _SHORTEST_SAMPLED)
-    ranks = {zlib.crc32(piece) * _SHORTEST_SAMPLED // len(piece) for piece in pieces}
+    pieces = (piece for piece in content.split(b'",') if len(piece) >= _MIN_SAMPLED)
+    ranks = {zlib.crc32(piece) * _MIN_SAMPLED // len(piece) for piece in pieces}
     lowest = heapq.nsmallest(_SKETCH_RANKS, ranks)
     return struct.pack(f">{len(lowest)}I", *lowest)
 

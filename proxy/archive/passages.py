@@ -13,8 +13,8 @@ from proxy.models.secrets import decrypt
 logger = logging.getLogger(__name__)
 
 REMOVED_MARK = "[removed at the candidate's request]"
-SHORTEST_PASSAGE = 4
-LONGEST_PASSAGE = 20_000
+MIN_PASSAGE_CHARS = 4
+MAX_PASSAGE_CHARS = 20_000
 
 # JSON inside JSON doubles the backslashes each time.
 _ESCAPE = r"\\{1,8}"
@@ -27,9 +27,9 @@ _LINE_GAP = rf"{_GAP}(?:(?:\d{{1,6}} ?(?:[→:|]|{_ESCAPE}u2192)?|[+>-]){_SPACE}
 def passage_finder(passage: str) -> Finder:
     """Raises `ValueError`, worded for a person, if the passage is too short or too long."""
     passage = passage.strip()
-    if not SHORTEST_PASSAGE <= len(passage) <= LONGEST_PASSAGE:
+    if not MIN_PASSAGE_CHARS <= len(passage) <= MAX_PASSAGE_CHARS:
         raise ValueError(
-            f"A passage must have from {SHORTEST_PASSAGE} to {LONGEST_PASSAGE:,} characters."
+            f"A passage must have from {MIN_PASSAGE_CHARS} to {MAX_PASSAGE_CHARS:,} characters."
         )
     lines = [_GAP.join(map(_word, line.split())) for line in passage.splitlines() if line.strip()]
     # The mark comes first, so that a passage is never found inside an earlier removal.

@@ -18,7 +18,7 @@ from proxy.archive.passages import removed_passages
 from proxy.archive.rewriting import Finder, rewrite
 from proxy.archive.secrets import redact
 from proxy.connection import live
-from proxy.live.entries import LONGEST_CALL_SECONDS, Began, Entry, UnreadableEntry
+from proxy.live.entries import MAX_CALL_SECONDS, Began, Entry, UnreadableEntry
 from proxy.models import Account, Exchange, SetAsideEntry, Upstream
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def retry_set_aside() -> set[UUID]:
 
 def close_lost_calls() -> set[UUID]:
     """Close the calls whose ending was lost with the journal's data. Returns their accounts."""
-    longest = timedelta(seconds=LONGEST_CALL_SECONDS + live().backlog().oldest_seconds + 60)
+    longest = timedelta(seconds=MAX_CALL_SECONDS + live().backlog().oldest_seconds + 60)
     lost = Exchange.objects.filter(
         outcome=Exchange.Outcome.PENDING, started_at__lt=timezone.now() - longest
     )

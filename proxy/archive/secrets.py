@@ -36,7 +36,7 @@ _SECRET_NAME = re.compile(
     rf"|(?:access|auth|api|refresh|session)[_-]?token)|TOKEN){_QUOTE} {{0,8}}\Z",
     re.ASCII,
 )
-_LONGEST_BEFORE = 32
+_MAX_BEFORE = 32
 
 
 def _looks_random(value: str) -> bool:
@@ -111,7 +111,7 @@ def find_secrets(text: str) -> list[Span]:
     for rule, search in _SEARCHES:
         for match in search(text):
             start = match.start()
-            if rule.before and not rule.before.search(text, max(start - _LONGEST_BEFORE, 0), start):
+            if rule.before and not rule.before.search(text, max(start - _MAX_BEFORE, 0), start):
                 continue
             part = match.lastgroup or 0
             if rule.accepts(match[part]):

@@ -174,7 +174,7 @@ class Admission:
             exchange=str(call.id),
             gateway=self._recorder.id,
             now=now,
-            expires=now + entries.LONGEST_CALL_SECONDS,
+            expires=now + entries.MAX_CALL_SECONDS,
             account_revision=access.account_revision,
             catalogue_revision=access.catalogue_revision,
             micros=plan.micros,

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from proxy.live.entries import LONGEST_CALL_SECONDS
+from proxy.live.entries import MAX_CALL_SECONDS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,7 +21,7 @@ class Config:
     connect_seconds: float = 15
     # Longer than any coding tool waits, so that the tool is always the one to give up.
     silence_seconds: float = 1200
-    call_seconds: float = LONGEST_CALL_SECONDS - 120
+    call_seconds: float = MAX_CALL_SECONDS - 120
     # How long a provider may keep its connection open after the stream's last event.
     linger_seconds: float = 2
 

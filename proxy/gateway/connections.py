@@ -23,7 +23,7 @@ from proxy.gateway.tunnels import NoTunnel, open_tunnel, proxy_for
 
 # The provider is paused once this much waits for a slow client.
 _BUFFER_BYTES = 128 * 1024
-_LONGEST_HEAD = 512 * 1024
+_MAX_HEAD = 512 * 1024
 _IDLE_SECONDS = 30
 # Probes keep routers from forgetting a connection while a model thinks.
 _PROBE_SECONDS = 60
@@ -125,7 +125,7 @@ class Connection(asyncio.Protocol):
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self._give_up()
-        if not self.status and self._buffered > _LONGEST_HEAD:
+        if not self.status and self._buffered > _MAX_HEAD:
             self._give_up()
         elif self._chunks and self._buffered > _BUFFER_BYTES and not self._lost:
             self._transport.pause_reading()

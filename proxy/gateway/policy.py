@@ -11,14 +11,14 @@ from proxy.rates import ASSUMED_PRICE, Price, listed_models, serves
 
 # Reserved for a request that sets no limit on its reply, or a limit that no model reaches.
 UNCAPPED_OUTPUT_TOKENS = 64_000
-_LARGEST_OUTPUT_TOKENS = 400_000
+_MAX_OUTPUT_TOKENS = 400_000
 # Reserved for what the provider adds to a prompt: its preamble, stored or linked input, searches.
 _PREAMBLE_TOKENS = 2_000
 _UNSEEN_INPUT_TOKENS = 200_000
 _SEARCH_INPUT_TOKENS = 30_000
 _SEARCHES = 3
 # Keeps the sum of all reservations exact in Redis, whose scripts count in doubles.
-_LARGEST_RESERVATION = 10**12
+_MAX_RESERVATION = 10**12
 
 
 @dataclass(slots=True)
@@ -76,17 +76,17 @@ def _reserve(plan: Plan, request: Inspection, grant: Grant) -> None:
     prompt = request.input_tokens * 3 // 2 + _PREAMBLE_TOKENS
     prompt += _UNSEEN_INPUT_TOKENS if request.has_unseen_input else 0
     prompt += _SEARCH_INPUT_TOKENS if searches else 0
-    reply = min(request.max_output_tokens or UNCAPPED_OUTPUT_TOKENS, _LARGEST_OUTPUT_TOKENS)
+    reply = min(request.max_output_tokens or UNCAPPED_OUTPUT_TOKENS, _MAX_OUTPUT_TOKENS)
     reply *= max(request.choices, 1)
     models = {plan.model, *request.other_models}
-    plan.tokens = min((prompt + reply) * len(models), _LARGEST_RESERVATION)
+    plan.tokens = min((prompt + reply) * len(models), _MAX_RESERVATION)
     if grant.budget_micros is None:
         return
     plan.assumed_price = ASSUMED_PRICE
     for model in models:
         price = plan.upstream.prices.find(model, tier=request.service_tier) or ASSUMED_PRICE
         plan.micros += price.ceiling_micros(prompt, reply, searches)
-    plan.micros = min(plan.micros, _LARGEST_RESERVATION)
+    plan.micros = min(plan.micros, _MAX_RESERVATION)
 
 
 def offered_models(access: Access) -> list[str]:

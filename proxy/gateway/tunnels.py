@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
-_LONGEST_ANSWER = 16 * 1024
+_MAX_ANSWER = 16 * 1024
 _OPENED = re.compile(rb"HTTP/1\.[01] 2\d\d\b")
 
 
@@ -39,9 +39,9 @@ async def open_tunnel(sock: socket.socket, proxy: SplitResult, authority: str) -
     await loop.sock_sendall(sock, "\r\n".join([*lines, "", ""]).encode())
     # The provider says nothing until TLS begins, so this cannot read past the proxy's answer.
     while b"\r\n\r\n" not in answer:
-        piece = await loop.sock_recv(sock, _LONGEST_ANSWER)
+        piece = await loop.sock_recv(sock, _MAX_ANSWER)
         answer += piece
-        if not piece or len(answer) > _LONGEST_ANSWER:
+        if not piece or len(answer) > _MAX_ANSWER:
             raise NoTunnel
     if not _OPENED.match(answer):
         raise NoTunnel

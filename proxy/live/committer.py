@@ -10,7 +10,7 @@ from proxy.live.store import Beat, Decision, Live, LiveUnavailable, Settle, Writ
 
 logger = logging.getLogger(__name__)
 
-_LARGEST_BATCH = 256
+_MAX_BATCH = 256
 
 _Job = tuple[tuple[Write, ...], "asyncio.Future[Decision | None]"]
 _Result = Decision | LiveUnavailable | None
@@ -45,7 +45,7 @@ class Committer:
         batch: list[_Job] = []
         while (job := self._jobs.get()) is not None:
             batch.append(job)
-            if self._jobs.empty() or len(batch) == _LARGEST_BATCH:
+            if self._jobs.empty() or len(batch) == _MAX_BATCH:
                 break
         if batch:
             results = self._apply([writes for writes, _ in batch])

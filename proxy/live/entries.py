@@ -14,7 +14,7 @@ from proxy.protocols.messages import Usage
 VERSION = 1
 
 # The gateway ends every call by this age, so anything still open after it has been lost.
-LONGEST_CALL_SECONDS = 3600
+MAX_CALL_SECONDS = 3600
 
 Outcome = Literal[
     "completed",

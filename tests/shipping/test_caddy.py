@@ -19,9 +19,17 @@ pytestmark = [
 
 URL = "http://localhost:8080"
 PATHS = [
-    *("/v1/messages", "/v1beta/models", "/api/openai-proxy/v1/responses", "/openai/v1/models"),
-    *("/chat/completions", "/responses", "/messages", "/models"),
-    *("/c/sample-link/", "/join/sample-link/", "/api/v1/me/"),
+    "/v1/messages",
+    "/v1beta/models",
+    "/api/openai-proxy/v1/responses",
+    "/openai/v1/models",
+    "/chat/completions",
+    "/responses",
+    "/messages",
+    "/models",
+    "/c/sample-link/",
+    "/join/sample-link/",
+    "/api/v1/me/",
 ]
 
 

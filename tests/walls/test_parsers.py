@@ -92,10 +92,25 @@ def test_a_here_document_is_a_file_and_never_a_command(lines, opening):
 
 @given(
     soup(
-        *("\n", "a.py\n", "```\n", "```diff\n", "--- a/x\n", "+++ b/x\n", "+++ /dev/null\n"),
-        *("<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "@@\n", "+x\n", "EOF\n"),
-        *("*** Add File: x\n", "*** Move to: y\n", "*** End Patch\n"),
-        *("cat > x <<EOF\n", "git apply <<EOF\n", "apply_patch <<EOF\n"),
+        "\n",
+        "a.py\n",
+        "```\n",
+        "```diff\n",
+        "--- a/x\n",
+        "+++ b/x\n",
+        "+++ /dev/null\n",
+        "<<<<<<< SEARCH\n",
+        "=======\n",
+        ">>>>>>> REPLACE\n",
+        "@@\n",
+        "+x\n",
+        "EOF\n",
+        "*** Add File: x\n",
+        "*** Move to: y\n",
+        "*** End Patch\n",
+        "cat > x <<EOF\n",
+        "git apply <<EOF\n",
+        "apply_patch <<EOF\n",
     )
 )
 def test_jumbled_edits_are_read_as_storable_text_or_not_at_all(text):
@@ -113,7 +128,15 @@ def test_cutting_out_tagged_blocks_loses_only_white_space(text):
 
 @given(
     soup(
-        *("\n", " ", "1", "9" * 5000, "²", " passed", " failed", "Ran 3 tests in 1s\n", "FAILED ("),
+        "\n",
+        " ",
+        "1",
+        "9" * 5000,
+        "²",
+        " passed",
+        " failed",
+        "Ran 3 tests in 1s\n",
+        "FAILED (",
         *("failures=", "Exit code: ", "Output:\n", "Script ", "\x1b[31m", "{", "}", "[" * 2000),
     )
     | JSON.map(lambda value: json.dumps({"output": value, "exit_code": value, "metadata": value}))

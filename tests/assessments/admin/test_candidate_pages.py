@@ -105,7 +105,7 @@ def test_select_all_covers_the_filtered_list_up_to_a_limit(
     people = [("P", f"p{n}@example.com") for n in range(3)]
     first, *_ = enrol_many(assessment, people, actor=audit.SYSTEM)
     chosen = {"action": "revoke", "_selected_action": first.pk, "select_across": 1, "confirmed": ""}
-    monkeypatch.setattr(bulk, "MOST_AT_ONCE", 3)
+    monkeypatch.setattr(bulk, "MAX_AT_ONCE", 3)
     assert "one action takes 3 at most" in pages.post(LIST, chosen, follow=True).text
     pages.post(LIST + "?state__exact=invited", chosen)
     assert list(Enrollment.objects.filter(revoked_at=None)) == [candidate]

@@ -73,7 +73,7 @@ def test_a_replaced_link_is_the_only_one_mailed(arrivals, invited):
 
 
 def test_resending_renews_the_period_and_sends_one_mail(arrivals, invited, monkeypatch):
-    monkeypatch.setattr(bulk, "MOST_AT_ONCE", 0)
+    monkeypatch.setattr(bulk, "MAX_AT_ONCE", 0)
     Enrollment.objects.update(invitation_expires_at=timezone.now() + timedelta(hours=1))
     assert bulk.resend(Enrollment.objects.all(), audit.SYSTEM).done == [invited.pk]
     invited.refresh_from_db()

@@ -2,7 +2,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from assessments.enrollment import lifecycle
-from assessments.models.portal import LONGEST_NOTE
+from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.transcript.derive import rebuild_turns
 from tests.assessments.portal.visiting import post, visit
 from tests.support.dialogues import user, wire
@@ -37,7 +37,7 @@ def test_a_note_is_written_replaced_and_removed_and_survives_a_rebuild(candidate
 
 
 def test_a_refused_note_is_given_back(candidate):
-    turn, long = say(candidate, "Hello."), "x" * (LONGEST_NOTE + 1)
+    turn, long = say(candidate, "Hello."), "x" * (MAX_NOTE_CHARS + 1)
     page = post(candidate, {"note": long}, turn)
     assert page.status_code == 400
     assert long in page.text

@@ -24,13 +24,34 @@ NOT_IN_THE_INVENTORY = {
     "emptied by erasure": {"Enrollment", "Account", "LogEntry", "Judgement"},
     "ids and counts, which outlive erasure": {"AuditEntry", "ErasureReceipt"},
     "about staff": {
-        *("User", "ApiToken", "StaffLink", "Session", "Authenticator", "EmailAddress"),
-        *("EmailConfirmation", "SocialAccount", "SocialApp", "SocialToken"),
+        "User",
+        "ApiToken",
+        "StaffLink",
+        "Session",
+        "Authenticator",
+        "EmailAddress",
+        "EmailConfirmation",
+        "SocialAccount",
+        "SocialApp",
+        "SocialToken",
     },
     "settings": {
-        *("Assessment", "Assessment_reviewers", "Assessment_upstreams", "StarterArchive"),
-        *("Document", "ModelRole", "PromptVersion", "Organisation", "Webhook", "Upstream"),
-        *("PriceOverride", "Uptime", "ContentType", "Permission", "Group", "Group_permissions"),
+        "Assessment",
+        "Assessment_reviewers",
+        "Assessment_upstreams",
+        "StarterArchive",
+        "Document",
+        "ModelRole",
+        "PromptVersion",
+        "Organisation",
+        "Webhook",
+        "Upstream",
+        "PriceOverride",
+        "Uptime",
+        "ContentType",
+        "Permission",
+        "Group",
+        "Group_permissions",
         "AssistantSettings",
     },
 }
@@ -65,8 +86,12 @@ def test_every_holding_is_exported_or_is_bookkeeping(ada):
     holdings = inventory.holdings("record")
     assert {h.section for h in holdings if h.section and not exported.get(h.section)} == set()
     assert names(h for h in holdings if not h.section) == {
-        *("Derivation", "RemovedPassage", "ModelCallSubject"),
-        *("Question_concerns", "Enrollment_reviewers", "Account_upstreams"),
+        "Derivation",
+        "RemovedPassage",
+        "ModelCallSubject",
+        "Question_concerns",
+        "Enrollment_reviewers",
+        "Account_upstreams",
     }
 
 

@@ -2,9 +2,9 @@
 
 import uuid
 
-from assessments.transcript.drafts import Folded
+from assessments.transcript.drafts import DerivedTurns
 from assessments.transcript.folding import fold_reply, fold_request
-from assessments.transcript.parts import Sent
+from assessments.transcript.parts import RecordedRequest
 from assessments.transcript.state import State
 from proxy.protocols.coding_tools import name_tool
 from proxy.protocols.messages import Reply
@@ -33,9 +33,9 @@ def fold(*wires):
         exchange_id = uuid.uuid4()
         request = read_request(sent.protocol, sent.request, sent.path)
         reply = read_reply(sent.protocol, sent.response) if sent.status == 200 else Reply()
-        asked, replied = Folded(exchange_id), Folded(exchange_id)
+        asked, replied = DerivedTurns(exchange_id), DerivedTurns(exchange_id)
         tool = name_tool(sent.headers, request)
-        fold_request(state, asked, Sent(request, sent.headers, tool, sent.path))
+        fold_request(state, asked, RecordedRequest(request, sent.headers, tool, sent.path))
         fold_reply(state, replied, reply, sent.client_left)
         for folded in (asked, replied):
             assert len({draft.id for draft in folded.drafts} - set(turns)) == len(folded.drafts)

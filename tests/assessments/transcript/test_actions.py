@@ -71,8 +71,12 @@ def test_a_replacement_shows_only_what_changed(lines):
             "CI=1 npm run test:unit",
             "go test ./...",
         ),
-        *("uv run --with x pytest", "python manage.py test", "./gradlew test", "node --test"),
-        *("bash -lc 'cd api && pytest'", "python3 -W error -m unittest"),
+        "uv run --with x pytest",
+        "python manage.py test",
+        "./gradlew test",
+        "node --test",
+        "bash -lc 'cd api && pytest'",
+        "python3 -W error -m unittest",
         *(
             "timeout 60 cargo test",
             "python3 test_a.py",
@@ -88,7 +92,10 @@ def test_commands_that_run_tests(command):
 @pytest.mark.parametrize(
     "command",
     [
-        *("pip install pytest", "cat test_a.py", "git commit -m 'x; pytest'", "grep -r pytest ."),
+        "pip install pytest",
+        "cat test_a.py",
+        "git commit -m 'x; pytest'",
+        "grep -r pytest .",
         *("pytest --version", "npm run build", "test -f a.py", "mkdir tests", HEREDOC),
         "sh -c 'echo pytest'",
     ],

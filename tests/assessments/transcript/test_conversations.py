@@ -123,7 +123,11 @@ def test_history_from_elsewhere_is_marked_once(say):
     ]
     turns = fold(say(brought, "Fresh."), say([*brought, model("Fresh."), user("More")], "Fine."))
     assert [turn.kind for turn in turns if turn.unseen] == [
-        *("prompt", "answer", "edit", "tool_result", "answer")
+        "prompt",
+        "answer",
+        "edit",
+        "tool_result",
+        "answer",
     ]
     assert [turn.text for turn in turns if not turn.unseen] == ["New", "Fresh.", "More", "Fine."]
 

@@ -245,7 +245,13 @@ def test_what_came_just_before_a_compaction_is_told_once(kept):
         claude([user("This session is being continued. Summary.", *kept, "On")], "Ok."),
     )
     assert [kind for kind, _ in turns.story] == [
-        *("prompt", "command", "tool_result", "local_command", "side_call", "prompt", "answer")
+        "prompt",
+        "command",
+        "tool_result",
+        "local_command",
+        "side_call",
+        "prompt",
+        "answer",
     ]
     assert turns.each("command", "passed") == [(False,)]
 
