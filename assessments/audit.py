@@ -1,5 +1,6 @@
 """Who did what to whose data."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -35,6 +36,14 @@ def record(
         enrollment=enrollment,
         detail=detail[:300],
     )
+
+
+def record_change(actor: Actor, kind: str, name: str, changed: Collection[str] | None) -> None:
+    """Audit a setting by its fields' names, never their values. `changed` is None for a new one."""
+    if changed is None:
+        record(actor, f"{kind}_added", detail=name)
+    elif changed:
+        record(actor, f"{kind}_changed", detail=f"{name}: {', '.join(sorted(changed))}")
 
 
 def record_view(actor: Actor, enrollment: Enrollment, detail: str = "session") -> None:

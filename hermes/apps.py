@@ -19,4 +19,4 @@ class HermesAdminConfig(admin_apps.SimpleAdminConfig):
     def ready(self) -> None:
         super().ready()
         # Not autodiscovery: libraries' own pages would let an admin edit anyone's sign-in secrets.
-        import_module("assessments.admin")
+        import_module("assessments.admin.registry")

@@ -5,7 +5,7 @@ from celery.signals import setup_logging
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
 
-app = Celery("hermes", include=["assessments.tasks"])
+app = Celery("hermes", include=["assessments.tasks.registry"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 

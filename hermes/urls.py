@@ -3,15 +3,14 @@ from django.templatetags.static import static
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from assessments.discovery import collect
-
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("favicon.ico", RedirectView.as_view(url=static("hermes/icon.svg"))),
     path("", include("assessments.staff.urls")),
-    path("c/", include(collect("assessments.portal"))),
-    path("api/v1/", include(collect("assessments.api"))),
-    path("admin/", include(collect("assessments.admin") + collect("assessments.review"))),
+    path("c/", include("assessments.portal.urls")),
+    path("api/v1/", include("assessments.api.urls")),
+    path("admin/", include("assessments.admin.urls")),
+    path("admin/", include("assessments.workspace.urls")),
     path("admin/", admin.site.urls),
 ]
 

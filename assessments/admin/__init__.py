@@ -1,3 +1,1 @@
-from assessments.discovery import import_modules
-
-import_modules(__name__)
+"""The admins' pages. `registry.py` lists the models that have them, and `urls.py` the rest."""

@@ -7,7 +7,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 
 from assessments import access
@@ -22,7 +22,6 @@ from proxy.models import Upstream
 _PAGE = "admin:assessments_assessment_change"
 
 
-@admin.register(Assessment)
 class AssessmentPages(Pages[Assessment]):
     when_empty = "An assessment is a brief, a time limit and a budget. Candidates come next."
     form = AssessmentForm
@@ -117,6 +116,3 @@ def copy(request: HttpRequest, pk: UUID) -> HttpResponse:
     made = editing.copy_assessment(original, access.actor_of(request))
     messages.success(request, "This is the copy. It has no candidates yet.")
     return redirect(_PAGE, made.pk)
-
-
-urlpatterns = [path("assessments/assessment/<uuid:pk>/copy/", copy, name="assessment-copy")]

@@ -8,11 +8,9 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils import timezone
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.fields import DollarsField
 from assessments.assistant import answering, configuration, conversation
 from assessments.assistant.usage import usage_for
@@ -27,15 +25,6 @@ from assessments.models.assistant import AssistantSettings, Fallback
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelRole, Role
 from assessments.portal.help_documents import documents_for
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "Help assistant",
-        "assistant-overview",
-        "What candidates could not find out, and each assessment's prompt and limits.",
-    )
-]
 
 
 class SettingsForm(forms.ModelForm[AssistantSettings]):
@@ -140,9 +129,3 @@ def _try(settings: AssistantSettings, message: str) -> answering.Answer:
         return answering.from_search(documents, question, Fallback.NO_MODEL)
     call = Call(Role.ASSISTANT, configuration.wording_for(settings), (), Budget("trial"))
     return finish(answering.from_model(call, target, documents, question))
-
-
-urlpatterns = [
-    path("settings/assistant/", overview, name="assistant-overview"),
-    path("settings/assistant/<slug:slug>/", assessment_settings, name="assistant-settings"),
-]

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from assessments import access, masking
 from assessments.admin.base import button, show_secret
@@ -119,10 +119,3 @@ def replace_link(request: HttpRequest, pk: UUID) -> None:
     replace_and_send_link(get_object_or_404(Enrollment, pk=pk), access.actor_of(request))
     then = "The new one is on its way by mail." if settings.MAIL_ENABLED else "Copy the new one."
     messages.success(request, f"The old link has stopped working. {then}")
-
-
-urlpatterns = [
-    path("candidates/<uuid:pk>/edit/", edit, name="candidate-edit"),
-    path("candidates/<uuid:pk>/link/", copy_link, name="candidate-link"),
-    path("candidates/<uuid:pk>/replace-link/", replace_link, name="candidate-replace-link"),
-]

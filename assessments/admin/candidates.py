@@ -52,7 +52,6 @@ class FlagFilter(admin.SimpleListFilter):
         return queryset.filter(flag[1]) if flag else queryset
 
 
-@admin.register(Enrollment)
 class CandidatePages(Pages[Enrollment]):
     when_empty = "Enrol one, or import a spreadsheet from your tracking system."
     change_list_template = "hiring/candidates.html"

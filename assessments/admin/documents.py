@@ -8,20 +8,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from assessments.admin import settings_page
 from assessments.admin.base import Pages
 from assessments.documents.reading import MAX_FILE_BYTES, read_document, tidy
 from assessments.lib.errors import Refused
 from assessments.models.documents import Document
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "Documents",
-        "admin:assessments_document_changelist",
-        "Markdown and PDF files that Ask and the candidates' assistant search.",
-    )
-]
 
 
 class DocumentForm(forms.ModelForm[Document]):
@@ -74,7 +64,6 @@ class DocumentForm(forms.ModelForm[Document]):
         return data
 
 
-@admin.register(Document)
 class DocumentAdmin(Pages[Document]):
     about = "What Ask and the candidates' assistant search, besides the brief."
     when_empty = "Add a marking guide for staff, or rules for candidates."

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from assessments import access
@@ -149,9 +149,3 @@ def confirm_import(request: HttpRequest, slug: str) -> HttpResponse:
 def _assessment_first(request: HttpRequest) -> HttpResponse:
     messages.info(request, "Write an assessment first: candidates are enrolled in one.")
     return redirect("admin:assessments_assessment_add")
-
-
-urlpatterns = [
-    path("candidates/import/", import_list, name="candidate-import"),
-    path("candidates/import/<slug:slug>/", confirm_import, name="candidate-import-confirm"),
-]

@@ -10,11 +10,9 @@ from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.fields import DollarsField
 from assessments.judge import privacy, reports, results, runs
 from assessments.judge.entries import submitters
@@ -22,15 +20,6 @@ from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "The judge",
-        "judge-runs",
-        "Every comparison of solutions, and its cost.",
-    )
-]
 
 
 class CapsForm(forms.Form):
@@ -158,13 +147,3 @@ def _plan_page(request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
         "uncovered": submitters(assessment)[1] if assessment.model_analysis else [],
     }
     return render(request, "judge/plan.html", context)
-
-
-urlpatterns = [
-    path("judge/", all_runs, name="judge-runs"),
-    path("judge/assessments/<slug:slug>/start/", start, name="judge-start"),
-    path("judge/<uuid:judgement_id>/add/", add_late, name="judge-add"),
-    path("judge/<uuid:judgement_id>/cancel/", cancel, name="judge-cancel"),
-    path("judge/<uuid:judgement_id>/resume/", resume, name="judge-resume"),
-    path("judge/<uuid:judgement_id>/delete/", delete, name="judge-delete"),
-]

@@ -6,22 +6,11 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from assessments.admin import settings_page
 from assessments.admin.base import Pages
 from assessments.lib.formatting import dollars, duration
 from assessments.models.llm import ModelCall
 
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "Model calls",
-        "admin:assessments_modelcall_changelist",
-        "Every call to those models: its prompt version, cost and outcome.",
-    )
-]
 
-
-@admin.register(ModelCall)
 class ModelCallAdmin(Pages[ModelCall]):
     about = "Every attempt by Hermes's own models. Inputs and replies are not shown."
     when_empty = "They begin once a role has a model."

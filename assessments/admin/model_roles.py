@@ -6,24 +6,13 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.llm import roles
 from assessments.llm.errors import ModelError
 from assessments.llm.trial import try_role
 from assessments.models.llm import ModelRole, Role
 from proxy.models import Upstream
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "Model roles",
-        "llm-roles",
-        "Which model summarises, answers and judges.",
-    )
-]
 
 ABOUT = {
     Role.SUMMARY: "Writes observations, the narrative and rubric evidence.",
@@ -79,6 +68,3 @@ def _apply(request: HttpRequest, role: Role, form: RoleForm) -> bool:
     except ModelError as problem:
         messages.error(request, f"The {role} role is saved, but does not work. {problem}")
     return True
-
-
-urlpatterns = [path("settings/model-roles/", model_roles, name="llm-roles")]

@@ -2,21 +2,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.models.organisation import Organisation
 from assessments.operations.organisation import save_organisation
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ORGANISATION,
-        "Organisation",
-        "organisation",
-        "Your name, contact and retention periods, as the consent notice gives them.",
-    )
-]
 
 
 class OrganisationForm(forms.ModelForm[Organisation]):
@@ -55,6 +45,3 @@ def organisation(request: HttpRequest) -> HttpResponse:
         "back_url": reverse("settings"),
     }
     return render(request, "hiring/form.html", context)
-
-
-urlpatterns = [path("settings/organisation/", organisation, name="organisation")]

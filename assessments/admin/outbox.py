@@ -8,31 +8,14 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.base import Pages, pill
 from assessments.models.outbox import Delivery, Mail, Outgoing
 from assessments.outbox import admin_actions, attempts, mail
 from assessments.templatetags.formats import local_time
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.INTEGRATIONS,
-        "Mail",
-        "admin:assessments_mail_changelist",
-        "What was sent, what failed and why.",
-    ),
-    settings_page.Link(
-        settings_page.INTEGRATIONS,
-        "Webhook deliveries",
-        "admin:assessments_delivery_changelist",
-        "Each event, and how its target answered.",
-    ),
-]
 
 Row = TypeVar("Row", bound=Outgoing)
 
@@ -85,7 +68,6 @@ class Log(Pages[Row]):
         )
 
 
-@admin.register(Mail)
 class MailLog(Log[Mail]):
     about = "Invitations, reminders, receipts and alerts. A failure is retried for about a day."
     when_empty = "Nothing has been sent."
@@ -99,7 +81,6 @@ class MailLog(Log[Mail]):
         return super().changelist_view(request, {"mail_enabled": settings.MAIL_ENABLED})
 
 
-@admin.register(Delivery)
 class DeliveryLog(Log[Delivery]):
     about = "A delivery that gets no 2xx answer is retried for about a day."
     when_empty = "Events appear here once you add a webhook."
@@ -120,6 +101,3 @@ def send_test_mail(request: HttpRequest) -> HttpResponse:
         mail.to_address(address, "test", "A test from Hermes", "Mail from Hermes reaches you.\n")
         messages.info(request, "Queued. Reload in a few seconds to see how it went.")
     return redirect("admin:assessments_mail_changelist")
-
-
-urlpatterns = [path("settings/mail/test/", send_test_mail, name="mail-test")]

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils import timezone
 
 from assessments import access
@@ -112,4 +111,3 @@ def _at_work(enrollment: Enrollment) -> dict[str, Any]:
 
 
 # Stands at the address of `admin:index`, in place of Django's list of tables.
-urlpatterns = [path("", overview)]

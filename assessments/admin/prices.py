@@ -1,26 +1,15 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
 from django.http import HttpRequest
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.base import Pages
 from assessments.admin.fields import DollarsField
 from assessments.lib import validators
 from assessments.providers import upstreams
 from proxy import health
 from proxy.models import PriceOverride
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.GATEWAY,
-        "Prices",
-        "admin:proxy_priceoverride_changelist",
-        "Your own rates, for a model that is new, local or discounted.",
-    )
-]
 
 
 class PriceForm(forms.ModelForm[PriceOverride]):
@@ -47,7 +36,6 @@ def _rate(micros: int | None) -> str | None:
     return f"${validators.to_dollars(micros):,.6f}".rstrip("0").rstrip(".")
 
 
-@admin.register(PriceOverride)
 class PricePages(Pages[PriceOverride]):
     about = "In dollars per million tokens. A change applies to calls made from then on."
     when_empty = "Hermes knows most models' list prices. Add one only where yours differs."

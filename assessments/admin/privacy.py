@@ -10,7 +10,6 @@ from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
@@ -139,17 +138,3 @@ def erase(request: HttpRequest, pk: UUID) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
     return redirect("privacy-candidate", pk)
-
-
-urlpatterns = [
-    path("privacy/", request_queue, name="privacy"),
-    path("privacy/requests/<uuid:pk>/answer/", answer, name="privacy-answer"),
-    path("privacy/coming-up/", coming_up, name="privacy-coming-up"),
-    path("privacy/receipts/", receipts, name="privacy-receipts"),
-    path("privacy/audit/", audit_log, name="privacy-audit"),
-    path("privacy/audit.csv", audit_csv, name="privacy-audit-csv"),
-    path("privacy/<uuid:pk>/", candidate, name="privacy-candidate"),
-    path("privacy/<uuid:pk>/hold/", hold, name="privacy-hold"),
-    path("privacy/<uuid:pk>/export/", export, name="privacy-export"),
-    path("privacy/<uuid:pk>/erase/", erase, name="privacy-erase"),
-]

@@ -4,21 +4,17 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 
 from assessments import access, audit
-from assessments.admin import settings_page
-from assessments.llm.prompts import DECLARED
+from assessments.assistant import configuration
+from assessments.insights.prompts import ANSWER, OBSERVE, REFLECT, SEARCH
+from assessments.judge.prompts import COMPARE, EXPLAIN
 from assessments.models.llm import PromptVersion
 
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ANALYSIS,
-        "Prompts",
-        "llm-prompts",
-        "What those models are told, with versions.",
-    )
-]
+PROMPTS = {
+    prompt.name: prompt
+    for prompt in (SEARCH, ANSWER, OBSERVE, REFLECT, COMPARE, EXPLAIN, configuration.PROMPT)
+}
 
 
 class PromptForm(forms.Form):
@@ -31,16 +27,16 @@ class PromptForm(forms.Form):
 
 @access.admin_page
 def prompt_list(request: HttpRequest) -> HttpResponse:
-    declared = sorted(DECLARED.values(), key=lambda prompt: prompt.title)
+    declared = sorted(PROMPTS.values(), key=lambda prompt: prompt.title)
     context = {"title": "Prompts", "prompts": [(prompt, prompt.current()) for prompt in declared]}
     return render(request, "insights/prompts.html", context)
 
 
 @access.admin_page
 def edit_prompt(request: HttpRequest, name: str) -> HttpResponse:
-    if name not in DECLARED:
+    if name not in PROMPTS:
         raise Http404
-    prompt = DECLARED[name]
+    prompt = PROMPTS[name]
     current = prompt.current()
     form = PromptForm(request.POST or None, initial={"text": current.text})
     if form.is_valid():
@@ -67,9 +63,3 @@ def edit_prompt(request: HttpRequest, name: str) -> HttpResponse:
     versions.append({"number": 0, "title": "Built in", "text": prompt.default})
     context = {"title": prompt.title, "form": form, "current": current, "versions": versions}
     return render(request, "insights/prompt.html", context)
-
-
-urlpatterns = [
-    path("settings/prompts/", prompt_list, name="llm-prompts"),
-    path("settings/prompts/<str:name>/", edit_prompt, name="llm-prompt"),
-]

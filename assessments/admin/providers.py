@@ -6,24 +6,13 @@ from django.contrib import admin, messages
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.base import Pages, button, pill
 from assessments.admin.fields import LinesField
 from assessments.lib import validators
 from assessments.providers import upstreams
 from proxy.models import Upstream
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.GATEWAY,
-        "Providers",
-        "admin:proxy_upstream_changelist",
-        "The accounts at model providers that candidates' calls go to.",
-    )
-]
 
 _PAGE = "admin:proxy_upstream_change"
 _USUAL_BASE_URLS = {
@@ -81,7 +70,6 @@ class ProviderForm(forms.ModelForm[Upstream]):
             self.add_error("api_key", upstreams.KEY_NEEDED_AGAIN)
 
 
-@admin.register(Upstream)
 class ProviderPages(Pages[Upstream]):
     about = "Hermes swaps each candidate's key for yours, and forwards the call to one of these."
     when_empty = "Add your account at OpenAI, Anthropic, Google or any OpenAI-compatible service."
@@ -127,6 +115,3 @@ def test_connection(request: HttpRequest, pk: UUID) -> HttpResponse | None:
     text = f"{found.message} They include {examples}." if examples else found.message
     messages.add_message(request, messages.SUCCESS if found.ok else messages.ERROR, text)
     return None
-
-
-urlpatterns = [path("settings/providers/<uuid:pk>/test/", test_connection, name="provider-test")]

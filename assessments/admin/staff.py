@@ -6,21 +6,14 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.base import button, show_secret
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
 from assessments.team import management, members
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.ORGANISATION, "Staff", "staff-list", "Invite admins and reviewers by link."
-    )
-]
 
 _ROLES = "Admins manage everything. Reviewers read only the candidates they are assigned."
 
@@ -96,10 +89,3 @@ def _show_link(request: HttpRequest, member: User, link: str) -> HttpResponse:
         secret=link,
         back_url=reverse("staff-list"),
     )
-
-
-urlpatterns = [
-    path("settings/staff/", staff_list, name="staff-list"),
-    path("settings/staff/<uuid:pk>/", edit_member, name="staff-edit"),
-    path("settings/staff/<uuid:pk>/link/", new_link, name="staff-new-link"),
-]

@@ -2,29 +2,16 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path, reverse
+from django.urls import reverse
 
 from assessments import access
-from assessments.admin import settings_page
 from assessments.admin.base import Pages, button, pill, show_secret
 from assessments.lib.errors import Refused
 from assessments.models.outbox import Webhook
 from assessments.outbox import admin_actions, webhooks
-
-SETTINGS = [
-    settings_page.Link(
-        settings_page.INTEGRATIONS,
-        "Webhooks",
-        "admin:assessments_webhook_changelist",
-        "Tell your tracking system when a candidate's state changes.",
-    ),
-    settings_page.Link(
-        settings_page.INTEGRATIONS, "API", "api-docs", "Every route, and the OpenAPI schema."
-    ),
-]
 
 _PAGE = "admin:assessments_webhook_change"
 
@@ -50,7 +37,6 @@ class WebhookForm(forms.ModelForm[Webhook]):
         return url
 
 
-@admin.register(Webhook)
 class WebhookPages(Pages[Webhook]):
     about = "Signed as Standard Webhooks. An event holds ids and a state, never a name."
     when_empty = "Add the address that should hear of each change."
@@ -99,9 +85,3 @@ def _show_secret(request: HttpRequest, webhook: Webhook) -> HttpResponse:
         secret=webhook.secret,
         back_url=reverse(_PAGE, args=[webhook.pk]),
     )
-
-
-urlpatterns = [
-    path("settings/webhooks/<uuid:pk>/ping/", send_ping, name="webhook-ping"),
-    path("settings/webhooks/<uuid:pk>/secret/", replace_secret, name="webhook-secret"),
-]

@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
@@ -120,9 +119,3 @@ class AskAssessmentView(_AskView):
     def _assessment(self, slug: str) -> Assessment:
         visible = access.visible_assessments(access.staff_user(self.request))
         return get_object_or_404(visible, slug=slug)
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/ask/", AskSessionView.as_view()),
-    path("assessments/<slug:slug>/ask/", AskAssessmentView.as_view()),
-]

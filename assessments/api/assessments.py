@@ -12,7 +12,7 @@ from rest_framework.viewsets import ModelViewSet
 from assessments import access
 from assessments.api import fields
 from assessments.api.permissions import StaffReadsAdminWrites
-from assessments.api.resources import Resource, routes, summarised
+from assessments.api.resources import Resource, summarised
 from assessments.authoring import editing
 from assessments.lib import validators
 from assessments.models.assessment import Assessment
@@ -132,6 +132,3 @@ class Assessments(Resource, ModelViewSet[Assessment]):
         """Remove the starter archive."""
         editing.remove_starter(self.get_object(), access.actor_of(request))
         return Response(status=204)
-
-
-urlpatterns = routes("assessments", Assessments)

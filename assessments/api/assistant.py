@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.http import Http404
-from django.urls import path, reverse
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
@@ -83,13 +83,3 @@ class MyHelpDocument(CandidateView):
 def _url(name: str) -> str:
     # Not the page's address, whose link can do more than a key can.
     return f"{settings.PUBLIC_URL}{reverse('api-me-help-document', args=[name])}"
-
-
-urlpatterns = [
-    path("me/assistant/", MyAssistant.as_view(), name="api-me-assistant"),
-    path(
-        "me/assistant/documents/<slug:document_name>/",
-        MyHelpDocument.as_view(),
-        name="api-me-help-document",
-    ),
-]

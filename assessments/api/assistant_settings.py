@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
@@ -88,12 +87,3 @@ class AssistantSettingsView(GenericAPIView[AssistantSettings]):
         fields.apply(settings, given)
         configuration.save_settings(settings, access.actor_of(request), changed)
         return Response(self.get_serializer(settings).data)
-
-
-urlpatterns = [
-    path(
-        "assessments/<slug:slug>/assistant/",
-        AssistantSettingsView.as_view(),
-        name="api-assistant-settings",
-    )
-]

@@ -1,7 +1,6 @@
 """Importing candidates, and acting on one or many."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from django.urls import URLPattern, path
@@ -51,7 +50,7 @@ class BulkOutcomeSerializer(serializers.Serializer[Any]):
     skipped = SkippedSerializer(many=True)
 
 
-def _route(
+def route(
     name: str,
     about: str,
     run: Callable[..., bulk.Outcome],
@@ -117,15 +116,3 @@ class Import(APIView):
         already = len(found.people) - len(added)
         result = {"added": added, "already_enrolled": already, "notes": found.notes}
         return Response(ImportResultSerializer(result).data)
-
-
-urlpatterns = [
-    path("enrollments/import/", Import.as_view()),
-    _route("resend", "Renew invitations, and mail each candidate their link.", bulk.resend),
-    _route("extend", "Add minutes to the time limit.", bulk.extend, ExtensionSerializer),
-    _route("make-up-outages", "Give each their `outage_minutes_owed`.", bulk.make_up_outages),
-    _route("top-up", "Add to each candidate's budget.", bulk.top_up, TopUpSerializer),
-    _route("assign", "Let reviewers read these candidates.", bulk.assign, AssignmentSerializer),
-    _route("revoke", "Stop keys and invitations.", partial(bulk.set_revoked, revoked=True)),
-    _route("reinstate", "Undo a revocation.", partial(bulk.set_revoked, revoked=False)),
-]

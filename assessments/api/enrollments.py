@@ -17,7 +17,7 @@ from assessments.api.enrollment_serializers import (
 )
 from assessments.api.fields import checked
 from assessments.api.permissions import StaffReadsAdminWrites
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource
 from assessments.enrollment import adjustments, links
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.invitations import replace_and_send_link
@@ -106,6 +106,3 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
         """Stop the present link, and mail the candidate a new one."""
         replace_and_send_link(self.get_object(), access.actor_of(request))
         return Response(status=204)
-
-
-urlpatterns = routes("enrollments", Enrollments)

@@ -10,7 +10,6 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
@@ -154,10 +153,3 @@ def _mask_strings(text: str, mask: Mask) -> str:
         return literal[0] if masked == plain else json.dumps(masked)
 
     return _JSON_STRING.sub(replace, text)
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/exchanges/", Exchanges.as_view()),
-    path("exchanges/<uuid:id>/request/", StoredBody.as_view(direction="request")),
-    path("exchanges/<uuid:id>/response/", StoredBody.as_view(direction="response")),
-]

@@ -18,7 +18,7 @@ from rest_framework.response import Response
 from assessments import access
 from assessments.api import judge_serializers as shapes
 from assessments.api.permissions import StaffReadsAdminWrites
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource
 from assessments.api.submission_input import DiffJSONParser
 from assessments.judge import privacy, reports, results, runs
 from assessments.judge.entries import Entrant
@@ -205,6 +205,3 @@ def _snapshot(
 
 def _event(name: str, data: dict[str, Any]) -> str:
     return f"event: {name}\ndata: {json.dumps(data)}\n\n"
-
-
-urlpatterns = routes("judgements", Judgements)

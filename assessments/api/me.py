@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 from django.http import FileResponse
-from django.urls import path
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -124,9 +123,3 @@ class MyStarter(CandidateView):
     )
     def get(self, request: Request) -> FileResponse:
         return starter_download(self.enrollment)
-
-
-urlpatterns = [
-    path("me/", Me.as_view(), name="api-me"),
-    path("me/starter/", MyStarter.as_view(), name="api-me-starter"),
-]

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView, ListAPIView
@@ -60,9 +59,3 @@ class ModelRoleView(GenericAPIView[ModelRole]):
     def delete(self, request: Request, role: str) -> Response:
         roles.unassign(role, access.actor_of(request))
         return Response(status=204)
-
-
-urlpatterns = [
-    path("model-roles/", ModelRolesView.as_view()),
-    path("model-roles/<slug:role>/", ModelRoleView.as_view()),
-]

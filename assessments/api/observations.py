@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
@@ -123,9 +122,3 @@ class FlagView(GenericAPIView[Observation]):
         observation = get_object_or_404(visible, pk=observation_id)
         observations.set_flag(observation, access.actor_of(request), wrong=wrong)
         return Response(status=204)
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/observations/", ObservationsView.as_view()),
-    path("enrollments/<uuid:id>/observations/<uuid:observation_id>/flag/", FlagView.as_view()),
-]

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -13,7 +12,7 @@ from rest_framework.views import APIView
 
 from assessments import access
 from assessments.api import fields
-from assessments.api.resources import Resource, routes
+from assessments.api.resources import Resource
 from assessments.enrollment import outages
 from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
@@ -135,10 +134,3 @@ class Overview(APIView):
             "outage_minutes_owed": {each.pk: minutes for each, minutes in owed},
         }
         return Response(OverviewSerializer(figures).data)
-
-
-urlpatterns = [
-    path("organisation/", TheOrganisation.as_view()),
-    path("overview/", Overview.as_view()),
-    *routes("staff", Staff),
-]

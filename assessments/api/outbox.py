@@ -12,7 +12,7 @@ from rest_framework.viewsets import ModelViewSet
 
 from assessments import access
 from assessments.api import fields
-from assessments.api.resources import Resource, routes, summarised
+from assessments.api.resources import Resource, summarised
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
 from assessments.outbox import admin_actions, webhooks
@@ -125,10 +125,3 @@ class Mails(_Log):
 
     queryset = Mail.objects.all()
     serializer_class = MailSerializer
-
-
-urlpatterns = [
-    *routes("webhooks", Webhooks),
-    *routes("webhook-deliveries", Deliveries),
-    *routes("mail", Mails),
-]

@@ -3,7 +3,6 @@ from uuid import UUID
 
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -131,13 +130,3 @@ class AuditView(ListAPIView[AuditEntry]):
                 {name: list(map(str, e)) for name, e in wanted.errors.items()}
             )
         return wanted.entries().select_related("user")
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/export/", ExportView.as_view(), name="api-export"),
-    path("enrollments/<uuid:id>/erase/", EraseView.as_view(), name="api-erase"),
-    path("erasures/", ReceiptsView.as_view(), name="api-erasures"),
-    path("requests/", RequestsView.as_view(), name="api-requests"),
-    path("requests/<uuid:id>/answer/", AnswerView.as_view(), name="api-request-answer"),
-    path("audit/", AuditView.as_view(), name="api-audit"),
-]

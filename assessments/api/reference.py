@@ -8,7 +8,6 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 from rest_framework.utils.encoders import JSONEncoder
@@ -108,9 +107,3 @@ def _field(name: str, shape: Node, required: bool) -> Field:
     about = shape.get("description", "").partition("* `")[0].strip()
     notes = [about, "One of: " + ", ".join(f"`{c}`" for c in choices if c) if choices else ""]
     return Field(name, kind + " or null" * shape.get("nullable", False), required, " ".join(notes))
-
-
-urlpatterns = [
-    path("schema/", schema, name="api-schema"),
-    path("docs/", reference, name="api-docs"),
-]

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
@@ -185,13 +184,3 @@ class DecisionView(ReviewView):
             written["decision_note"],
         )
         return Response(self.shown(enrollment, enrollment))
-
-
-_CANDIDATE = "enrollments/<uuid:id>/"
-urlpatterns = [
-    path(_CANDIDATE + "comments/", CommentsView.as_view(), name="api-comments"),
-    path(_CANDIDATE + "comments/<uuid:comment_id>/", CommentView.as_view(), name="api-comment"),
-    path(_CANDIDATE + "scorecard/", OwnScorecardView.as_view(), name="api-scorecard"),
-    path(_CANDIDATE + "scorecards/", ScorecardsView.as_view(), name="api-scorecards"),
-    path(_CANDIDATE + "decision/", DecisionView.as_view(), name="api-decision"),
-]

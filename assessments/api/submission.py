@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django.http import Http404
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -90,8 +89,3 @@ def _counts(file: TracedFile) -> dict[str, Any]:
             if origin.by_model
         ],
     }
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/submission/", SubmissionView.as_view(), name="api-submission")
-]

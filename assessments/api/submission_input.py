@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import IO, Any
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import BaseParser
@@ -104,6 +103,3 @@ class MySubmission(CandidateView):
             "files": parse_diff(bytes(submission.diff)),
         }
         return Response(ReceiptSerializer(receipt).data, status=201)
-
-
-urlpatterns = [path("me/submission/", MySubmission.as_view(), name="api-me-submission")]

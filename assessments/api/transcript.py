@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
@@ -69,8 +68,3 @@ class TranscriptView(GenericAPIView[Turn]):
         for row in rows:
             row.update({name: mask(row[name]) for name in ("text", "label", "path")})
         return self.get_paginated_response(rows)
-
-
-urlpatterns = [
-    path("enrollments/<uuid:id>/transcript/", TranscriptView.as_view(), name="api-transcript")
-]

@@ -9,7 +9,7 @@ from rest_framework.viewsets import ModelViewSet
 
 from assessments import access
 from assessments.api import fields
-from assessments.api.resources import Resource, routes, summarised
+from assessments.api.resources import Resource, summarised
 from assessments.lib import validators
 from assessments.providers import upstreams
 from proxy.models import PriceOverride, Upstream
@@ -131,6 +131,3 @@ class Prices(Resource, ModelViewSet[PriceOverride]):
 
     def perform_destroy(self, instance: PriceOverride) -> None:
         upstreams.delete_price(instance, access.actor_of(self.request))
-
-
-urlpatterns = [*routes("upstreams", Upstreams), *routes("prices", Prices)]

@@ -8,7 +8,6 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.assistant.guards import UNANSWERED, require_guard_instructions
-from assessments.enrollment.changes import record_change
 from assessments.llm import prompts, roles
 from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantSettings
@@ -16,7 +15,7 @@ from assessments.models.llm import Role
 from proxy.models import Upstream
 from proxy.models.secrets import encrypt
 
-PROMPT = prompts.declare(
+PROMPT = prompts.Prompt(
     "assistant",
     title="The candidate's assistant",
     role=Role.ASSISTANT,
@@ -82,7 +81,7 @@ def save_settings(
     settings: AssistantSettings, actor: audit.Actor, changed: Collection[str]
 ) -> None:
     settings.save()
-    record_change(actor, "assistant", settings.assessment.slug, changed)
+    audit.record_change(actor, "assistant", settings.assessment.slug, changed)
 
 
 def wording_for(settings: AssistantSettings) -> prompts.Wording:

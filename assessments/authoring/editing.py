@@ -9,7 +9,6 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.enrollment.accounts import sync_assessment
-from assessments.enrollment.changes import record_change
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.assistant import AssistantSettings
@@ -26,7 +25,7 @@ def assessment_saved(
     assessment: Assessment, actor: audit.Actor, changed: Collection[str] | None
 ) -> None:
     """Call once its providers are saved too. `changed` is None for a new assessment."""
-    record_change(actor, "assessment", assessment.slug, changed)
+    audit.record_change(actor, "assessment", assessment.slug, changed)
     sync_assessment(assessment)
 
 
@@ -79,13 +78,13 @@ def set_starter(assessment: Assessment, file_name: str, data: bytes, actor: audi
     StarterArchive.objects.update_or_create(
         assessment=assessment, defaults={"file_name": plain_name, "data": data}
     )
-    record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+    audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
 
 
 @transaction.atomic
 def remove_starter(assessment: Assessment, actor: audit.Actor) -> None:
     if StarterArchive.objects.filter(assessment=assessment).delete()[0]:
-        record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+        audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
 
 
 def starter_name(assessment: Assessment) -> str | None:

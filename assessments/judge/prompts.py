@@ -1,6 +1,6 @@
-from assessments.llm.prompts import declare
+from assessments.llm.prompts import Prompt
 
-COMPARE = declare(
+COMPARE = Prompt(
     "judge.compare",
     title="Judge: compare two patches",
     role="judge",
@@ -24,7 +24,7 @@ Reflect before you choose, in a few sentences each:
 """,
 )
 
-EXPLAIN = declare(
+EXPLAIN = Prompt(
     "judge.explain",
     title="Judge: explain the result",
     role="summary",

@@ -1,9 +1,9 @@
 """Waking the worker. Pending work is always a row, so a lost wake-up only costs time."""
 
-import functools
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from uuid import UUID
 
 from celery import current_app, shared_task
@@ -12,11 +12,6 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 logger = logging.getLogger(__name__)
-
-Sweep = Callable[[], bool | None]
-
-# Task name to seconds between runs.
-SCHEDULE: dict[str, int] = {}
 
 
 def wake(task_name: str, *ids: UUID | int | str) -> None:
@@ -35,28 +30,29 @@ def send(task_name: str, *ids: UUID | int | str, expires: float | None = None) -
     return True
 
 
-def periodic(name: str, *, every: int, then: str = "") -> Callable[[Sweep], Sweep]:
-    """Run a sweep at start-up and then `every` seconds, never twice at once in one process.
+@dataclass(frozen=True)
+class Sweep:
+    """A task that runs at start-up and then every `seconds`, never twice at once in one process.
 
-    If it returns true, the task named `then` follows in this process, beside its next run.
+    If `run` returns true, the task named `then` follows in this process, beside its next run.
     """
 
-    def register(sweep: Sweep) -> Sweep:
+    name: str
+    seconds: int
+    run: Callable[[], object]
+    then: str = ""
+
+    def register(self) -> None:
         running = threading.Lock()
 
-        @functools.wraps(sweep)
         def run_unless_running() -> None:
             if not running.acquire(blocking=False):
                 return
             try:
-                left_work = sweep()
+                left_work = self.run()
             finally:
                 running.release()
-            if then and left_work:
-                current_app.tasks[then].run()
+            if self.then and left_work:
+                current_app.tasks[self.then].run()
 
-        SCHEDULE[name] = every
-        shared_task(name=name)(run_unless_running)
-        return sweep
-
-    return register
+        shared_task(name=self.name)(run_unless_running)

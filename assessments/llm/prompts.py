@@ -1,4 +1,4 @@
-"""Prompts that a feature declares in its `prompts` module and an admin may reword."""
+"""Prompts that an admin may reword. `admin/prompts.py` lists them."""
 
 import hashlib
 from collections.abc import Callable
@@ -11,8 +11,6 @@ from assessments.models.llm import PromptVersion
 from assessments.models.staff import User
 
 MAX_PROMPT_CHARS = 20_000
-
-DECLARED: dict[str, "Prompt"] = {}
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,9 @@ class Prompt:
     role: str
     default: str
     validator: Callable[[str], None] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "default", self.default.strip())
 
     def current(self) -> Wording:
         saved = PromptVersion.objects.filter(name=self.name).order_by("-version").first()
@@ -68,15 +69,3 @@ class Prompt:
         except IntegrityError:
             raise ValueError("Someone else just changed this prompt. Reload it.") from None
         return self.current()
-
-
-def declare(
-    name: str,
-    *,
-    title: str,
-    role: str,
-    default: str,
-    validator: Callable[[str], None] | None = None,
-) -> Prompt:
-    DECLARED[name] = Prompt(name, title, role, default.strip(), validator)
-    return DECLARED[name]

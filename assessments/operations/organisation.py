@@ -3,7 +3,6 @@ from collections.abc import Collection
 from django.db import transaction
 
 from assessments import audit
-from assessments.enrollment.changes import record_change
 from assessments.models.organisation import Organisation
 
 
@@ -13,4 +12,4 @@ def save_organisation(
 ) -> None:
     """Notices shown from now on say the new terms. Those already accepted stay as they were."""
     organisation.save()
-    record_change(actor, "organisation", str(organisation), changed)
+    audit.record_change(actor, "organisation", str(organisation), changed)

@@ -13,7 +13,6 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Js
 from django.http.response import StreamingHttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
-from django.urls import path
 from django.utils.html import strip_tags
 from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -133,11 +132,3 @@ def _with_anchors(markup: SafeString) -> SafeString:
         return f'<{heading[1]} id="{anchor}">{heading[2]}</{heading[1]}>'
 
     return mark_safe(_HEADING.sub(anchored, markup))
-
-
-urlpatterns = [
-    path("<str:token>/help/", help_page, name="assistant-help"),
-    path("<str:token>/help/panel/", panel, name="assistant-panel"),
-    path("<str:token>/help/reply/", reply, name="assistant-reply"),
-    path("<str:token>/help/documents/<slug:document_name>/", document, name="assistant-document"),
-]

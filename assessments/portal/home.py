@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from assessments.enrollment import keys, lifecycle
@@ -90,6 +89,3 @@ def _act(request: HttpRequest, enrollment: Enrollment) -> str | None:
 def _require_tick(form: QueryDict) -> None:
     if form.get("agree", "").lower() not in ("on", "yes", "true", "1"):
         raise Refused("To accept, tick the box. Nothing was changed.")
-
-
-urlpatterns = [path("<str:token>/", home, name="portal-home")]

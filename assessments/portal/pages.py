@@ -2,7 +2,6 @@
 
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from assessments.enrollment.connection import connection_of
@@ -43,11 +42,3 @@ def starter(request: HttpRequest, visit: Visit) -> FileResponse:
 def script(request: HttpRequest) -> HttpResponse:
     """The same for everyone and free of secrets, so no link ends up in a shell's history."""
     return HttpResponse(SCRIPT_PATH.read_bytes(), content_type="text/plain; charset=utf-8")
-
-
-urlpatterns = [
-    path(SCRIPT_PATH.name, script, name="portal-script"),
-    path("<str:token>/setup/", setup, name="portal-setup"),
-    path("<str:token>/status/", status, name="portal-status"),
-    path("<str:token>/starter/", starter, name="portal-starter"),
-]

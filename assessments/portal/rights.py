@@ -2,7 +2,6 @@
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from assessments import audit
@@ -55,10 +54,3 @@ def erase(request: HttpRequest, visit: Visit) -> HttpResponse:
     if receipt := requests.erase(enrollment, audit.CANDIDATE):
         return render(request, "portal/erased.html", {"receipt": receipt})
     return redirect(visit.url("portal-data"))
-
-
-urlpatterns = [
-    path("<str:token>/data/", data, name="portal-data"),
-    path("<str:token>/export/", export, name="portal-export"),
-    path("<str:token>/erase/", erase, name="portal-erase"),
-]

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from assessments.diffs.parser import MAX_BYTES, parse_diff
@@ -49,6 +48,3 @@ def _uploaded_diff(request: HttpRequest) -> bytes:
         raise Refused("Choose the diff file to upload. Your answers are still here.")
     # One byte over is enough for the parser to refuse it.
     return bytes(upload.read(MAX_BYTES + 1))
-
-
-urlpatterns = [path("<str:token>/submit/", submit_page, name="portal-submit")]

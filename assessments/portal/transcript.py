@@ -6,7 +6,6 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from assessments.lib.errors import Conflict, Refused
@@ -66,9 +65,3 @@ def _notes(enrollment: Enrollment) -> dict[UUID, Sequence[CandidateNote]]:
 def _place_of(turn: Turn, visit: Visit) -> str:
     page = (turn.sequence - 1) // TURNS_PER_PAGE + 1
     return f"{visit.url('portal-transcript')}?page={page}#turn-{turn.pk}"
-
-
-urlpatterns = [
-    path("<str:token>/transcript/", transcript, name="portal-transcript"),
-    path("<str:token>/transcript/<uuid:turn_id>/", turn_page, name="portal-turn"),
-]

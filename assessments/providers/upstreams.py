@@ -7,7 +7,6 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.enrollment.accounts import sync_assessment
-from assessments.enrollment.changes import record_change
 from assessments.lib.errors import Conflict
 from assessments.providers.connection_test import Diagnosis, check_provider
 from proxy.accounts import publish_catalogue, publish_upstream
@@ -35,7 +34,7 @@ def save_upstream(upstream: Upstream, actor: audit.Actor, changed: Collection[st
         # An assistant's own key was for the old host too.
         upstream.assistant_settings.update(api_key_encrypted="")
     upstream.save()
-    record_change(actor, "provider", upstream.name, None if is_new else changed)
+    audit.record_change(actor, "provider", upstream.name, None if is_new else changed)
     publish_upstream(upstream)
     if "base_url" in changed:
         for assessment in upstream.assessments.all():
@@ -70,7 +69,7 @@ def check_connection(upstream: Upstream, model: str = "") -> Diagnosis:
 def save_price(price: PriceOverride, actor: audit.Actor, changed: Collection[str] = ()) -> None:
     is_new = price._state.adding
     price.save()
-    record_change(actor, "price", price.model, None if is_new else changed)
+    audit.record_change(actor, "price", price.model, None if is_new else changed)
     publish_catalogue()
 
 

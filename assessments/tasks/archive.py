@@ -1,16 +1,16 @@
+"""Sweeps from the journal to the database. Each says whether there are turns to derive."""
+
 import logging
 
 from django.db import InterfaceError, OperationalError
 
 from assessments.enrollment.summary import refresh_summaries
-from assessments.lib.task_queue import periodic
 from proxy.archive import persist, removal
 from proxy.live.store import LiveUnavailable
 
 logger = logging.getLogger(__name__)
 
 
-@periodic("hermes.records.persist", every=1, then="hermes.records.derive")
 def persist_exchanges() -> bool:
     try:
         touched = persist.drain()
@@ -21,7 +21,6 @@ def persist_exchanges() -> bool:
     return bool(touched)
 
 
-@periodic("hermes.records.tidy_archive", every=300, then="hermes.records.derive")
 def tidy_archive() -> bool:
     touched = persist.retry_set_aside() | persist.close_lost_calls()
     refresh_summaries(touched)

@@ -6,7 +6,6 @@ from typing import Any
 from django.db import transaction
 
 from assessments import audit
-from assessments.enrollment.changes import record_change
 from assessments.lib.errors import Conflict
 from assessments.models.organisation import Organisation
 from assessments.models.staff import User
@@ -55,4 +54,4 @@ def change(member: User, changes: Mapping[str, Any], actor: audit.Actor) -> None
         member.assessments.set(changes["assessments"])
     member.refresh_from_db()
     described = [f"{name} {changes[name]}" if name in own_fields else name for name in changes]
-    record_change(actor, "staff", member.email, described)
+    audit.record_change(actor, "staff", member.email, described)

@@ -89,7 +89,7 @@ class MessagePart:
     output: str | None = None
     # For a result, the `call_key` of the call that it answers, and that call.
     answers: str = ""
-    call: "Piece | None" = None
+    call: "MessagePart | None" = None
     # Where the piece stands in its exchange; turn ids are made from it.
     position: str = ""
 

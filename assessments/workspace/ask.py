@@ -8,7 +8,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 
 from assessments import access, masking
 from assessments.insights import asking, threads
@@ -123,9 +122,3 @@ def _answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
         cited = [shown for shown in context if shown.excerpt.quotes]
         answers.append({"asked": asked, "context": context, "cited": cited})
     return answers
-
-
-urlpatterns = [
-    path("review/<uuid:enrollment_id>/ask/", ask_tab, name="review-ask"),
-    path("cohorts/<slug:slug>/ask/", ask_assessment, name="review-ask-assessment"),
-]

@@ -9,7 +9,6 @@ from django.db.models import Q
 from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
@@ -130,12 +129,3 @@ def _reply_context(exchange: Exchange, mask: Mask, *, blind: bool) -> dict[str, 
         # A name can be split between two events, where no mask would find it.
         "events": None if blind else bodies.readable_text(body.decode(errors="replace"), mask),
     }
-
-
-_EXCHANGE = "review/<uuid:enrollment_id>/exchanges/<uuid:exchange_id>/"
-urlpatterns = [
-    path("review/<uuid:enrollment_id>/exchanges/", exchange_list, name="review-exchanges"),
-    path(_EXCHANGE, exchange_page, name="review-exchange"),
-    path(_EXCHANGE + "request/", download, {"direction": "request"}, "review-exchange-request"),
-    path(_EXCHANGE + "response/", download, {"direction": "response"}, "review-exchange-response"),
-]

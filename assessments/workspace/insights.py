@@ -9,7 +9,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from assessments import access
@@ -135,12 +135,3 @@ def _criteria(enrollment: Enrollment, by_kind: dict[str, list[Statement]]) -> li
         }
         for criterion in enrollment.assessment.rubric
     ]
-
-
-_TAB = "review/<uuid:enrollment_id>/insights/"
-urlpatterns = [
-    path(_TAB, insights_tab, name="review-insights"),
-    path(f"{_TAB}state/", analysis_state, name="review-insights-state"),
-    path(f"{_TAB}analyse/", analyse, name="review-insights-analyse"),
-    path(f"{_TAB}<uuid:observation_id>/flag/", flag, name="review-insights-flag"),
-]

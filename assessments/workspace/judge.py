@@ -7,7 +7,6 @@ from uuid import UUID
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 
 from assessments import access, masking
 from assessments.diffs.display import readable, show_hunks
@@ -213,15 +212,3 @@ def _order(
             for step in reflection.get("next_steps", ())
         ],
     }
-
-
-urlpatterns = [
-    path("judge/assessments/<slug:slug>/", latest_run, name="judge-assessment"),
-    path("judge/<uuid:judgement_id>/", run_page, name="judge-run"),
-    path("judge/<uuid:judgement_id>/progress/", run_progress, name="judge-progress"),
-    path(
-        "judge/<uuid:judgement_id>/<int:left>/<int:right>/",
-        comparison_page,
-        name="judge-comparison",
-    ),
-]

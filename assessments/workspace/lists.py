@@ -5,7 +5,6 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
@@ -132,13 +131,3 @@ def _named(user: User, listed: QuerySet[Enrollment]) -> list[tuple[str, Enrollme
         (masking.display_name(each, blind=masking.is_blind(user, each)), each)
         for each in listed.select_related("assessment").defer("assessment__brief")
     ]
-
-
-urlpatterns = [
-    path("review/", queue_page, name="review-queue"),
-    path("cohorts/", cohorts_page, name="review-cohorts"),
-    path("cohorts/<slug:slug>/", cohort_page, name="review-cohort"),
-    path("cohorts/<slug:slug>/export/", cohort_csv, name="review-cohort-csv"),
-    path("cohorts/<slug:slug>/search/", search_page, name="review-search"),
-    path("cohorts/<slug:slug>/brief/", brief_page, name="review-brief"),
-]

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
@@ -84,6 +83,3 @@ def _evidence(reader: Reader) -> list[dict[str, Any]]:
         }
         for turn in enrollment.turns.filter(pk__in=wanted)
     ]
-
-
-urlpatterns = [path("review/<uuid:enrollment_id>/report/", report, name="review-report")]

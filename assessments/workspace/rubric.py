@@ -1,19 +1,15 @@
 """The rubric editor."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
-from django.utils.text import slugify
 
-from assessments import access, audit
+from assessments import access
 from assessments.models.assessment import Assessment
 from assessments.models.review import Scorecard
 from assessments.models.rubric import Criterion, default_rubric
+from assessments.review.rubric import save_rubric
 
 MAX_CRITERIA = 20
 
@@ -52,33 +48,6 @@ RubricForms = forms.formset_factory(
 )
 
 
-@transaction.atomic
-def save_rubric(assessment: Assessment, edited: list[dict[str, Any]], actor: audit.Actor) -> None:
-    """A new criterion never takes the key of a removed one, whose ratings it would inherit."""
-    rubrics = Scorecard.objects.filter(enrollment__assessment=assessment).values_list("rubric")
-    present = {each["key"] for each in assessment.rubric}
-    taken = present | {each["key"] for (rubric,) in rubrics for each in rubric}
-    criteria = []
-    for each in edited:
-        key = each["key"] if each["key"] in present else _new_key(each["name"], taken)
-        present.discard(key)
-        taken.add(key)
-        anchors = {level: each[level] for level in ("weak", "adequate", "strong")}
-        criteria.append({"key": key, "name": each["name"], **anchors})
-    assessment.rubric = criteria
-    assessment.save(update_fields=["rubric"])
-    audit.record(actor, "rubric_changed", detail=f"assessment {assessment.slug}")
-
-
-def _new_key(name: str, taken: set[str]) -> str:
-    stem = slugify(name)[:40] or "criterion"
-    key, number = stem, 1
-    while key in taken:
-        number += 1
-        key = f"{stem}-{number}"
-    return key
-
-
 @access.admin_page
 def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
     assessment = get_object_or_404(Assessment, slug=slug)
@@ -98,6 +67,3 @@ def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
         "rated": rated.count(),
     }
     return render(request, "review/rubric.html", context)
-
-
-urlpatterns = [path("cohorts/<slug:slug>/rubric/", edit_rubric, name="review-rubric")]

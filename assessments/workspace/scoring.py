@@ -9,7 +9,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -184,9 +183,3 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         messages.success(request, "The decision is recorded.")
     readable = access.readable_enrollments(user).filter(pk=enrollment.pk).exists()
     return redirect("review-session" if readable else "review-report", enrollment.pk)
-
-
-urlpatterns = [
-    path("review/<uuid:enrollment_id>/scorecard/", save_scorecard, name="review-scorecard"),
-    path("review/<uuid:enrollment_id>/decision/", decide, name="review-decision"),
-]

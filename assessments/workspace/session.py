@@ -7,7 +7,6 @@ from django.db.models import Max
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
-from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from assessments import access
@@ -194,16 +193,3 @@ def _stamp(enrollment: Enrollment) -> str:
     revision = Derivation.objects.filter(pk=enrollment.pk).values_list("revision", flat=True)
     summary = getattr(enrollment, "summary", None)
     return f"{enrollment.state}-{revision.first() or 0}-{summary.exchanges if summary else 0}"
-
-
-_SESSION = "review/<uuid:enrollment_id>/"
-urlpatterns = [
-    path(_SESSION, session, name="review-session"),
-    path(_SESSION + "turns/<uuid:turn_id>/", session, name="review-turn"),
-    path(_SESSION + "turns/<uuid:turn_id>/comment/", comment, name="review-comment"),
-    path(_SESSION + "comments/<uuid:comment_id>/delete/", delete_comment, name="review-uncomment"),
-    path(_SESSION + "parts/turns/", turns_part, name="review-turns-part"),
-    path(_SESSION + "parts/outline/", outline_part, name="review-outline-part"),
-    path(_SESSION + "parts/facts/", facts_part, name="review-facts-part"),
-    path(_SESSION + "parts/news/", news, name="review-news"),
-]

@@ -9,7 +9,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models.functions import Left
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import reverse
 
 from assessments import access, audit, masking
 from assessments.diffs.display import Mask, Row, readable, show_hunks
@@ -203,9 +203,3 @@ def _shares(verdicts: Counter[Verdict]) -> list[tuple[Verdict, str, str]]:
             shares.append((verdict, f"{start:.2f}", f"{width:.2f}"))
             start += width
     return shares
-
-
-urlpatterns = [
-    path("review/<uuid:enrollment_id>/submission/", submission_tab, name="review-submission"),
-    path("review/<uuid:enrollment_id>/submission/diff/", download, name="review-submission-diff"),
-]

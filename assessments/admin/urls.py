@@ -1,0 +1,71 @@
+"""The admins' pages that are not a model's own, under `/admin/`."""
+
+from django.urls import path
+
+from assessments.admin import (
+    assessments,
+    assistant,
+    candidate_page,
+    enrolling,
+    judge,
+    model_roles,
+    organisation,
+    outbox,
+    overview,
+    portal_preview,
+    privacy,
+    prompts,
+    providers,
+    settings_page,
+    staff,
+    webhooks,
+)
+
+urlpatterns = [
+    path("assessments/assessment/<uuid:pk>/copy/", assessments.copy, name="assessment-copy"),
+    path("settings/assistant/", assistant.overview, name="assistant-overview"),
+    path(
+        "settings/assistant/<slug:slug>/", assistant.assessment_settings, name="assistant-settings"
+    ),
+    path("candidates/<uuid:pk>/edit/", candidate_page.edit, name="candidate-edit"),
+    path("candidates/<uuid:pk>/link/", candidate_page.copy_link, name="candidate-link"),
+    path(
+        "candidates/<uuid:pk>/replace-link/",
+        candidate_page.replace_link,
+        name="candidate-replace-link",
+    ),
+    path("candidates/import/", enrolling.import_list, name="candidate-import"),
+    path(
+        "candidates/import/<slug:slug>/", enrolling.confirm_import, name="candidate-import-confirm"
+    ),
+    path("judge/", judge.all_runs, name="judge-runs"),
+    path("judge/assessments/<slug:slug>/start/", judge.start, name="judge-start"),
+    path("judge/<uuid:judgement_id>/add/", judge.add_late, name="judge-add"),
+    path("judge/<uuid:judgement_id>/cancel/", judge.cancel, name="judge-cancel"),
+    path("judge/<uuid:judgement_id>/resume/", judge.resume, name="judge-resume"),
+    path("judge/<uuid:judgement_id>/delete/", judge.delete, name="judge-delete"),
+    path("settings/model-roles/", model_roles.model_roles, name="llm-roles"),
+    path("settings/organisation/", organisation.organisation, name="organisation"),
+    path("settings/mail/test/", outbox.send_test_mail, name="mail-test"),
+    path("", overview.overview),
+    path("preview/<slug:slug>/", portal_preview.preview, name="portal-preview"),
+    path("privacy/", privacy.request_queue, name="privacy"),
+    path("privacy/requests/<uuid:pk>/answer/", privacy.answer, name="privacy-answer"),
+    path("privacy/coming-up/", privacy.coming_up, name="privacy-coming-up"),
+    path("privacy/receipts/", privacy.receipts, name="privacy-receipts"),
+    path("privacy/audit/", privacy.audit_log, name="privacy-audit"),
+    path("privacy/audit.csv", privacy.audit_csv, name="privacy-audit-csv"),
+    path("privacy/<uuid:pk>/", privacy.candidate, name="privacy-candidate"),
+    path("privacy/<uuid:pk>/hold/", privacy.hold, name="privacy-hold"),
+    path("privacy/<uuid:pk>/export/", privacy.export, name="privacy-export"),
+    path("privacy/<uuid:pk>/erase/", privacy.erase, name="privacy-erase"),
+    path("settings/prompts/", prompts.prompt_list, name="llm-prompts"),
+    path("settings/prompts/<str:name>/", prompts.edit_prompt, name="llm-prompt"),
+    path("settings/providers/<uuid:pk>/test/", providers.test_connection, name="provider-test"),
+    path("settings/", settings_page.settings_page, name="settings"),
+    path("settings/staff/", staff.staff_list, name="staff-list"),
+    path("settings/staff/<uuid:pk>/", staff.edit_member, name="staff-edit"),
+    path("settings/staff/<uuid:pk>/link/", staff.new_link, name="staff-new-link"),
+    path("settings/webhooks/<uuid:pk>/ping/", webhooks.send_ping, name="webhook-ping"),
+    path("settings/webhooks/<uuid:pk>/secret/", webhooks.replace_secret, name="webhook-secret"),
+]

@@ -1,0 +1,27 @@
+"""The candidate's pages, under `/c/`."""
+
+from django.urls import path
+
+from assessments.portal import assistant, home, pages, rights, submitting, transcript
+
+urlpatterns = [
+    path("<str:token>/help/", assistant.help_page, name="assistant-help"),
+    path("<str:token>/help/panel/", assistant.panel, name="assistant-panel"),
+    path("<str:token>/help/reply/", assistant.reply, name="assistant-reply"),
+    path(
+        "<str:token>/help/documents/<slug:document_name>/",
+        assistant.document,
+        name="assistant-document",
+    ),
+    path("<str:token>/", home.home, name="portal-home"),
+    path(pages.SCRIPT_PATH.name, pages.script, name="portal-script"),
+    path("<str:token>/setup/", pages.setup, name="portal-setup"),
+    path("<str:token>/status/", pages.status, name="portal-status"),
+    path("<str:token>/starter/", pages.starter, name="portal-starter"),
+    path("<str:token>/data/", rights.data, name="portal-data"),
+    path("<str:token>/export/", rights.export, name="portal-export"),
+    path("<str:token>/erase/", rights.erase, name="portal-erase"),
+    path("<str:token>/submit/", submitting.submit_page, name="portal-submit"),
+    path("<str:token>/transcript/", transcript.transcript, name="portal-transcript"),
+    path("<str:token>/transcript/<uuid:turn_id>/", transcript.turn_page, name="portal-turn"),
+]

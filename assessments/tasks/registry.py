@@ -1,0 +1,77 @@
+"""Every Celery task. Names outlive upgrades, so they are fixed.
+
+Those that begin `hermes.records.` run on the queue that persists exchanges, and must not wait on
+another server.
+"""
+
+from functools import partial
+from uuid import UUID
+
+from celery import shared_task
+
+from assessments.enrollment import invitations, lifecycle, outages, summary
+from assessments.insights import analysis
+from assessments.judge import privacy as judge_privacy
+from assessments.judge import steps
+from assessments.lib.task_queue import Sweep
+from assessments.llm import ledger
+from assessments.operations import alarms
+from assessments.operations.heartbeats import BEAT_SECONDS, beat
+from assessments.outbox import expiry, smtp, webhooks
+from assessments.privacy import passages, purge
+from assessments.submission.provenance import trace_ahead
+from assessments.submission.submit import TRACE_TASK
+from assessments.tasks import archive
+from assessments.transcript.derive import derive_waiting
+from proxy import accounts
+
+_DERIVE = "hermes.records.derive"
+
+
+@shared_task(name=analysis.TASK)
+def analyse(enrollment_id: str) -> None:
+    if analysis.run(UUID(enrollment_id)):
+        analysis.wake_waiting()
+
+
+@shared_task(name=steps.STEP_TASK)
+def judge_step(judgement_id: str) -> None:
+    steps.wake_workers(judgement_id, steps.step(judgement_id))
+
+
+@shared_task(name=TRACE_TASK)
+def trace(submission_id: str) -> None:
+    trace_ahead(submission_id)
+
+
+def _carry_out_requests() -> None:
+    passages.remove_waiting_passages()
+    purge.purge_requested()
+
+
+SWEEPS = [
+    Sweep("hermes.records.persist", 1, archive.persist_exchanges, then=_DERIVE),
+    Sweep("hermes.records.tidy_archive", 300, archive.tidy_archive, then=_DERIVE),
+    Sweep(_DERIVE, 5, derive_waiting),
+    Sweep("hermes.records.summarise", 30, summary.refresh_stale_summaries),
+    Sweep("hermes.records.expire", 5, lifecycle.expire_overdue),
+    Sweep("hermes.records.restore", 5, accounts.restore_if_lost),
+    Sweep("hermes.records.reconcile", 60, accounts.reconcile),
+    Sweep("hermes.records.uptime", outages.HEARTBEAT_SECONDS, outages.note_heartbeat),
+    Sweep("hermes.records.heartbeat", BEAT_SECONDS, partial(beat, "records")),
+    Sweep("hermes.heartbeat", BEAT_SECONDS, partial(beat, "background")),
+    Sweep("hermes.insights.sweep", 10, analysis.sweep),
+    Sweep("hermes.insights.forget_old_replies", 3600, ledger.forget_unowned_replies),
+    Sweep("hermes.judge.sweep", 5, steps.wake_stalled),
+    Sweep("hermes.judge.expire", 3600, judge_privacy.delete_old_posted_judgements),
+    Sweep("hermes.outbox.mail", 5, smtp.send_due_mail),
+    Sweep("hermes.outbox.webhooks", 5, webhooks.send_due_deliveries),
+    Sweep("hermes.outbox.remind", 300, invitations.send_reminders),
+    Sweep("hermes.outbox.warn", 15, alarms.mail_warnings),
+    Sweep("hermes.outbox.expire", 3600, expiry.delete_old_rows),
+    Sweep("hermes.retention.purge", 600, partial(purge.purge, spare_working=True)),
+    Sweep("hermes.retention.requests", 20, _carry_out_requests),
+]
+
+for sweep in SWEEPS:
+    sweep.register()
