@@ -14,9 +14,9 @@ from assessments import access
 from assessments.admin.assessment_form import SECTIONS, AssessmentForm
 from assessments.admin.base import Pages, button
 from assessments.authoring import editing
+from assessments.coding_tools.cursor import cursor_problem
 from assessments.lib import formatting
 from assessments.models.assessment import Assessment
-from assessments.portal.setup.reach import cursor_problem
 from proxy.models import Upstream
 
 _PAGE = "admin:assessments_assessment_change"

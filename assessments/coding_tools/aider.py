@@ -4,6 +4,7 @@ import re
 from itertools import zip_longest
 
 from assessments.coding_tools.parser import DIFFS, WHOLE_FILES, ToolParser
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup
 from assessments.transcript.actions import Action, Command
 from assessments.transcript.edits import Edit, edits_in_text, fences, file_name, replacement
 from assessments.transcript.outcomes import Output
@@ -167,3 +168,38 @@ def _with_command_outputs(pieces: list[MessagePart]) -> list[MessagePart]:
 
 def _is_acknowledgement(text: str) -> bool:
     return text.startswith("Ok") and len(text) < 160 and "\n" not in text
+
+
+def _setup(route: Route) -> Setup:
+    prefix, model = route.kind.upper(), f"{route.kind}/{route.model}"
+    lines = [
+        f"{prefix}_API_BASE={route.url}",
+        f"{prefix}_BASE_URL={route.url}",
+        f"{prefix}_API_KEY={KEY}",
+        # Named so that the candidate's own choices cannot send these calls elsewhere.
+        f"AIDER_WEAK_MODEL={model}",
+        f"AIDER_EDITOR_MODEL={model}",
+        "AIDER_GITIGNORE=false",
+    ]
+    path = ".hermes/aider.env"
+    return Setup(
+        files={path: "\n".join(lines) + "\n"},
+        launch=("aider", "--env-file", path, "--model", model),
+    )
+
+
+TOOL = CodingTool(
+    slug="aider",
+    name="aider",
+    kinds=("openai", "anthropic"),
+    configure=_setup,
+    parser=Aider(),
+    named_by_header={"aider": "aider"},
+    named_by_prompt={
+        "Act as an expert software developer": "aider",
+        "Act as an expert code analyst": "aider",
+        "Act as an expert architect engineer": "aider",
+        "You are an expert software engineer that generates concise": "aider",
+        "*Briefly* summarize this partial conversation": "aider",
+    },
+)

@@ -3,6 +3,7 @@
 import re
 
 from assessments.coding_tools.parser import EXPANSION, ToolParser, correction, tag_label
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.parts import (
     COMPACTION,
@@ -201,3 +202,32 @@ def _mid_turn(text: str) -> list[MessagePart]:
         len(advice) >= MIN_ADVICE_CHARS and "\n" not in advice
     )
     return [correction(before), context(advice)] if before and is_advice else [correction(typed)]
+
+
+def _setup(route: Route) -> Setup:
+    env = {
+        "ANTHROPIC_BASE_URL": route.url,
+        "ANTHROPIC_AUTH_TOKEN": KEY,
+        # Each of these, left over from the candidate's own work, would bypass the gateway.
+        "ANTHROPIC_API_KEY": "",
+        "CLAUDE_CODE_USE_BEDROCK": "",
+        "CLAUDE_CODE_USE_VERTEX": "",
+        "CLAUDE_CODE_USE_FOUNDRY": "",
+    }
+    if route.pinned:
+        env["ANTHROPIC_MODEL"] = route.model
+        for size in ("haiku", "sonnet", "opus"):
+            if not route.access.allows(f"claude-{size}-\N{SNOWMAN}"):
+                env[f"ANTHROPIC_DEFAULT_{size.upper()}_MODEL"] = route.model
+    path = ".hermes/claude.json"
+    return Setup(files={path: json_file({"env": env})}, launch=("claude", "--settings", path))
+
+
+TOOL = CodingTool(
+    slug="claude-code",
+    name="Claude Code",
+    kinds=("anthropic",),
+    configure=_setup,
+    parser=ClaudeCode(),
+    named_by_header={"claude-(cli|code)": "Claude Code"},
+)

@@ -3,6 +3,7 @@
 import re
 
 from assessments.coding_tools.parser import ToolParser, correction
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.actions import Action, Answer, call_actions
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.parts import COMPACTION, MessagePart, RecordedRequest, SideCall, context
@@ -89,3 +90,43 @@ class Cline(ToolParser):
             arguments = {given.tag: given.inner.strip("\n") for given in found}
             actions += call_actions(block.tag, arguments)
         return actions
+
+
+def _setup(route: Route) -> Setup:
+    provider = {
+        "provider": "openai-compatible",
+        "apiKey": KEY,
+        "model": route.model,
+        "baseUrl": route.url,
+    }
+    settings = {
+        "version": 1,
+        "lastUsedProvider": "openai-compatible",
+        "providers": {
+            "openai-compatible": {
+                "settings": provider,
+                "updatedAt": "2026-01-01T00:00:00.000Z",
+                "tokenSource": "manual",
+            }
+        },
+    }
+    return Setup(
+        files={".hermes/cline/settings/providers.json": json_file(settings)},
+        launch=("cline", "--data-dir", ".hermes/cline"),
+    )
+
+
+TOOL = CodingTool(
+    slug="cline",
+    name="Cline",
+    kinds=("openai",),
+    configure=_setup,
+    caveat=("This sets up Cline's command line, not its editor extension."),
+    parser=Cline(),
+    named_by_header={"roo[- ]?code": "Roo Code", "kilo[- ]?code": "Kilo Code", "cline": "Cline"},
+    named_by_prompt={
+        "You are Cline": "Cline",
+        "You are Roo": "Roo Code",
+        "You are Kilo Code": "Kilo Code",
+    },
+)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from assessments.coding_tools.parser import ToolParser, tag_label
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup
 from assessments.transcript.actions import Action
 from assessments.transcript.outcomes import Output, patch_failed
 from assessments.transcript.parts import (
@@ -133,3 +134,27 @@ def _turn_metadata(recorded: RecordedRequest) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return metadata if isinstance(metadata, dict) else {}
+
+
+def _setup(route: Route) -> Setup:
+    options = [
+        "model_provider=hermes",
+        "model_providers.hermes.name=Hermes",
+        f"model_providers.hermes.base_url={route.url}",
+        "model_providers.hermes.env_key=HERMES_API_KEY",
+        # Otherwise a refusal is sent six times before the candidate sees it.
+        "model_providers.hermes.stream_max_retries=0",
+        *([f"model={route.model}"] if route.pinned else []),
+    ]
+    flags = [word for option in options for word in ("-c", option)]
+    return Setup(env={"HERMES_API_KEY": KEY}, launch=("codex", *flags))
+
+
+TOOL = CodingTool(
+    slug="codex",
+    name="Codex",
+    kinds=("openai",),
+    configure=_setup,
+    parser=Codex(),
+    named_by_header={"codex": "Codex"},
+)

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from assessments.coding_tools.parser import ToolParser
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.outcomes import Output
 from assessments.transcript.parts import COMPACTION, MessagePart, RecordedRequest, SideCall
 
@@ -47,3 +48,32 @@ class Continue(ToolParser):
 
     def edit_applied(self, output: Output, path: str) -> bool | None:
         return output.text.lstrip().startswith("Successfully")
+
+
+def _setup(route: Route) -> Setup:
+    model = {
+        "name": "Hermes",
+        "provider": "openai",
+        "model": route.model,
+        "apiBase": route.url,
+        "apiKey": KEY,
+    }
+    # JSON is YAML, and needs no quoting rules of its own.
+    config = json_file({"name": "Hermes", "version": "1.0.0", "schema": "v1", "models": [model]})
+    path = "./.hermes/continue.yaml"
+    return Setup(files={path.removeprefix("./"): config}, launch=("cn", "--config", path))
+
+
+TOOL = CodingTool(
+    slug="continue",
+    name="Continue",
+    kinds=("openai",),
+    configure=_setup,
+    caveat=("This sets up Continue's command line, not its editor extension."),
+    parser=Continue(),
+    named_by_header={"continue": "Continue"},
+    named_by_prompt={
+        "You are an agent in the Continue CLI": "Continue",
+        "<important_rules>": "Continue",
+    },
+)

@@ -1,6 +1,10 @@
 """Cursor, whose servers make the call and put what the person typed in `<user_query>`."""
 
+from urllib.parse import urlsplit
+
 from assessments.coding_tools.parser import ToolParser
+from assessments.coding_tools.tool import CodingTool, Route, Setup
+from assessments.lib.hosts import is_private_host
 from assessments.transcript.parts import PROBE, RecordedRequest, SideCall
 
 
@@ -14,3 +18,48 @@ class Cursor(ToolParser):
         if recorded.last_user_text.startswith(("Test prompt using", "Testing. Just say hi")):
             return SideCall(PROBE)
         return super().side_call(recorded)
+
+
+def _setup(route: Route) -> Setup:
+    access = route.access
+    aliases = (name for name in access.aliases if access.allows(name))
+    model = access.chosen_model or next(aliases, route.model)
+    return Setup(
+        steps=(
+            "Open Cursor Settings, then Models. Custom keys need a paid Cursor plan.",
+            "Paste your key into OpenAI API Key, and switch it on.",
+            f"Switch on Override OpenAI Base URL, and enter `{route.url}`.",
+            f"Add a custom model named `{model}`. If Cursor refuses the name because it has such "
+            "a model already, ask the hiring team for an alias.",
+            "In the chat, switch Auto off and choose that model.",
+            f"If your plan has no override, use the Azure OpenAI setting: base URL "
+            f"`{access.url}`, deployment `{model}`, and your key.",
+            "These settings apply to every Cursor window. Switch them off before you open another "
+            "project, or that work is recorded too.",
+        )
+    )
+
+
+def cursor_problem(public_url: str) -> str:
+    """Why Cursor cannot reach this address, judged by its form alone. Empty if it should."""
+    parts = urlsplit(public_url)
+    if is_private_host(host := parts.hostname or ""):
+        return f"Cursor calls from its own servers, which cannot reach the private address {host}."
+    if parts.scheme != "https":
+        return f"Cursor needs HTTPS, and {public_url} is plain HTTP."
+    return ""
+
+
+TOOL = CodingTool(
+    slug="cursor",
+    name="Cursor",
+    kinds=("openai",),
+    configure=_setup,
+    caveat=(
+        "Cursor's own servers make the calls, so they see your traffic too. Tab, inline edit, "
+        "Composer and Auto bypass Hermes. Cursor shows most errors as rate limits: the real "
+        "cause is on your page. Wait for your first request to arrive before you start."
+    ),
+    parser=Cursor(),
+    named_by_header={"cursor": "Cursor"},
+)

@@ -3,6 +3,7 @@
 import re
 
 from assessments.coding_tools.parser import ToolParser, correction
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.parts import (
     COMPACTION,
     HOUSEKEEPING,
@@ -95,3 +96,27 @@ class GeminiCli(ToolParser):
         bare = result.text.removeprefix("<untrusted_context>\n")
         result.text = bare.removesuffix("\n</untrusted_context>")
         return [result]
+
+
+def _setup(route: Route) -> Setup:
+    path = ".hermes/.gemini/settings.json"
+    return Setup(
+        files={path: json_file({"security": {"auth": {"selectedType": "gemini-api-key"}}})},
+        env={
+            "GOOGLE_GEMINI_BASE_URL": route.url,
+            "GEMINI_API_KEY": KEY,
+            "GEMINI_CLI_HOME": ".hermes",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        },
+        launch=("gemini", "--model", route.model) if route.pinned else ("gemini",),
+    )
+
+
+TOOL = CodingTool(
+    slug="gemini-cli",
+    name="Gemini CLI",
+    kinds=("gemini",),
+    configure=_setup,
+    parser=GeminiCli(),
+    named_by_header={"gemini-?cli": "Gemini CLI", "qwen-?code": "Qwen Code"},
+)

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from assessments.coding_tools.parser import ToolParser, correction
+from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.outcomes import is_refusal
 from assessments.transcript.parts import (
     COMPACTION,
@@ -94,3 +95,33 @@ def _unquoted(text: str) -> str:
     if text[:1] == text[-1:] == '"' and " " in inner and '"' not in inner.replace('\\"', ""):
         return inner.replace('\\"', '"')
     return text
+
+
+def _setup(route: Route) -> Setup:
+    name = "anthropic" if route.kind == "anthropic" else "hermes"
+    provider: dict[str, object] = {
+        "options": {"baseURL": f"{route.access.url}/v1", "apiKey": "{env:HERMES_API_KEY}"},
+        "models": {route.model: {}},
+    }
+    if route.kind == "openai":
+        provider |= {"name": "Hermes", "npm": "@ai-sdk/openai-compatible"}
+    model = f"{name}/{route.model}"
+    config = {"model": model, "enabled_providers": [name], "provider": {name: provider}}
+    if route.pinned:
+        config["small_model"] = model
+    path = ".hermes/opencode.json"
+    return Setup(
+        files={path: json_file(config)},
+        env={"HERMES_API_KEY": KEY, "OPENCODE_CONFIG": path},
+        launch=("opencode",),
+    )
+
+
+TOOL = CodingTool(
+    slug="opencode",
+    name="opencode",
+    kinds=("anthropic", "openai"),
+    configure=_setup,
+    parser=Opencode(),
+    named_by_header={"opencode": "opencode"},
+)

@@ -1,17 +1,40 @@
-"""A file for each coding tool, saying how it dresses up a conversation."""
+"""The listed tools, in the order in which candidates are offered them."""
 
-from assessments.coding_tools.aider import Aider
-from assessments.coding_tools.claude_code import ClaudeCode
-from assessments.coding_tools.cline import Cline
-from assessments.coding_tools.codex import Codex
-from assessments.coding_tools.continue_cli import Continue
-from assessments.coding_tools.cursor import Cursor
-from assessments.coding_tools.gemini_cli import GeminiCli
-from assessments.coding_tools.opencode import Opencode
+from assessments.coding_tools import (
+    aider,
+    claude_code,
+    cline,
+    codex,
+    continue_cli,
+    cursor,
+    gemini_cli,
+    jetbrains,
+    opencode,
+    sdk,
+    vscode,
+    zed,
+)
 from assessments.coding_tools.parser import ToolParser
 from assessments.transcript.parts import RecordedRequest
 
-KNOWN = (ClaudeCode(), Codex(), Opencode(), GeminiCli(), Cursor(), Cline(), Continue(), Aider())
+TOOLS = {
+    tool.slug: tool
+    for tool in (
+        claude_code.TOOL,
+        codex.TOOL,
+        cursor.TOOL,
+        gemini_cli.TOOL,
+        opencode.TOOL,
+        aider.TOOL,
+        cline.TOOL,
+        continue_cli.TOOL,
+        vscode.TOOL,
+        zed.TOOL,
+        jetbrains.TOOL,
+        sdk.TOOL,
+    )
+}
+KNOWN = [tool.parser for tool in TOOLS.values() if tool.parser]
 UNKNOWN = ToolParser()
 
 

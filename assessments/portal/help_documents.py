@@ -3,6 +3,8 @@
 from assessments.assistant import library
 from assessments.assistant.library import HelpDocument
 from assessments.coding_tools.access import Access
+from assessments.coding_tools.registry import TOOLS
+from assessments.coding_tools.tool import MODEL, CodingTool
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.connection import recent_problems
 from assessments.enrollment.notice import notice_for
@@ -12,7 +14,6 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.portal.setup.guide import Guide
 from assessments.portal.setup.offer import access_for
-from assessments.portal.setup.tools import MODEL, TOOLS, Tool
 
 _STAGES = {
     Stage.INVITED: "You have not yet chosen how to take part. The brief is hidden until Start.",
@@ -105,7 +106,7 @@ def _tools(access: Access) -> str:
     )
 
 
-def _tool(tool: Tool, access: Access) -> str:
+def _tool(tool: CodingTool, access: Access) -> str:
     setup = tool.setup(access)
     if setup is None:
         return f"This assessment has no provider that {tool.name} can use. Pick another tool."

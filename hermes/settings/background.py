@@ -4,6 +4,9 @@ from typing import Any
 
 from hermes.settings.environment import DATA_DIR, REDIS_URL, SCALED
 
+# The archive labels each exchange with its coding tool, and may not import the package of tools.
+NAME_TOOL = "assessments.coding_tools.recognition.name_tool"
+
 BROKER_DIR = DATA_DIR / "broker"
 
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]

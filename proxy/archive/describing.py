@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django.conf import settings
+from django.utils.module_loading import import_string
+
 from proxy.archive.rewriting import Finder, replace, rewrite
 from proxy.archive.secrets import find_secrets, redact, redact_text
 from proxy.live.entries import Began, Ended
 from proxy.models import Exchange
-from proxy.protocols.coding_tools import name_tool
 from proxy.protocols.messages import Reply, Request
 from proxy.protocols.reading import read_reply, read_request
 from proxy.protocols.values import dump, storable
@@ -57,7 +59,7 @@ def describe_request(began: Began, body: bytes, removed: Sequence[Finder]) -> Ha
         "operation": "count_tokens" if began.operation == "count" else _short(began.operation, 20),
         "path": storable(began.path),
         "request_headers": storable_json(headers),
-        "tool": _short(name_tool(headers, request), 100),
+        "tool": _short(import_string(settings.NAME_TOOL)(headers, request), 100),
         "streamed": began.streamed,
         "model_requested": _short(began.model_requested or request.model, 200),
         **request_fields(request),

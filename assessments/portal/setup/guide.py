@@ -6,21 +6,22 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from assessments.coding_tools.access import Access
+from assessments.coding_tools.cursor import cursor_problem
+from assessments.coding_tools.registry import TOOLS
+from assessments.coding_tools.tool import MODEL, CodingTool, Setup
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.setup import shells
 from assessments.portal.setup.offer import access_for
-from assessments.portal.setup.reach import cursor_problem
-from assessments.portal.setup.tools import MODEL, TOOLS, Setup, Tool
 
 
 @dataclass(frozen=True)
 class Guide:
     access: Access
     system: str
-    tools: list[Tool]
+    tools: list[CodingTool]
     # None on the unrecorded route, where the script only fetches the starter and submits.
-    tool: Tool | None
+    tool: CodingTool | None
     setup: Setup | None
     model_problem: str
 

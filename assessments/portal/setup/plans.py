@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from assessments.coding_tools.access import Access
+from assessments.coding_tools.registry import TOOLS
 from assessments.portal.setup.shells import SCRIPT_NAME
-from assessments.portal.setup.tools import TOOLS
 
 SCRIPT_PATH = Path(__file__).with_name(SCRIPT_NAME)
 

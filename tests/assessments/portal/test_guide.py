@@ -1,8 +1,8 @@
+from assessments.coding_tools.registry import TOOLS
 from assessments.enrollment import lifecycle
 from assessments.enrollment.links import portal_url
 from assessments.models.assessment import StarterArchive
 from assessments.portal.setup.shells import SYSTEMS
-from assessments.portal.setup.tools import TOOLS
 from proxy.models import Upstream
 from tests.assessments.portal.visiting import visit
 from tests.support.cast import api_with, consent, started

@@ -2,11 +2,11 @@
 
 import uuid
 
+from assessments.coding_tools.recognition import name_tool
 from assessments.transcript.drafts import DerivedTurns
 from assessments.transcript.folding import fold_reply, fold_request
 from assessments.transcript.parts import RecordedRequest
 from assessments.transcript.state import State
-from proxy.protocols.coding_tools import name_tool
 from proxy.protocols.messages import Reply
 from proxy.protocols.reading import read_reply, read_request
 

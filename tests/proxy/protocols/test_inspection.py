@@ -8,11 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from proxy.protocols import routes
-from proxy.protocols.coding_tools import name_tool
 from proxy.protocols.edits import upstream_body
 from proxy.protocols.errors import Rejected
 from proxy.protocols.inspection import inspect_request
-from proxy.protocols.reading import read_request
 from proxy.protocols.strict_json import MAX_VALUES, decode_request
 from tests.support.mutations import mutated
 from tests.support.wire import CHAT, GEMINI, MESSAGES, RESPONSES, encode
@@ -193,20 +191,3 @@ def test_edits_change_the_model_and_the_usage_option_alone(others, options, inde
         "model": "real",
         "stream_options": {"include_usage": True},
     }
-
-
-@pytest.mark.parametrize(
-    ("agent", "system_prompt", "tool"),
-    [
-        ("claude-cli/2.1.0 (external, cli)", "", "Claude Code"),
-        ("codex_exec/0.1", "", "Codex"),
-        ("Cursor/1.0", "", "Cursor"),
-        ("OpenAI/Python 2.0", "Act as an expert software developer.", "aider"),
-        ("OpenAI/Python 2.0", "", "OpenAI SDK"),
-        ("curl/8.0", "", "curl"),
-        ("", "", "Unknown"),
-    ],
-)
-def test_the_tool_is_named(agent, system_prompt, tool):
-    body = encode({"messages": [{"role": "system", "content": system_prompt}]})
-    assert name_tool({"User-Agent": agent}, read_request("chat", body)) == tool

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from assessments.coding_tools.access import Access
+from assessments.coding_tools.cursor import cursor_problem
+from assessments.coding_tools.registry import TOOLS
 from assessments.portal.setup.plans import tool_plans
-from assessments.portal.setup.reach import cursor_problem
 from assessments.portal.setup.shells import command_line, guess_system
-from assessments.portal.setup.tools import TOOLS
 
 URL = "https://hermes.example"
 AWKWARD = ["a b", "it's", "$(touch x)", "`touch x`", "; touch x", "a’; touch x; ’", "*", "é", "@a"]

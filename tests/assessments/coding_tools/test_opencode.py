@@ -1,0 +1,24 @@
+from tests.assessments.coding_tools.speakers import GO, opencode
+from tests.assessments.transcript.folding import fold
+from tests.support.dialogues import Call, Result, model, user
+
+
+def test_opencode_compaction_and_shell_commands():
+    shell = Call("bash", {"command": "pytest"})
+    history = [
+        *(user("What did we do so far?"), model("Summary.")),
+        *(
+            user("The following tool was executed by the user"),
+            model(shell),
+            user(Result("1 passed")),
+        ),
+        user('"Say \\"hi\\" now"'),
+    ]
+    turns = fold(opencode(history, "Hi."), opencode([*history, model("Hi."), GO], "Ok."))
+    assert turns.texts("local_command", "prompt", "command") == [
+        "/compact",
+        "!pytest",
+        'Say "hi" now',
+        "Go",
+    ]
+    assert turns.each("local_command", "passed") == [(None,), (True,)]
