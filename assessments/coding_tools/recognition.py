@@ -45,7 +45,7 @@ def name_tool(headers: Mapping[str, str], request: Request | None = None) -> str
 
 
 def _first_match(names: Mapping[str, str], text: str) -> str:
-    """The earliest in the text: a tool gives its own name before its terminal's or its library's."""
+    """The earliest in the text: a tool names itself before its terminal or its library."""
     found = [
         (match.start(), name)
         for pattern, name in names.items()

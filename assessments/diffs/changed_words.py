@@ -4,8 +4,6 @@ import html
 import re
 from itertools import groupby, pairwise
 
-from assessments.transcript.edits import common_ends
-
 # Lines with less in common than this are two lines, not one that changed.
 MIN_SHARED = 0.4
 _TOKEN = re.compile(r"\w+|.", re.DOTALL)
@@ -45,3 +43,11 @@ def _differing(old: str, new: str) -> tuple[slice, slice] | None:
     if len(opening.lstrip() + ending) < MIN_SHARED * max(len(old.strip()), len(new.strip())):
         return None
     return slice(len(opening), len(old) - len(ending)), slice(len(opening), len(new) - len(ending))
+
+
+def common_ends(before: list[str], after: list[str]) -> tuple[int, int]:
+    """How many items the two share at their start, and how many more at their end."""
+    shorter = min(len(before), len(after))
+    head = next((i for i in range(shorter) if before[i] != after[i]), shorter)
+    tail = next((i for i in range(shorter - head) if before[~i] != after[~i]), shorter - head)
+    return head, tail

@@ -17,7 +17,7 @@ from assessments.models.review import Scorecard
 from assessments.models.staff import User
 from assessments.models.turn import Turn
 from assessments.review import scorecards
-from assessments.workspace.header import TURN_COUNTS
+from assessments.transcript.counts import TURN_COUNTS
 
 # The table holds nothing that the gateway counts: tokens and prompts are not a ranking, and
 # their absence would mark everyone who took the unrecorded route.

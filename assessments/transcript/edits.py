@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from assessments.diffs.changed_words import common_ends
+
 # Aligning two texts is cubic at worst, so past these only their common ends are found.
 MAX_ALIGNED_LINES = 400
 MAX_TWINS_PER_LINE = 20
@@ -149,14 +151,6 @@ def _is_file_header(lines: list[str], index: int) -> bool:
         and lines[index].startswith("--- ")
         and lines[index + 1].startswith("+++ ")
     )
-
-
-def common_ends(before: list[str], after: list[str]) -> tuple[int, int]:
-    """How many items the two share at their start, and how many more at their end."""
-    shorter = min(len(before), len(after))
-    head = next((i for i in range(shorter) if before[i] != after[i]), shorter)
-    tail = next((i for i in range(shorter - head) if before[~i] != after[~i]), shorter - head)
-    return head, tail
 
 
 def _differing_middle(before: list[str], after: list[str]) -> list[str]:

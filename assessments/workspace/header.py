@@ -2,25 +2,16 @@
 
 from typing import Any
 
-from django.db.models import Count, Q
 from django.http import HttpRequest
 from django.urls import reverse
 
 from assessments import access, masking
 from assessments.enrollment.accounts import limit_of
 from assessments.models.enrollment import Enrollment
-from assessments.models.turn import Turn
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.review import queue
+from assessments.transcript.counts import TEST_RAN, TURN_COUNTS
 from assessments.workspace import timeline
-from assessments.workspace.timeline import TEST_RAN
-
-TURN_COUNTS = {
-    "prompts": Count("pk", filter=Q(kind=Turn.Kind.PROMPT)),
-    "edits": Count("pk", filter=Q(kind=Turn.Kind.EDIT)),
-    "refused": Count("pk", filter=Q(kind=Turn.Kind.EDIT, signal=Turn.Signal.REFUSAL)),
-    "tests": Count("pk", filter=TEST_RAN),
-}
 
 
 def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) -> dict[str, Any]:

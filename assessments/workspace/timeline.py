@@ -20,6 +20,7 @@ from assessments.lib import formatting
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
+from assessments.transcript.counts import TEST_RAN
 from proxy.models import Exchange
 
 SLOTS = 80
@@ -31,8 +32,6 @@ TICK_SECONDS = (1, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 MIN_GAP_SECONDS = 600
 # A long silence is narrowed to this share of the rest, so that a night off hides nothing.
 MAX_GAP = 0.25
-# A test command that was only proposed is no run.
-TEST_RAN = Q(is_test=True) & (Q(applied=True) | Q(passed__isnull=False))
 FAILED = ~Q(
     outcome__in=[
         Exchange.Outcome.PENDING,
