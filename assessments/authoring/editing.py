@@ -13,6 +13,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.assistant import AssistantSettings
 from assessments.models.documents import Document
+from assessments.models.task import TaskVersion
 
 # Leaves room for base64 inside the largest request.
 MAX_STARTER_BYTES = 20 * 1024 * 1024
@@ -58,6 +59,7 @@ def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
     if assessment.enrollments.exists():
         raise Conflict("An assessment cannot be deleted once it has candidates.")
     audit.record(actor, "assessment_deleted", detail=assessment.slug)
+    TaskVersion.objects.filter(assessment=assessment).delete()
     assessment.delete()
 
 
