@@ -21,6 +21,9 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
     call = serializers.UUIDField(
         source="call_turn_id", allow_null=True, help_text="For a result, the turn that it answers."
     )
+    outcome = serializers.CharField(
+        help_text="How a test run ended: passed, failed, not_run or unclear. Otherwise empty."
+    )
 
     class Meta:
         model = Turn
@@ -36,9 +39,11 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
             "applied",
             "is_test",
             "passed",
+            "outcome",
             "interim",
             "by_subagent",
             "unseen",
+            "reported",
             "conversation",
             "exchange",
             "prompt",

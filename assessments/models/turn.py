@@ -22,11 +22,18 @@ class Turn(models.Model):
     class Signal(models.TextChoices):
         """What the person did here that a reviewer should not miss."""
 
-        CORRECTION = "correction", "Corrected mid-turn"
+        CORRECTION = "correction", "Corrected the model"
         REFUSAL = "refusal", "Refused by the candidate"
         INTERRUPTION = "interruption", "Interrupted the model"
         EDITED = "edited", "Edited an earlier prompt"
         REGENERATED = "regenerated", "Asked for another answer"
+        APPROVAL = "approval", "Approved the plan"
+
+    class Outcome(models.TextChoices):
+        PASSED = "passed"
+        FAILED = "failed"
+        NOT_RUN = "not_run"
+        UNCLEAR = "unclear"
 
     id = models.UUIDField(primary_key=True, editable=False)
     enrollment = models.ForeignKey(Enrollment, models.CASCADE, related_name="turns")
@@ -47,6 +54,8 @@ class Turn(models.Model):
     # An answer said on the way to a tool call, and so not the model's last word.
     interim = models.BooleanField(default=False)
     by_subagent = models.BooleanField(default=False)
+    # Told by a hook in the candidate's tool, and not seen by the gateway.
+    reported = models.BooleanField(default=False)
     # The prompt that led here.
     prompt_id = models.UUIDField(null=True)
     # For a tool result, the edit, command or tool call that it answers.
@@ -57,6 +66,8 @@ class Turn(models.Model):
     applied = models.BooleanField(null=True)
     is_test = models.BooleanField(default=False)
     passed = models.BooleanField(null=True)
+    # How a test run ended; empty for other turns, and until its result is seen.
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     parser_version = models.PositiveSmallIntegerField()
     # The `Derivation.revision` at which this row last changed, for pages that follow along.
     revision = models.PositiveIntegerField(default=0)

@@ -1,23 +1,33 @@
 """Finds where each added line first appeared in a session.
 
-Lines are compared without their white space and wherever they stand, so re-indenting and moving
-change nothing. Whoever had a line first keeps it: the model is not credited with repeating what
-it was shown. Time is linear in the length of the session.
+Whoever had a line first keeps it: the model is not credited with repeating what it was shown.
+Of the places where the model wrote a line, the one that put it in the file is linked. Time is
+linear in the length of the session.
 """
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from enum import IntEnum
+from typing import Literal, NamedTuple
 
-MIN_CHARACTERS = 12
-MIN_ALPHANUMERIC = 6
+from assessments.transcript.line_matching import (
+    MIN_CHARACTERS,
+    Key,
+    LineIndex,
+    fingerprint,
+    normal_form,
+)
+
+# Each costs a search through the submission.
+MAX_REPLACEMENTS = 2000
 
 _INLINE_CODE = re.compile(r"`([^`]+)`")
 _STRING_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
-_UNSEEN = str.maketrans("", "", "\ufeff\u200b")
+# What tools put before a file's line: `12→`, `00012| `, `cart.py:12:`.
+_GUTTER = re.compile(r" {0,8}(?:[\w./-]{1,200}:)?L?\d{1,7}(?:[→\t:]| ?[|│] ?)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,82 +35,143 @@ class Passage:
     """A turn's text, by who supplied it.
 
     `typed` is the person's own words; `shown` is anything else sent to the model, such as a file.
-    `edit` is the lines that the model added to a file; `output` is anything else it wrote.
+    `edit` is lines that the model put in a file, and `unapplied` lines that it only tried to.
+    `output` is anything else that it wrote.
     """
 
-    source: Literal["typed", "shown", "edit", "output"]
+    source: Literal["typed", "shown", "edit", "unapplied", "output"]
     text: str
     turn_id: str
     prompt_id: str | None = None
+    replacements: Sequence[tuple[str, str]] = ()
+
+
+class Evidence(IntEnum):
+    """How a turn is known to have had a line. The model's are in order, the surest first."""
+
+    SHOWN = 0
+    KEPT_EDIT = 1
+    # Most of what the edit added is not in the submission.
+    DISCARDED_EDIT = 2
+    SAID = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    by_model: bool
+    evidence: Evidence
     turn_id: str
     prompt_id: str | None
 
+    @property
+    def by_model(self) -> bool:
+        return self.evidence != Evidence.SHOWN
 
-def fingerprint(line: str) -> str:
-    """What a line is compared by: empty if it is too short to say who wrote it."""
-    squeezed = _squeeze(line)
-    if len(squeezed) < MIN_CHARACTERS or sum(map(str.isalnum, squeezed)) < MIN_ALPHANUMERIC:
-        return ""
-    return squeezed
+    def outranks(self, earlier: "Origin") -> bool:
+        return self.by_model and self.evidence < earlier.evidence
 
 
-def find_origins(added_lines: Iterable[str], session: Iterable[Passage]) -> dict[str, Origin]:
-    """Origins by fingerprint, for those lines that appear in the session (oldest first)."""
-    wanted = _Wanted(filter(None, map(fingerprint, added_lines)))
-    origins: dict[str, Origin] = {}
-    settled: set[str] = set()
-    for passage in session:
-        by_model = passage.source in ("edit", "output")
-        origin = Origin(by_model, passage.turn_id, passage.prompt_id)
-        for found in wanted.found_in(passage) - settled:
-            first = origins.setdefault(found, origin)
-            # A model often drafts a line before writing it. The edit is the better evidence.
-            if passage.source == "edit" and first.prompt_id == passage.prompt_id:
-                origins[found] = origin
-            if passage.source == "edit" or not first.by_model:
-                settled.add(found)
+class _Found(NamedTuple):
+    # The number of the passage in which the text first appeared.
+    first: int
+    origin: Origin
+
+
+def find_origins(
+    lines: Sequence[str], session: Iterable[Passage], removed: Iterable[str] = ()
+) -> dict[int, Origin]:
+    """Origins by index, for those of a file's lines that appear in the session (oldest first).
+
+    `removed` are the lines that the file has lost, which an edit may have changed in part.
+    """
+    finder = _Finder(lines, removed)
+    found: dict[Key, _Found] = {}
+    for number, passage in enumerate(session):
+        keys, evidence = finder.search(passage)
+        origin = Origin(evidence, passage.turn_id, passage.prompt_id)
+        for key in keys:
+            first, earlier = found.setdefault(key, _Found(number, origin))
+            if origin.outranks(earlier):
+                found[key] = _Found(first, origin)
+    origins: dict[int, Origin] = {}
+    # A wrapped line may be known both by itself and as part of a statement.
+    for key, (_, origin) in sorted(found.items(), key=lambda item: item[1].first):
+        for number in finder.index.numbers([key]):
+            earlier = origins.setdefault(number, origin)
+            if origin.outranks(earlier):
+                origins[number] = origin
     return origins
 
 
-class _Wanted:
-    """The fingerprints to look for, indexed by how they end."""
+class _Finder:
+    def __init__(self, lines: Sequence[str], removed: Iterable[str]) -> None:
+        self.index = LineIndex(lines)
+        self.known = set(map(normal_form, removed))
+        self.replacements_left = MAX_REPLACEMENTS
+        self.lengths_by_ending: defaultdict[str, set[int]] = defaultdict(set)
+        for text, is_statement in self.index.places:
+            if not is_statement:
+                self.lengths_by_ending[text[-MIN_CHARACTERS:]].add(len(text))
 
-    def __init__(self, fingerprints: Iterable[str]) -> None:
-        self.fingerprints = set(fingerprints)
-        self.lengths: defaultdict[str, set[int]] = defaultdict(set)
-        for wanted in self.fingerprints:
-            self.lengths[wanted[-MIN_CHARACTERS:]].add(len(wanted))
-
-    def found_in(self, passage: Passage) -> set[str]:
-        if passage.source == "edit":
-            return self.fingerprints.intersection(map(_squeeze, passage.text.split("\n")))
+    def search(self, passage: Passage) -> tuple[set[Key], Evidence]:
         if passage.source == "output":
-            return self.fingerprints.intersection(map(_squeeze, _written_lines(passage.text)))
-        found: set[str] = set()
-        for line in map(_squeeze, _lines(passage.text)):
-            # A person quotes code mid-sentence. A tool puts only a gutter before it: `12→`, `+`.
-            first_end = MIN_CHARACTERS if passage.source == "typed" else len(line)
-            for end in range(first_end, len(line) + 1):
-                for length in self.lengths.get(line[end - MIN_CHARACTERS : end], ()):
-                    if length <= end and line[end - length : end] in self.fingerprints:
-                        found.add(line[end - length : end])
-        return found
+            return self._said(passage.text), Evidence.SAID
+        if passage.source in ("typed", "shown"):
+            return self._shown(passage.text, passage.source == "typed"), Evidence.SHOWN
+        keys, is_kept = self._written(passage)
+        if passage.source == "edit":
+            return keys, Evidence.KEPT_EDIT if is_kept else Evidence.DISCARDED_EDIT
+        # A few common lines of an edit that never reached the file came from somewhere else.
+        return keys if is_kept else set(), Evidence.SAID
+
+    def _written(self, passage: Passage) -> tuple[set[Key], bool]:
+        lines = passage.text.split("\n")
+        keys, kept = set(), set()
+        for key, source in self.index.matches(lines):
+            keys.add(key)
+            kept.update(map(fingerprint, lines[source.start : source.stop]))
+        for old, new in passage.replacements if passage.source == "edit" else ():
+            if self.replacements_left > 0 and (normal_form(new), 0) not in keys:
+                self.replacements_left -= 1
+                if changed := set(self.index.replaced(old, new, self.known)):
+                    keys |= changed
+                    kept.add(fingerprint(new))
+        written = set(map(fingerprint, lines)) - {""}
+        self.known |= written
+        return keys, not written or len(kept & written) * 2 > len(written)
+
+    def _said(self, text: str) -> set[Key]:
+        """Whole lines only: a line that the candidate shortened is no longer the model's."""
+        lines = list(_lines(text))
+        quoted = [code for line in lines if "`" in line for code in _INLINE_CODE.findall(line)]
+        in_diffs = [line.lstrip()[1:] for line in lines if line.lstrip().startswith("+")]
+        return {key for some in (lines, quoted, in_diffs) for key, _ in self.index.matches(some)}
+
+    def _shown(self, text: str, anywhere: bool) -> set[Key]:
+        lines = [_without_gutter(line) for line in _lines(text)]
+        keys = {key for key, _ in self.index.matches(lines)}
+        for form in map(normal_form, lines):
+            self.known.add(form)
+            # A person quotes code mid-sentence. A tool may put a mark of its own before it.
+            for end in range(MIN_CHARACTERS if anywhere else len(form), len(form) + 1):
+                for length in self.lengths_by_ending.get(form[end - MIN_CHARACTERS : end], ()):
+                    if (
+                        length <= end
+                        and (key := (form[end - length : end], 0)) in self.index.places
+                    ):
+                        keys.add(key)
+        return keys
 
 
-def _squeeze(line: str) -> str:
-    squeezed = "".join(line.split())
-    return squeezed if squeezed.isascii() else squeezed.translate(_UNSEEN)
+def _without_gutter(line: str) -> str:
+    gutter = _GUTTER.match(line)
+    return line[gutter.end() :] if gutter else line
 
 
 def _lines(text: str) -> Iterator[str]:
     """The text's lines, then those of files quoted in it as JSON or JavaScript strings."""
-    for line in text.split("\n"):
-        yield line
+    lines = text.split("\n")
+    yield from lines
+    for line in lines:
         if "\\n" in line or line.lstrip().startswith(("{", "[", '"')):
             yield from _quoted_lines(line)
 
@@ -113,11 +184,3 @@ def _quoted_lines(line: str) -> Iterator[str]:
         except ValueError:
             yield from literal[0][1:-1].split("\\n")
         position = line.find('"', literal.end())
-
-
-def _written_lines(text: str) -> Iterator[str]:
-    """Whole lines only: a line that the candidate shortened is no longer the model's."""
-    for line in _lines(text):
-        yield line
-        yield line.lstrip().removeprefix("+")
-        yield from _INLINE_CODE.findall(line)

@@ -14,11 +14,13 @@ from assessments.diffs.parser import parse_diff
 from assessments.models.enrollment import Enrollment
 from assessments.models.submission import Submission
 from assessments.models.turn import Turn
-from assessments.submission.matching import Origin, Passage, find_origins, fingerprint
+from assessments.submission.matching import Evidence, Origin, Passage, find_origins
 from assessments.submission.submit import latest_submission
+from assessments.transcript.line_matching import fingerprint
+from assessments.transcript.writes import Write, edit_text, model_writes
 
 # Raise it when matching changes, so that stored results are worked out again.
-MATCHER_VERSION = 1
+MATCHER_VERSION = 2
 
 Kind = Turn.Kind
 Verdict = Literal["matched", "shown", "unseen", "short"]
@@ -48,8 +50,8 @@ class TracedFile:
 def trace(submission: Submission) -> list[TracedFile]:
     """The result is stored until the transcript changes, since exchanges can arrive late."""
     files = [TracedFile(change, {}) for change in parse_diff(bytes(submission.diff))]
-    for index, number, by_model, turn_id, prompt_id in _origins(submission, files):
-        files[index].origins[number] = Origin(by_model, turn_id, prompt_id)
+    for index, number, evidence, turn_id, prompt_id in _origins(submission, files):
+        files[index].origins[number] = Origin(Evidence(evidence), turn_id, prompt_id)
     return files
 
 
@@ -60,29 +62,32 @@ def trace_ahead(submission_id: str) -> None:
 
 
 def turns_in_submission(enrollment: Enrollment) -> set[UUID]:
-    """The model's turns that gave at least one line of the latest submission."""
+    """The model's edits and commands of which most is in the latest submission."""
     submission = latest_submission(enrollment)
     rows = _origins(submission) if submission else []
-    return {UUID(turn_id) for _, _, by_model, turn_id, _ in rows if by_model}
+    return {UUID(turn_id) for _, _, evidence, turn_id, _ in rows if evidence == Evidence.KEPT_EDIT}
 
 
 def _origins(
     submission: Submission, files: list[TracedFile] | None = None
-) -> list[tuple[int, int, bool, str, str | None]]:
+) -> list[tuple[int, int, int, str, str | None]]:
     stamp = _stamp(submission)
     if submission.origins_stamp != stamp:
         changes = [file.change for file in files] if files else parse_diff(bytes(submission.diff))
-        added = [
+        # Unchanged lines are there for statements that were wrapped across them.
+        after = [
             (index, line)
             for index, change in enumerate(changes)
             for line in change.lines
-            if line.sign == "+"
+            if line.sign != "-"
         ]
-        found = find_origins((line.text for _, line in added), _session(submission.enrollment_id))
+        removed = (line.text for change in changes for line in change.lines if line.sign == "-")
+        session = _session(submission.enrollment_id)
+        found = find_origins([line.text for _, line in after], session, removed)
         submission.origins = [
-            (index, line.new_number, origin.by_model, origin.turn_id, origin.prompt_id)
-            for index, line in added
-            if (origin := found.get(fingerprint(line.text)))
+            (index, line.new_number, int(origin.evidence), origin.turn_id, origin.prompt_id)
+            for number, (index, line) in enumerate(after)
+            if line.sign == "+" and (origin := found.get(number))
         ]
         submission.origins_stamp = stamp
         stored = Submission.objects.filter(pk=submission.pk)
@@ -98,20 +103,46 @@ def _stamp(submission: Submission) -> str:
 
 
 def _session(enrollment_id: UUID) -> Iterator[Passage]:
+    commands = {w.turn_id: w for w in model_writes(enrollment_id) if w.kind == "command"}
     turns = Turn.objects.filter(enrollment_id=enrollment_id).exclude(kind=Kind.SIDE_CALL)
-    rows = turns.values_list("pk", "kind", "text", "unseen", "prompt_id")
-    for pk, kind, text, unseen, prompt in rows.iterator(chunk_size=200):
-        turn_id, prompt_id = str(pk), str(prompt) if prompt else None
+    rows = turns.values_list("pk", "kind", "text", "path", "unseen", "applied", "prompt_id")
+    for pk, kind, text, path, unseen, applied, prompt in rows.iterator(chunk_size=200):
+        ids = str(pk), str(prompt) if prompt else None
         if kind in (Kind.PROMPT, Kind.LOCAL_COMMAND):
-            yield Passage("typed", text, turn_id, prompt_id)
+            yield Passage("typed", text, *ids)
         elif unseen or kind in (Kind.CONTEXT, Kind.TOOL_RESULT):
-            yield Passage("shown", text, turn_id, prompt_id)
+            yield Passage("shown", text, *ids)
         elif kind == Kind.EDIT:
-            lines = text.split("\n")
-            # What an edit replaces or stands beside was in the file before it.
-            there = [line[1:] for line in lines if line.startswith(("-", " "))]
-            new = [line[1:] for line in lines if line.startswith("+")]
-            yield Passage("shown", "\n".join(there), turn_id, prompt_id)
-            yield Passage("edit", "\n".join(new), turn_id, prompt_id)
+            yield from _edit_passages(text, path, applied, *ids)
+        elif kind == Kind.COMMAND:
+            yield from _command_passages(commands.get(pk), *ids)
         else:
-            yield Passage("output", text, turn_id, prompt_id)
+            yield Passage("output", text, *ids)
+
+
+def _edit_passages(
+    diff: str, path: str, applied: bool | None, turn_id: str, prompt_id: str | None
+) -> Iterator[Passage]:
+    edit = edit_text(diff)
+    added = "\n".join(edit.lines)
+    if applied is False:
+        # It may have failed because the lines that it expected were not there.
+        yield Passage("unapplied", added, turn_id, prompt_id)
+        return
+    # What an edit replaces or stands beside was in the file before it.
+    there = [line[1:] for line in diff.split("\n") if line.startswith(("-", " "))]
+    yield Passage("shown", "\n".join(there), turn_id, prompt_id)
+    if path.endswith(".md") and "/plans/" in path and path.startswith(("/", "~")):
+        yield Passage("output", added, turn_id, prompt_id)
+    else:
+        yield Passage("edit", added, turn_id, prompt_id, edit.replacements)
+
+
+def _command_passages(write: Write | None, turn_id: str, prompt_id: str | None) -> list[Passage]:
+    """What a command only searches for or prints is no line of the model's."""
+    if not write:
+        return []
+    return [
+        Passage("shown", "\n".join(write.removed), turn_id, prompt_id),
+        Passage("edit", "\n".join(write.lines), turn_id, prompt_id, write.replacements),
+    ]

@@ -8,6 +8,11 @@ REFUSAL = "refusal"
 INTERRUPTION = "interruption"
 EDITED = "edited"
 REGENERATED = "regenerated"
+APPROVAL = "approval"
+
+# Labels that other modules look for.
+AFTER_ERROR = "After a failed call"
+OUTSIDE_CHANGE = "Changed outside the agent"
 
 
 @dataclass(slots=True)
@@ -23,12 +28,14 @@ class Draft:
     unseen: bool = False
     interim: bool = False
     by_subagent: bool = False
+    reported: bool = False
     prompt_id: UUID | None = None
     call_turn_id: UUID | None = None
     path: str = ""
     applied: bool | None = None
     is_test: bool = False
     passed: bool | None = None
+    outcome: str = ""
 
 
 @dataclass(slots=True)
