@@ -14,6 +14,7 @@ from assessments.assistant import configuration
 from assessments.assistant.answering import Answer, from_model, from_search
 from assessments.assistant.library import HelpDocument
 from assessments.enrollment.terms import covers_assistant_provider
+from assessments.intake import Intake
 from assessments.lib.errors import Refused
 from assessments.lib.formatting import duration
 from assessments.llm import ledger
@@ -25,7 +26,6 @@ from assessments.models.assistant import AssistantMessage, AssistantSettings, Fa
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import Role
 from assessments.models.retention import RightsRequest
-from proxy.archive.secrets import redact_text
 
 MAX_MESSAGE_CHARS = 4000
 REMEMBERED_MESSAGES = 6
@@ -46,14 +46,14 @@ def checked_question(message: str) -> str:
         raise Refused(f"A message can have at most {MAX_MESSAGE_CHARS:,} characters.")
     if not (question := clean(message).strip()):
         raise Refused("Type a question first.")
-    return redact_text(question)
+    return question
 
 
 def ask(
     enrollment: Enrollment, message: str, documents: Sequence[HelpDocument]
 ) -> Generator[str, None, Answer]:
     """Raises `Refused` at once. The result yields drafts, and returns the answer."""
-    question = checked_question(message)
+    question = Intake(enrollment).text(checked_question(message))
     settings = configuration.settings_of(enrollment.assessment)
     return _answer(enrollment, settings, _admit(enrollment, settings), question, documents)
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment.accounts import sync_account
+from assessments.intake import Intake
 from assessments.lib.errors import Conflict, Refused
 from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
@@ -91,7 +92,8 @@ def ask_for_removal(enrollment: Enrollment, passage: str) -> RightsRequest:
 def ask(enrollment: Enrollment, kind: str, text: str) -> RightsRequest:
     if kind not in ANSWERED_BY_PEOPLE:
         raise Refused("Choose what you are asking for.")
-    return _file(enrollment, Kind(kind), audit.CANDIDATE, text=_checked(text, "request"))
+    text = Intake(enrollment).text(_checked(text, "request"))
+    return _file(enrollment, Kind(kind), audit.CANDIDATE, text=text)
 
 
 @transaction.atomic

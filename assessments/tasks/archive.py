@@ -5,6 +5,7 @@ import logging
 from django.db import InterfaceError, OperationalError
 
 from assessments.enrollment.summary import refresh_summaries
+from assessments.models.enrollment import Enrollment, State
 from proxy.archive import persist, removal
 from proxy.live.store import LiveUnavailable
 
@@ -24,5 +25,6 @@ def persist_exchanges() -> bool:
 def tidy_archive() -> bool:
     touched = persist.retry_set_aside() | persist.close_lost_calls()
     refresh_summaries(touched)
-    removal.forget_removed_passages()
+    reviewed = Enrollment.objects.filter(state=State.REVIEWED, submissions__isnull=False)
+    removal.forget_removed_passages(reviewed.values("account"))
     return bool(touched)

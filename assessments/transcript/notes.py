@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment.standing import standing_of
+from assessments.intake import Intake
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.portal import MAX_NOTE_CHARS
@@ -23,7 +24,7 @@ def set_note(turn: Turn, text: str) -> None:
     if not standing_of(enrollment).has_key:
         raise Conflict("This assessment is closed, so notes can no longer be changed.")
     if text:
-        written = {"text": text, "written_at": timezone.now()}
+        written = {"text": Intake(enrollment).text(text), "written_at": timezone.now()}
         enrollment.candidate_notes.update_or_create(turn_id=turn.pk, defaults=written)
     else:
         enrollment.candidate_notes.filter(turn_id=turn.pk).delete()

@@ -19,9 +19,13 @@ MAX_PASSAGE_CHARS = 20_000
 # JSON inside JSON doubles the backslashes each time.
 _ESCAPE = r"\\{1,8}"
 _SPACE = rf"(?:\s|{_ESCAPE}(?:[nrt]|u00[aA]0))"
+# Markdown that a page does not show, so that text copied from one lacks it.
+_MARKUP = r"(?:\\{0,8}[`*]|[_~\[]|\]\([^\s)]{0,300}\))"
+_EMPHASIS = r"(?:\\{0,8}[`*])*+"
 # Tools rewrap text, and show files with line numbers or a diff's signs.
-_GAP = rf"{_SPACE}++"
-_LINE_GAP = rf"{_GAP}(?:(?:\d{{1,6}} ?(?:[→:|]|{_ESCAPE}u2192)?|[+>-]){_SPACE}*+)??"
+_FILLER = rf"{_SPACE}|{_MARKUP}|[+>|#-]"
+_GAP = rf"{_MARKUP}*+{_SPACE}(?:{_FILLER}){{0,400}}?"
+_LINE_GAP = rf"{_MARKUP}*+{_SPACE}(?:{_FILLER}|\d{{1,6}}+[.)]?|[→:]|{_ESCAPE}u2192){{0,400}}?"
 
 
 def passage_finder(passage: str) -> Finder:
@@ -31,9 +35,16 @@ def passage_finder(passage: str) -> Finder:
         raise ValueError(
             f"A passage must have from {MIN_PASSAGE_CHARS} to {MAX_PASSAGE_CHARS:,} characters."
         )
-    lines = [_GAP.join(map(_word, line.split())) for line in passage.splitlines() if line.strip()]
+    plain = re.sub(r"[`*]", "", passage).strip()
+    lines = (plain if len(plain) >= MIN_PASSAGE_CHARS else passage).splitlines()
+    words = [
+        (_GAP if n else _LINE_GAP, word) for line in lines for n, word in enumerate(line.split())
+    ]
+    # Each word is settled before the next is tried, so that repeated text cannot take long.
+    rest = "".join(f"(?>{gap}{_word(word)}(?!(?<=\\d)\\d))" for gap, word in words[1:-1])
+    last = words[-1][0] + _word(words[-1][1]) if len(words) > 1 else ""
     # The mark comes first, so that a passage is never found inside an earlier removal.
-    pattern = re.compile(f"(?P<mark>{re.escape(REMOVED_MARK)})|{_LINE_GAP.join(lines)}")
+    pattern = re.compile(f"(?P<mark>{re.escape(REMOVED_MARK)})|{_word(words[0][1])}{rest}{last}")
 
     def find(text: str) -> list[Span]:
         return [Span(*m.span(), REMOVED_MARK) for m in pattern.finditer(text) if not m["mark"]]
@@ -52,13 +63,17 @@ def removed_passages(account_id: UUID) -> list[Finder]:
 
 
 def _word(word: str) -> str:
-    return "".join(
-        rf"\\{{{len(run)},{8 * len(run)}}}"
-        if character == "\\"
-        else _character(character) * len(run)
-        for character, repeats in groupby(word)
-        for run in [list(repeats)]
-    )
+    pattern = ""
+    for character, repeats in groupby(word):
+        count = len(list(repeats))
+        if character == "\\":
+            pattern += rf"\\{{{count},{8 * count}}}"
+            continue
+        if pattern and character not in "`*_~[]":
+            after_letter = pattern[-1].isalnum() and character.isalnum()
+            pattern += _EMPHASIS if after_letter else f"{_MARKUP}*+"
+        pattern += (_EMPHASIS if character.isalnum() else "").join([_character(character)] * count)
+    return pattern
 
 
 def _character(character: str) -> str:
@@ -69,6 +84,6 @@ def _character(character: str) -> str:
     forms = [re.escape(character), "".join(rf"{_ESCAPE}u(?i:{unit})" for unit in units)]
     if len(units) == 2:
         forms.append("".join(rf"\u{unit}" for unit in units))  # Split between two events.
-    if character in "\"/'":
-        forms.append(_ESCAPE + character)
+    if character.isascii():
+        forms.append(_ESCAPE + re.escape(character))
     return f"(?:{'|'.join(forms)})"

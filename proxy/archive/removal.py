@@ -1,10 +1,11 @@
 """Taking things out of the archive: one passage, or all that an account holds."""
 
 import time
+from typing import Any
 from uuid import UUID
 
 from django.db import OperationalError, connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from proxy import accounts
@@ -88,12 +89,15 @@ def _describe_again(row: Body, content: bytes) -> None:
     Exchange.objects.filter(pk=exchange.pk).update(**fields)
 
 
-def forget_removed_passages() -> None:
-    """Drop the passages that cannot arrive again: the key has stopped and its calls are stored."""
+def forget_removed_passages(finished: QuerySet[Any]) -> None:
+    """Drop the passages that cannot arrive again: the key has stopped and its calls are stored.
+
+    `finished` gives the ids of the accounts whose holders can send nothing by any other route.
+    """
     if not RemovedPassage.objects.exists() or live().backlog().entries:
         return
     stopped = ~Q(account__closed_reason="") | Q(account__deadline__lt=timezone.now())
-    passages = RemovedPassage.objects.filter(stopped)
+    passages = RemovedPassage.objects.filter(stopped, account__in=finished)
     passages.exclude(account__exchanges__outcome=Exchange.Outcome.PENDING).delete()
 
 

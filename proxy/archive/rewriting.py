@@ -58,6 +58,17 @@ class _String:
     changed: bool = False
 
 
+def merged(found: Iterable[Span]) -> list[Span]:
+    """In order. Spans that overlap become one, with the first one's mark."""
+    spans: list[Span] = []
+    for span in sorted(found, key=lambda span: span.start):
+        if spans and span.start < spans[-1].end:
+            spans[-1] = spans[-1]._replace(end=max(spans[-1].end, span.end))
+        else:
+            spans.append(span)
+    return spans
+
+
 def replace(text: str, spans: Iterable[Span]) -> str:
     pieces: list[str] = []
     reached = 0

@@ -5,11 +5,12 @@ what makes it quick to search for.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from proxy.archive.rewriting import Span, replace
+from proxy.archive.credentials import find_credentials
+from proxy.archive.rewriting import Span, merged, replace
 
 _WORD = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
@@ -33,10 +34,15 @@ _KEY_LINES = (
 _BEFORE_WORD = re.compile(r"(?:^|\\[nrt]-?|\\u[0-9a-fA-F]{4}|(?:^|[^\w-])-|[^\w-])\Z", re.ASCII)
 _SECRET_NAME = re.compile(
     r"(?:(?i:(?:api|secret|access|private|account|openai)[_-]?key|secret|password|authorization"
+    r"|client-key-data|[\"'_]auth|[?&](?:token|key|sig|signature)"
     rf"|(?:access|auth|api|refresh|session)[_-]?token)|TOKEN){_QUOTE} {{0,8}}\Z",
     re.ASCII,
 )
 _MAX_BEFORE = 32
+# UTF-16 that was read as if each byte were a character. An escape, or a line feed and a
+# diff's sign, take two.
+_WIDE_TEXT = re.compile("(?:[^\0\ufffd]{1,2}[\0\ufffd]){8,}[^\0\ufffd]?")
+_ESCAPED_NUL = b"\\u0000"
 
 
 def _looks_random(value: str) -> bool:
@@ -69,6 +75,7 @@ _RULES = (
     _Rule("API key", rf"xai-{_WORD}{{40,}}"),
     _Rule("API key", rf"SG\.{_URLSAFE}{{22}}\.{_URLSAFE}{{43}}"),
     _Rule("Hermes key", rf"h[kt]-{_WORD}{{20}}{_URLSAFE}*"),
+    _Rule("Hermes key", r"h[kt]-[0-9a-f]{48}", None),
     _Rule("Hermes link", rf"/c/(?P<secret>{_URLSAFE}{{43}})(?!{_URLSAFE})", None),
     _Rule("AWS key", rf"A[KS]IA[A-Z0-9]{{16}}(?!{_WORD})"),
     _Rule(
@@ -96,7 +103,9 @@ _RULES = (
     ),
     # A lookahead, so that one assignment never swallows the start of the next.
     _Rule("secret", rf"[=:](?= {{0,8}}{_QUOTE}{_SCHEME}{_VALUE})", _SECRET_NAME, _looks_random),
-    _Rule("password", r"://[\w.%-]{0,64}:(?P<secret>[\w.~%!*+=-]{8,200})@", None, _looks_random),
+    _Rule(
+        "password", r"://(?:[\w.%-]{0,64}:)?(?P<secret>[\w.~%!*+=-]{16,200})@", None, _looks_random
+    ),
 )
 _SEARCHES = [(rule, re.compile(rule.pattern, re.ASCII).finditer) for rule in _RULES]
 
@@ -116,13 +125,14 @@ def find_secrets(text: str) -> list[Span]:
             part = match.lastgroup or 0
             if rule.accepts(match[part]):
                 found.append(Span(*match.span(part), f"[redacted: {rule.kind}]"))
-    spans: list[Span] = []
-    for span in sorted(found, key=lambda span: span.start):
-        if spans and span.start < spans[-1].end:
-            spans[-1] = spans[-1]._replace(end=max(spans[-1].end, span.end))
-        else:
-            spans.append(span)
-    return spans
+    return merged([*found, *find_credentials(text), *_find_in_wide_text(text)])
+
+
+def _find_in_wide_text(text: str) -> Iterator[Span]:
+    for run in _WIDE_TEXT.finditer(text) if "\0" in text or "\ufffd" in text else ():
+        places = [at for at in range(*run.span()) if text[at] not in "\0\ufffd"]
+        for start, end, mark in find_secrets("".join(text[at] for at in places)):
+            yield Span(places[start], places[end - 1] + 1, mark)
 
 
 def redact_text(text: str) -> str:
@@ -135,7 +145,8 @@ def redact(body: bytes) -> bytes:
     unseen = [piece for piece in pieces if hash(piece) not in _clean_pieces]
     if len(_clean_pieces) > _CLEAN_PIECES_KEPT:
         _clean_pieces.clear()
-    if not find_secrets(_PIECE_END.join(unseen).decode("latin-1")):
+    new = _PIECE_END.join(unseen)
+    if _ESCAPED_NUL not in new and not find_secrets(new.decode("latin-1")):
         _clean_pieces.update(map(hash, unseen))
         return body
     return _PIECE_END.join(map(_redact_piece, pieces))
@@ -145,6 +156,10 @@ def _redact_piece(piece: bytes) -> bytes:
     if hash(piece) in _clean_pieces:
         return piece
     redacted = redact_text(piece.decode("latin-1")).encode("latin-1")
+    if _ESCAPED_NUL in piece:
+        wide = redacted.decode("latin-1").replace("\\u0000", "\0")
+        if spans := list(_find_in_wide_text(wide)):
+            redacted = replace(wide, spans).replace("\0", "\\u0000").encode("latin-1")
     if redacted == piece:
         _clean_pieces.add(hash(piece))
     return redacted

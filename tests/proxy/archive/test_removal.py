@@ -120,10 +120,10 @@ def test_a_tool_cannot_bring_a_passage_back_and_no_copy_outlasts_the_key(candida
     assert later.preview == later.text == REMOVED_MARK
     assert b"diagnosis" not in read_body(later, "request")
 
-    removal.forget_removed_passages()
+    removal.forget_removed_passages([candidate.pk])
     assert "diagnosis" not in RemovedPassage.objects.get().passage_encrypted
     lifecycle.mark_submitted(candidate)
-    removal.forget_removed_passages()
+    removal.forget_removed_passages([candidate.pk])
     assert not RemovedPassage.objects.exists()
 
 
