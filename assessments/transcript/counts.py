@@ -1,6 +1,10 @@
 """What counts as a prompt, an edit and a test run. Every page and the API count with these."""
 
-from django.db.models import Count, F, Q, QuerySet
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, F, Max, Q, QuerySet
 
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
@@ -29,3 +33,22 @@ def scored(enrollment: Enrollment) -> QuerySet[Turn]:
 
 def turn_counts(enrollment: Enrollment) -> dict[str, int]:
     return scored(enrollment).aggregate(**TURN_COUNTS)
+
+
+def counts_by_prompt(enrollment: Enrollment, prompt_ids: Collection[UUID]) -> dict[UUID, Any]:
+    """What each prompt led to. `last_run` and the like are sequences, or 0 if there was none."""
+    totals = (
+        scored(enrollment)
+        .filter(prompt_id__in=prompt_ids)
+        .values("prompt_id")
+        .annotate(
+            **TURN_COUNTS,
+            refusals=Count("pk", filter=Q(signal=Turn.Signal.REFUSAL)),
+            interruptions=Count("pk", filter=Q(signal=Turn.Signal.INTERRUPTION)),
+            last_run=Max("sequence", filter=TEST_RAN, default=0),
+            last_pass=Max("sequence", filter=TEST_RAN & Q(passed=True), default=0),
+            last_fail=Max("sequence", filter=TEST_RAN & Q(passed=False), default=0),
+        )
+        .order_by()
+    )
+    return {row["prompt_id"]: row for row in totals}
