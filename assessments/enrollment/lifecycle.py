@@ -57,16 +57,17 @@ def start(enrollment: Enrollment) -> None:
     _refuse_if_lapsed(enrollment)
     now, minutes = timezone.now(), enrollment.assessment.duration_minutes
     deadline = now + timedelta(minutes=minutes + enrollment.extra_minutes) if minutes else None
-    changes = {"started_at": now, "deadline": deadline}
+    version = enrollment.assessment.task_versions.last()
+    changes = {"started_at": now, "deadline": deadline, "task_version": version}
     _move(enrollment, [State.CONSENTED], State.STARTED, audit.CANDIDATE, **changes)
 
 
-def mark_submitted(enrollment: Enrollment) -> None:
+def mark_submitted(enrollment: Enrollment, at: datetime | None = None) -> None:
     """Late work is taken too, from anyone who started."""
     if not enrollment.started_at:
         raise Conflict("Press Start on your assessment page before you submit.")
     sources = [State.STARTED, State.EXPIRED]
-    _move(enrollment, sources, State.SUBMITTED, audit.CANDIDATE, submitted_at=timezone.now())
+    _move(enrollment, sources, State.SUBMITTED, audit.CANDIDATE, submitted_at=at or timezone.now())
 
 
 def decide(
@@ -168,6 +169,7 @@ def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> Non
         enrollment.deadline = max(enrollment.deadline, timezone.now()) + timedelta(minutes=minutes)
     enrollment.save(update_fields=["extra_minutes", "deadline"])
     audit.record(actor, "time_extended", enrollment, f"{minutes} minutes")
+    enrollment.submissions.standing().filter(automatic=True).update(superseded_at=timezone.now())
     if enrollment.state == State.EXPIRED and enrollment.started_at:
         _move(enrollment, [State.EXPIRED], State.STARTED, actor, expired_at=None)
     else:

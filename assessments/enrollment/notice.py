@@ -9,14 +9,15 @@ from assessments.lib.formatting import days
 from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
 
-NOTICE_VERSION = 1
+NOTICE_VERSION = 2
+_SINCE_VERSION_2 = {"snapshots", "checks"}
 
 
 @dataclass(frozen=True)
 class Notice:
     text: str
     terms: Terms
-    version: int = NOTICE_VERSION
+    version: int
 
     @property
     def sha256(self) -> str:
@@ -27,14 +28,15 @@ def notice_for(assessment: Assessment) -> Notice:
     terms = current_terms(assessment)
     sections = {
         "Who is asking, and why": _who(assessment, terms),
-        "What is recorded": _RECORDED,
+        "What is recorded": _recorded(terms),
         "Who receives it": _receivers(terms),
-        "How it is judged": _judging(terms),
+        "How it is judged": _judging(terms) + _checks(terms),
         "How long it is kept": _periods(terms),
         "Your choices": _choices(terms),
     }
     text = "\n\n".join(f"### {heading}\n\n{body}" for heading, body in sections.items())
-    return Notice(text, terms)
+    # A notice that names nothing newer is still the first version, word for word.
+    return Notice(text, terms, NOTICE_VERSION if _SINCE_VERSION_2 & terms.keys() else 1)
 
 
 _RECORDED = """\
@@ -44,10 +46,28 @@ receives with that key is recorded, with its time and cost.
 **That is more than you type.** Tools also send the files they read, the output of commands, your \
 login name, folder paths, the state of your git repository and device identifiers. Work in a \
 folder that holds nothing private. Keys and tokens that we recognise are blanked before they are \
-stored, but we cannot recognise them all.
+stored, but we cannot recognise them all."""
 
-We also keep your name, your email address, this notice and what you submit. Your screen, camera, \
-keystrokes and anything you do without the key are not recorded."""
+_SNAPSHOTS = """\
+**Snapshots of your project's files are recorded too.** From Start until you submit or your time \
+is up, while the set-up script is running, it sends us the files in your project folder and its \
+git worktrees each time they change, whether you or a tool changed them. It also sends your commit \
+messages, the times when it was running, and the command and output of tests that you run through \
+it. Files that git ignores, and anything outside the project, are not sent. Reviewers can step \
+through the snapshots and see which changes came through your AI tool. So can you, on your page.
+
+If your time runs out before you submit, your last snapshot from before the deadline is \
+**submitted automatically**, and marked so. You can still send a late version."""
+
+
+def _recorded(terms: Terms) -> str:
+    more = [_SNAPSHOTS] if terms.get("snapshots") else []
+    rest = "anything else you do" if more else "anything you do"
+    also = (
+        "We also keep your name, your email address, this notice and what you submit. Your screen, "
+        f"camera, keystrokes and {rest} without the key are not recorded."
+    )
+    return "\n\n".join([_RECORDED, *more, also])
 
 
 def _who(assessment: Assessment, terms: Terms) -> str:
@@ -95,6 +115,17 @@ def _judging(terms: Terms) -> str:
     )
 
 
+def _checks(terms: Terms) -> str:
+    if not terms.get("checks"):
+        return ""
+    what = "what you submit" + (" and on your snapshots" if terms.get("snapshots") else "")
+    return (
+        f"\n\n**Your code is run.** Tests that you do not see are run on {what}, in a sandbox with "
+        "no network. Reviewers see the results, which never reject anyone. Once you can no longer "
+        "submit, your download has your totals."
+    )
+
+
 def _periods(terms: Terms) -> str:
     text = (
         f"The recording, your submission and anything derived from them are erased "
@@ -124,7 +155,8 @@ def _choices(terms: Terms) -> str:
         lines.insert(
             0,
             "- **Take the assessment unrecorded,** with your own tools. The brief and the time are "
-            "the same, only what you submit is reviewed, and it does not count against you.",
+            "the same, only what you submit is reviewed, and it does not count against you."
+            + (" No snapshots are taken." if terms.get("snapshots") else ""),
         )
     return "\n".join(lines)
 

@@ -1,6 +1,6 @@
 """The terms that a notice states, read from the real settings and frozen at consent."""
 
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, NotRequired, TypedDict, cast
 from urllib.parse import urlsplit
 
 from assessments.models.assessment import Assessment
@@ -31,6 +31,9 @@ class Terms(TypedDict):
     retention_days: int
     record_retention_days: int
     minimum_retention_days: int
+    # Present only when true, so that the terms of an assessment without them stay as they were.
+    snapshots: NotRequired[bool]
+    checks: NotRequired[bool]
 
 
 def recipient(upstream: Upstream) -> Recipient:
@@ -57,7 +60,7 @@ def current_periods(assessment: Assessment, organisation: Organisation) -> Perio
 def current_terms(assessment: Assessment) -> Terms:
     organisation = Organisation.load()
     periods = current_periods(assessment, organisation)
-    return {
+    terms: Terms = {
         "organisation": organisation.name,
         "contact_email": organisation.contact_email,
         "lawful_basis": organisation.lawful_basis,
@@ -71,6 +74,11 @@ def current_terms(assessment: Assessment) -> Terms:
         "record_retention_days": periods.record,
         "minimum_retention_days": periods.minimum,
     }
+    if assessment.record_workspace:
+        terms["snapshots"] = True
+    if (task := assessment.task_versions.only("assessment", "command").last()) and task.has_checks:
+        terms["checks"] = True
+    return terms
 
 
 def accepted_terms(enrollment: Enrollment) -> Terms | None:
@@ -83,6 +91,20 @@ def agreed_upstreams(enrollment: Enrollment) -> list[Upstream]:
     terms = accepted_terms(enrollment)
     named = _hosts(terms["providers"]) if terms else set()
     return [u for u in enrollment.assessment.upstreams.all() if recipient(u)["host"] in named]
+
+
+def records_workspace(enrollment: Enrollment) -> bool:
+    """Whether snapshots are on, and the notice that this candidate accepted named them."""
+    if not (enrollment.recorded and enrollment.assessment.record_workspace):
+        return False
+    terms = accepted_terms(enrollment)
+    return bool(terms and terms.get("snapshots"))
+
+
+def runs_checks(enrollment: Enrollment) -> bool:
+    """Whether the notice that this candidate accepted said that their code is run."""
+    terms = accepted_terms(enrollment)
+    return bool(terms and terms.get("checks"))
 
 
 def may_analyse(enrollment: Enrollment) -> bool:
@@ -113,8 +135,14 @@ def needs_new_consent(enrollment: Enrollment) -> bool:
     if not accepted or enrollment.state not in (State.CONSENTED, State.STARTED):
         return False
     now = current_terms(enrollment.assessment)
+    if enrollment.started_at and not (
+        enrollment.task_version and enrollment.task_version.has_checks
+    ):
+        now.pop("checks", None)  # They stay on the version that they started with.
     return (
         (enrollment.recorded and not _hosts(now["providers"]) <= _hosts(accepted["providers"]))
+        or (enrollment.recorded and "snapshots" in now and "snapshots" not in accepted)
+        or ("checks" in now and "checks" not in accepted)
         or now["model_analysis"] > accepted["model_analysis"]
         or not _covers_analysis_providers(accepted, now["analysis_providers"])
     )

@@ -37,6 +37,8 @@ class Assessment(models.Model):
         null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_MINUTES)]
     )
     allow_unrecorded = models.BooleanField(default=True)
+    # Whether the set-up script takes snapshots of the project's files.
+    record_workspace = models.BooleanField(default=False)
 
     upstreams = models.ManyToManyField(Upstream, related_name="assessments")
     allowed_models = models.JSONField(default=any_model)
@@ -84,6 +86,27 @@ class StarterArchive(models.Model):
     )
     file_name = models.CharField(max_length=200)
     data = models.BinaryField()
+    saved_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return self.file_name
+
+
+class StarterCopy(models.Model):
+    """A repository starter as Hermes fetched it, or an archive that candidates had been given."""
+
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="starter_copies")
+    # Empty for an archive.
+    url = models.URLField(max_length=500, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    # An archive or a git bundle. Empty until the repository has been fetched.
+    data = models.BinaryField(default=b"")
+    # Why the last fetch failed.
+    problem = models.CharField(max_length=500, blank=True)
+    fetch_after = models.DateTimeField(null=True)
+    failures = models.PositiveSmallIntegerField(default=0)
+    # Null while it is the assessment's starter.
+    replaced_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Starter copy {self.pk}"

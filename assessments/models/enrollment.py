@@ -58,6 +58,16 @@ class Enrollment(models.Model):
     erased_at = models.DateTimeField(null=True)
     # The last call to a model, kept when the content goes so that the record's period holds.
     last_active_at = models.DateTimeField(null=True)
+    # The version of the task that they started on.
+    task_version = models.ForeignKey(
+        "assessments.TaskVersion",
+        models.PROTECT,
+        null=True,
+        editable=False,
+        related_name="enrollments",
+    )
+    # Says which starter they have, if it has been replaced since.
+    starter_fetched_at = models.DateTimeField(null=True, editable=False)
 
     # The time by which the candidate must press Start.
     invitation_expires_at = models.DateTimeField()

@@ -69,7 +69,7 @@ def why_closed(enrollment: Enrollment) -> str:
 
 
 def latest_submission(enrollment: Enrollment) -> Submission | None:
-    return enrollment.submissions.order_by("version").last()
+    return enrollment.submissions.standing().order_by("version").last()
 
 
 def find_version(enrollment: Enrollment, version: str) -> Submission | None:

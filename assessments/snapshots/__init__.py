@@ -1,0 +1,1 @@
+"""The project's files over time, as the candidate's machine reported them."""
