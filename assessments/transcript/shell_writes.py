@@ -70,8 +70,10 @@ class Step:
 
     words: list[str] = field(default_factory=list)
     fed: list[str] = field(default_factory=list)
-    # The files that its output goes to, directly or through a pipe.
+    # The files that its output goes to, directly or through tee.
     outputs: list[str] = field(default_factory=list)
+    # The operator after it: "&&", "||", "|", "&", ";" or a newline; empty at the end.
+    then: str = ""
 
     @property
     def arguments(self) -> list[str]:
@@ -142,6 +144,7 @@ def shell_steps(command: str) -> list[Step]:
     steps, position, pipeline, previous = [Step()], 0, 0, ""
     heredocs: list[tuple[Step, str]] = []
     piped: list[list[Step]] = []
+    latest = steps[0]
     while token := _TOKEN.search(command, position):
         position, kind, step = token.end(), token.lastgroup or "", steps[-1]
         if kind == "word" and previous == "heredoc":
@@ -149,7 +152,10 @@ def shell_steps(command: str) -> list[Step]:
         elif kind == "word":
             into = {"redirect": step.outputs, "herestring": step.fed}.get(previous, step.words)
             into.append(_unquoted(token[0]))
+            latest = step
         elif kind in ("end", "pipe"):
+            if token[0] not in "()" and not latest.then:
+                latest.then = token[0]
             if kind == "end":
                 piped.append(steps[pipeline:])
                 pipeline = len(steps)
@@ -161,9 +167,9 @@ def shell_steps(command: str) -> list[Step]:
         previous = previous if kind == "skip" else kind
     for *earlier, last in [*piped, steps[pipeline:]]:
         if last.program == "tee":
-            last.outputs += [word for word in last.arguments[1:] if not word.startswith("-")]
-        for step in earlier:
-            step.outputs += last.outputs[:1]
+            last.outputs[:0] = [word for word in last.arguments[1:] if not word.startswith("-")]
+            for step in earlier[-1:]:
+                step.outputs += last.outputs[:1]
     return [step for step in steps if step.words or step.outputs]
 
 
