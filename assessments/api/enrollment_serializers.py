@@ -17,6 +17,8 @@ from assessments.privacy.erasure_dates import erasure_dates
 from proxy.accounts import spend
 from proxy.archive.bodies import stored_bytes
 
+_FOR_ADMINS = {"legal_hold", "legal_hold_reason", "extra_minutes", "deadline"}
+
 
 class ConsentSerializer(serializers.ModelSerializer[Consent]):
     class Meta:
@@ -93,9 +95,12 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
         user = access.staff_user(self.context["request"])
         if masking.is_blind(user, instance):
             shown |= {"name": masking.display_name(instance, blind=True), "email": ""}
+            mask = masking.masker(instance, in_list=True)
+            for name in ("tools", "models") if shown["summary"] else ():
+                shown["summary"][name] = masking.mask_values(shown["summary"][name], mask)
         if not user.is_admin:
             # A dispute or an accommodation must not sway a score.
-            for name in shown.keys() & {"legal_hold", "legal_hold_reason", "extra_minutes"}:
+            for name in shown.keys() & _FOR_ADMINS:
                 shown[name] = None
         return shown
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -24,10 +23,9 @@ from assessments.models.enrollment import Enrollment
 from proxy.archive.bodies import DamagedBody, Direction, read_body
 from proxy.models import Exchange
 
-Mask = Callable[[str], str]
-
-_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
-_TEXT_FIELDS = ("preview", "text", "error", "tool_calls")
+# One that is never closed is passed over whole, or each of its quotes would start a new search.
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_TEXT_FIELDS = ("preview", "text", "error", "tool_calls", "tool", "model", "model_requested")
 
 
 class ToolCallSerializer(serializers.Serializer[Any]):
@@ -69,9 +67,8 @@ class ExchangeSerializer(serializers.ModelSerializer[Exchange]):
 
     def to_representation(self, instance: Exchange) -> dict[str, Any]:
         shown = super().to_representation(instance)
-        if mask := self.context.get("mask"):
-            texts = json.dumps({name: shown[name] for name in _TEXT_FIELDS})
-            shown |= json.loads(_mask_strings(texts, mask))
+        mask = self.context["mask"]
+        shown |= {name: masking.mask_values(shown[name], mask) for name in _TEXT_FIELDS}
         return shown
 
 
@@ -97,7 +94,9 @@ class Exchanges(generics.ListAPIView[Exchange]):
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> serializers.BaseSerializer[Exchange]:
         if args and self.enrollment:
-            kwargs["context"] = {"mask": _mask_for(self.request, self.enrollment)}
+            kwargs["context"] = {
+                "mask": masking.mask_for(access.staff_user(self.request), self.enrollment)
+            }
         return super().get_serializer(*args, **kwargs)
 
 
@@ -122,7 +121,8 @@ class StoredBody(APIView):
             body = read_body(exchange, self.direction)
         except DamagedBody as damage:
             raise APIException(str(damage)) from None
-        if mask := _mask_for(request, enrollment):
+        if masking.is_blind(access.staff_user(request), enrollment):
+            mask = masking.masker(enrollment)
             if exchange.streamed and self.direction == "response":
                 raise PermissionDenied(
                     "A stream splits names over its chunks, where a blind review cannot mask them. "
@@ -136,12 +136,7 @@ class StoredBody(APIView):
         return HttpResponse(body, content_type=known[0] if known else "application/octet-stream")
 
 
-def _mask_for(request: Request, enrollment: Enrollment) -> Mask | None:
-    blind = masking.is_blind(access.staff_user(request), enrollment)
-    return masking.masker(enrollment) if blind else None
-
-
-def _mask_strings(text: str, mask: Mask) -> str:
+def _mask_strings(text: str, mask: masking.Mask) -> str:
     """Masks inside each JSON string, where escapes would hide a name from a plain search."""
 
     def replace(literal: re.Match[str]) -> str:

@@ -88,7 +88,7 @@ class ObservationsView(GenericAPIView[Observation]):
 
     def _listed(self, request: Request, enrollment: Enrollment) -> Response:
         user = access.staff_user(request)
-        mask = masking.masker(enrollment, blind=masking.is_blind(user, enrollment))
+        mask = masking.mask_for(user, enrollment)
         page = self.paginate_queryset(observations.visible_observations(user, enrollment))
         rows: Any = ObservationSerializer(page, many=True).data
         for row in rows:

@@ -85,8 +85,7 @@ class ReviewView(GenericAPIView[Any]):
         return serializer.validated_data
 
     def shown(self, enrollment: Enrollment, what: Any, *, many: bool = False) -> Any:
-        blind = masking.is_blind(access.staff_user(self.request), enrollment)
-        context = {"mask": masking.masker(enrollment, blind=blind)}
+        context = {"mask": masking.mask_for(access.staff_user(self.request), enrollment)}
         return self.get_serializer(what, many=many, context=context).data
 
 

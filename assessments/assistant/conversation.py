@@ -19,9 +19,10 @@ from assessments.lib.errors import Refused
 from assessments.lib.formatting import duration
 from assessments.llm import ledger
 from assessments.llm.calls import Call
-from assessments.llm.context import clean, withhold
+from assessments.llm.context import clean
 from assessments.llm.errors import CallFailed
 from assessments.llm.roles import Target
+from assessments.masking import withhold
 from assessments.models.assistant import AssistantMessage, AssistantSettings, Fallback, Guard
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import Role

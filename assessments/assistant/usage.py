@@ -58,7 +58,7 @@ def _unanswered(messages: QuerySet[AssistantMessage]) -> list[Unanswered]:
         Unanswered(
             message.asked_at.date(),
             message.enrollment.assessment.title,
-            masking.masker(message.enrollment)(message.question),
+            masking.masker(message.enrollment, in_list=True)(message.question),
         )
         for message in missed.select_related("enrollment__assessment")[:MAX_UNANSWERED]
     ]

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import charset_normalizer
 import openpyxl
+from anyascii import anyascii as without_accents
 
 from assessments.lib.errors import Refused
-from assessments.masking import without_accents
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
 MAX_UNPACKED_BYTES = 100 * 1024 * 1024

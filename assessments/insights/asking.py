@@ -13,18 +13,21 @@ from assessments.insights.personal_remarks import within_bounds
 from assessments.insights.searching import Search
 from assessments.insights.semantic import Semantic
 from assessments.insights.sources import Source
+from assessments.insights.stand_ins import StandIns
 from assessments.lib.errors import Conflict, Refused
 from assessments.llm import calls
-from assessments.llm.context import clean, clip, group, tag, withhold
+from assessments.llm.context import clean, clip, group, tag
 from assessments.llm.errors import ModelError
 from assessments.llm.ledger import Budget
 from assessments.llm.prompts import Prompt
 from assessments.llm.roles import Target, is_assigned, target_for
+from assessments.masking import withhold
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Excerpt, Question
 from assessments.models.llm import Role
 from assessments.models.staff import User
+from proxy.archive.rewriting import replace
 
 MAX_QUESTION_CHARS = 2000
 MAX_SESSIONS = 200
@@ -73,6 +76,9 @@ def ask(
         asking.answer()
     except ModelError as problem:
         question.error, question.queries, asking.excerpts = str(problem), [], []
+    if stand_ins := asking.stand_ins:
+        question.answer = stand_ins.restore(question.answer)
+        question.queries = list(map(stand_ins.restore, question.queries))
     with transaction.atomic():
         consent_and_budget.require_consent(asking.concerned, lock=True)
         # This attempt takes the place of one that failed.
@@ -103,7 +109,14 @@ class _Asking:
         ]
         self.concerned = [question.enrollment] if question.enrollment else []
         self._concern([person for asked in self.earlier for person in asked.concerns.all()])
-        self.everyone = list(self.assessment.enrollments.only("name", "email", "assessment"))
+        typed = "\n".join(asked.text for asked in (*self.earlier, question))
+        self.named = masking.named_in(typed, self.assessment.enrollments.all())
+        self.stand_ins = None
+        if self.assessment.blind_review and not self.user.is_admin:
+            searched = (
+                self.concerned if question.enrollment else _readable(self.user, self.assessment)
+            )
+            self.stand_ins = StandIns({*self.named, *searched[:MAX_SESSIONS]})
 
     def answer(self) -> None:
         question = self.question
@@ -191,12 +204,12 @@ class _Asking:
 
     def _anonymous(self, text: str) -> str:
         """A name becomes the label that the sources use, unless that would unblind a review."""
-        for person in self.everyone:
-            if threads.names(text, person):
-                text = withhold(text, [person])
-                if not (self.question.enrollment or masking.is_blind(self.user, person)):
-                    text = text.replace("[name]", str(person))
-        return withhold(text, [])
+        if self.stand_ins:
+            return self.stand_ins.hide(text)
+        for person in self.named if not self.question.enrollment else ():
+            mentions = masking.mention_finder([person])(text)
+            text = replace(text, [span._replace(mark=str(person)) for span in mentions])
+        return withhold(text, [*self.named, *self.concerned])
 
     def _concern(self, people: Sequence[Enrollment]) -> None:
         self.concerned = list(dict.fromkeys([*self.concerned, *people]))

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from assessments.insights import model_input
-from assessments.llm.context import clip, tag, withhold
+from assessments.llm.context import clip, tag
 from assessments.llm.injection import aimed_at_grader
+from assessments.masking import withhold
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
 

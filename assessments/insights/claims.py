@@ -12,7 +12,7 @@ from assessments.insights.chunks import Shown
 from assessments.insights.personal_remarks import is_out_of_bounds
 from assessments.insights.quotes import find_quote
 from assessments.llm.calls import Result
-from assessments.llm.context import withhold
+from assessments.masking import withhold
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Observation
 from assessments.models.turn import Turn

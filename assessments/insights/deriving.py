@@ -12,9 +12,10 @@ from assessments.insights import consent_and_budget, model_input, prompts, reply
 from assessments.insights.chunks import Shown
 from assessments.insights.claims import Checker
 from assessments.llm import calls
-from assessments.llm.context import clip, group, tag, withhold
+from assessments.llm.context import clip, group, tag
 from assessments.llm.prompts import Prompt
 from assessments.llm.roles import Target
+from assessments.masking import withhold
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Observation
 from assessments.models.llm import Role

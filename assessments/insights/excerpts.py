@@ -6,8 +6,9 @@ from itertools import groupby
 from assessments.insights import reply_schemas
 from assessments.insights.quotes import find_quote
 from assessments.insights.sources import Source
-from assessments.llm.context import group, tag, withhold
+from assessments.llm.context import group, tag
 from assessments.llm.injection import aimed_at_grader
+from assessments.masking import withhold
 from assessments.models.insights import Excerpt, Question
 
 # Past this, more context costs more than it finds.

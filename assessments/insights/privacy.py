@@ -3,14 +3,15 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from assessments import masking
-from assessments.insights import consent_and_budget, threads
+from assessments.insights import consent_and_budget
 from assessments.llm import ledger
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Analysis, PassageVector, Question
 from assessments.models.llm import ModelCall, Role
+from proxy.archive.rewriting import replace
 
 
 @transaction.atomic
@@ -22,13 +23,9 @@ def forget_insights(enrollment: Enrollment) -> None:
     assessment = enrollment.assessment
     # Waits for a write that is under way; any later one sees the erasure.
     Enrollment.objects.select_for_update().filter(pk=enrollment.pk).first()
-    mentions = [
-        pk
-        for pk, text in assessment.questions.values_list("pk", "text")
-        if threads.names(text, enrollment)
-    ]
-    questions = Question.objects.filter(Q(pk__in=mentions) | Q(pk__in=_questions(enrollment)))
-    if questions.filter(enrollment=None).exists():
+    questions = _questions(enrollment)
+    mentioned = _mask_mentions(enrollment)
+    if mentioned or questions.filter(enrollment=None).exists():
         # Searches planned for those questions belong to no one candidate, but may echo this one.
         PassageVector.objects.filter(assessment=assessment, enrollment=None).delete()
         shared = ModelCall.objects.filter(
@@ -36,26 +33,34 @@ def forget_insights(enrollment: Enrollment) -> None:
         )
         shared.update(input_sha256="", reply="")
     questions.delete()
-    _mask_passing_mentions(enrollment)
     PassageVector.objects.filter(enrollment=enrollment).delete()
     enrollment.observations.all().delete()
     Analysis.objects.filter(enrollment=enrollment).delete()
     ledger.forget_calls(enrollment)
 
 
-def _mask_passing_mentions(enrollment: Enrollment) -> None:
-    """A name in lower case may be an ordinary word, so it is masked and the question is kept."""
-    mask = masking.masker(Enrollment(name=enrollment.name))
-    mask_nobody = masking.masker(Enrollment())
-    for asked in enrollment.assessment.questions.all():
-        if mask(asked.text) != mask_nobody(asked.text):
+def _mask_mentions(enrollment: Enrollment) -> bool:
+    """Take the name out of questions about others, but for those under a legal hold."""
+    assessment, found = enrollment.assessment, False
+    others = assessment.enrollments.exclude(pk=enrollment.pk).values_list("name", flat=True)
+    find = masking.mention_finder([enrollment], others)
+
+    def mask(text: str) -> str:
+        return replace(text, find(text))
+
+    for asked in assessment.questions.exclude(concerns=enrollment).exclude(
+        concerns__legal_hold=True
+    ):
+        if any(map(find, (asked.text, asked.answer, *asked.queries))):
             Question.objects.filter(pk=asked.pk).update(
                 text=mask(asked.text),
                 queries=list(map(mask, asked.queries)),
                 answer=mask(asked.answer),
             )
-            budget = consent_and_budget.budget_name(asked.enrollment or enrollment.assessment)
+            budget = consent_and_budget.budget_name(asked.enrollment or assessment)
             ModelCall.objects.filter(role=Role.ASK, budget=budget).update(input_sha256="", reply="")
+            found = True
+    return found
 
 
 def export_insights(enrollment: Enrollment) -> dict[str, Any]:
@@ -73,6 +78,7 @@ def export_insights(enrollment: Enrollment) -> dict[str, Any]:
         "prompt_version",
         "created_at",
     )
+    others = list(enrollment.assessment.enrollments.exclude(pk=enrollment.pk).only("name", "email"))
     flagged = set(enrollment.observation_flags.values_list("observation", flat=True))
     calls = ModelCall.objects.filter(subjects__enrollment=enrollment).order_by("started_at")
     return {
@@ -80,7 +86,9 @@ def export_insights(enrollment: Enrollment) -> dict[str, Any]:
         .values("finished_at", "model", "turn_count", "dropped", "error")
         .first(),
         "observations": [{**row, "flagged_as_wrong": row["id"] in flagged} for row in observations],
-        "questions": [_exported(question, enrollment) for question in _questions(enrollment)],
+        "questions": [
+            _exported(question, enrollment, others) for question in _questions(enrollment)
+        ],
         "model_calls": list(
             calls.values(
                 "started_at",
@@ -102,12 +110,11 @@ def _questions(enrollment: Enrollment) -> QuerySet[Question]:
     return Question.objects.filter(concerns=enrollment)
 
 
-def _exported(question: Question, enrollment: Enrollment) -> dict[str, Any]:
+def _exported(
+    question: Question, enrollment: Enrollment, others: list[Enrollment]
+) -> dict[str, Any]:
     """The wording of a question or answer that may speak of others is left out."""
-    others = question.assessment.enrollments.exclude(pk=enrollment.pk).only("name", "email")
-    theirs_alone = question.enrollment_id is not None and not any(
-        threads.names(question.text, other) for other in others
-    )
+    theirs_alone = question.enrollment_id and not masking.named_in(question.text, others)
     excerpts = question.excerpts.filter(enrollment=enrollment)
     return {
         "asked_at": question.asked_at,

@@ -10,10 +10,10 @@ from django.db import transaction
 
 from assessments.insights import consent_and_budget
 from assessments.llm import embeddings
-from assessments.llm.context import withhold
 from assessments.llm.errors import ModelError
 from assessments.llm.ledger import Budget
 from assessments.llm.roles import Target
+from assessments.masking import withhold
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import PassageVector

@@ -1,13 +1,12 @@
 """Stored questions. An answer is shown only while its asker may read everyone it drew on."""
 
-import re
 from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import QuerySet, prefetch_related_objects
 
 from assessments import access, audit, masking
-from assessments.llm.context import withhold
+from assessments.insights.stand_ins import mask_sparing
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Question
@@ -30,15 +29,13 @@ def open_answers(actor: audit.Actor, questions: Sequence[Question]) -> Sequence[
     across = (asked for asked in questions if asked.enrollment_id is None)
     for person in {person for asked in across for person in asked.concerns.all()}:
         audit.record_view(actor, person, "answer")
+    typed = "\n".join(asked.text for asked in questions)
     for asked in questions:
-        masks = {
-            person.pk: masking.masker(person)
-            for person in asked.concerns.all()
-            if masking.is_blind(asked.asked_by, person)
-        }
-        for mask in masks.values():
-            asked.answer = mask(asked.answer)
-            asked.queries = list(map(mask, asked.queries))
+        hidden = [one for one in asked.concerns.all() if masking.is_blind(asked.asked_by, one)]
+        masks = {person.pk: masking.masker(person) for person in hidden}
+        if hidden:
+            mask = mask_sparing(hidden, typed)
+            asked.answer, asked.queries = mask(asked.answer), list(map(mask, asked.queries))
         for excerpt in asked.excerpts.all():
             if excerpt.enrollment_id in masks:
                 mask = masks[excerpt.enrollment_id]
@@ -53,12 +50,3 @@ def thread_openers(questions: QuerySet[Question]) -> list[Question]:
     for question in questions.only("thread", "text", "asked_at"):
         first.setdefault(question.thread, question)
     return list(reversed(first.values()))
-
-
-def names(text: str, enrollment: Enrollment) -> bool:
-    """Whether a reviewer's question mentions this candidate."""
-    lowered = text.lower()
-    if enrollment.email and enrollment.email.lower() in lowered:
-        return True
-    likely = any(word in lowered for word in re.findall(r"\w+", enrollment.name.lower()))
-    return likely and withhold(text, [enrollment]) != withhold(text, [])

@@ -11,9 +11,10 @@ from assessments.judge.patches import Patch, excerpt
 from assessments.judge.prompts import COMPARE
 from assessments.judge.tools import Side, tools_for
 from assessments.llm import calls
-from assessments.llm.context import clip, tag, withhold
+from assessments.llm.context import clip, tag
 from assessments.llm.ledger import Budget
 from assessments.llm.roles import Target
+from assessments.masking import withhold
 from assessments.models.enrollment import Enrollment
 
 MAX_PATCH_ROOM = 60_000

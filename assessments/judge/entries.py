@@ -14,7 +14,6 @@ from assessments.judge import starter
 from assessments.judge.patches import Contents, Patch, blind_files, excerpt
 from assessments.judge.screening import screen
 from assessments.lib.errors import Refused
-from assessments.llm.context import Person
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.judge import JudgeEntry, Judgement
@@ -113,7 +112,7 @@ def prepare(
     return entries
 
 
-def patch_of(entry: JudgeEntry, people: Sequence[Person] = ()) -> Patch:
+def patch_of(entry: JudgeEntry, people: Sequence[Enrollment] = ()) -> Patch:
     """The entry without its author's name, nor those of `people`."""
     author = entry.enrollment
     people = [author, *people] if author else people

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from assessments.diffs.changes import FileChange, Hunk, Line
 from assessments.diffs.generated import is_generated
 from assessments.diffs.parser import DiffError, parse_diff, text_lines
-from assessments.llm.context import Person, withhold
+from assessments.masking import withhold
+from assessments.models.enrollment import Enrollment
 
 MAX_LINE_CHARS = 400
 MIN_FILE_CHARS = 400
@@ -22,7 +23,7 @@ _SEPARATOR = "\n|\n"
 @dataclass
 class Patch:
     files: list[FileChange]
-    people: Sequence[Person] = ()
+    people: Sequence[Enrollment] = ()
     contents: Contents = field(default_factory=dict)
     read_starter: Callable[[str], str | None] = lambda path: None
 
@@ -68,7 +69,7 @@ class Excerpt:
         return "\n".join([*map(render, self.files), *notes]) or "(no changes)"
 
 
-def blind_files(diff: bytes | str, people: Sequence[Person] = ()) -> list[FileChange]:
+def blind_files(diff: bytes | str, people: Sequence[Enrollment] = ()) -> list[FileChange]:
     """The changes in order of path. Mail headers, hashes and hunk captions do not survive."""
     try:
         files = parse_diff(diff)
@@ -162,7 +163,7 @@ def _name_some(files: list[FileChange], limit: int = 5) -> str:
     return names if len(files) <= limit else f"{names} and {len(files) - limit:,} more"
 
 
-def _blind(lines: list[str], people: Sequence[Person]) -> list[str]:
+def _blind(lines: list[str], people: Sequence[Enrollment]) -> list[str]:
     joined = _SEPARATOR.join(line.rstrip("\r") for line in lines)
     return withhold(joined, people).split(_SEPARATOR) if lines else []
 

@@ -12,9 +12,10 @@ from assessments.judge.patches import Patch, excerpt
 from assessments.judge.prompts import EXPLAIN
 from assessments.judge.standings import Standings
 from assessments.llm import calls
-from assessments.llm.context import clip, group, tag, withhold
+from assessments.llm.context import clip, group, tag
 from assessments.llm.errors import ModelError
 from assessments.llm.roles import target_for
+from assessments.masking import withhold
 
 FINALISTS = 3
 LISTED = 10

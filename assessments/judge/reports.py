@@ -69,8 +69,8 @@ def result(standings: Standings, reader: User) -> Report:
         "ranking": [
             _place(place)
             | {
-                "questions": _masked(questions.get(place.entry.solution, []), mask),
-                "cuts": _masked(place.entry.cuts, mask),
+                "questions": masking.mask_values(questions.get(place.entry.solution, []), mask),
+                "cuts": masking.mask_values(place.entry.cuts, mask),
                 "scorecard_mean": agreement.scores.get(place.entry.key),
             }
             for place in standings.ranking
@@ -95,7 +95,9 @@ def comparison(standings: Standings, judged: Comparison, reader: User) -> Report
         "first": first,
         "second": second,
         "chose": {"A": first, "B": second}.get(judged.choice),
-        "reflection": _masked(judged.reflection, masker(reader, *groups[0], *groups[1])),
+        "reflection": masking.mask_values(
+            judged.reflection, masker(reader, *groups[0], *groups[1])
+        ),
         "tools_used": judged.tools_used,
         "model": judged.model,
         "prompt_version": judged.prompt_version,
@@ -107,14 +109,6 @@ def masker(reader: User, *entries: JudgeEntry) -> Callable[[str], str]:
     authors = [entry.enrollment for entry in entries if entry.enrollment]
     masks = [masking.masker(author) for author in authors if masking.is_blind(reader, author)]
     return lambda text: reduce(lambda masked, mask: mask(masked), masks, text)
-
-
-def _masked(value: Any, mask: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item, mask) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, mask) for item in value]
-    return mask(value) if isinstance(value, str) else value
 
 
 def _place(place: Place) -> Report:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from assessments.insights.privacy import export_insights
 from assessments.judge.privacy import held_about
+from assessments.masking.learning import known_identifiers
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.privacy.erasure_dates import erasure_dates
 from proxy.models import Exchange, SetAsideEntry
@@ -75,6 +76,9 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         ),
         "submissions": [{**row, "file": submission_file(row["version"])} for row in submissions],
         "notes": list(enrollment.candidate_notes.values("written_at", "turn_id", "text")),
+        "masked_identifiers": [
+            {"kind": kind, "text": text} for kind, text in known_identifiers(enrollment)
+        ],
         "help_assistant": _rows(enrollment.assistant_messages.all(), "id", "enrollment_id"),
         "scorecards": [{**row, "reviewer": numbers[row["reviewer"]]} for row in scorecards],
         "comments": [{**row, "author": numbers[row["author"]]} for row in comments],

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db.models import Count, Model, QuerySet
 
 from assessments.models.assistant import AssistantMessage
+from assessments.models.checks import CheckPlan, CheckRun
 from assessments.models.enrollment import Consent, Enrollment, Summary
 from assessments.models.insights import (
     Analysis,
@@ -19,6 +20,7 @@ from assessments.models.insights import (
 )
 from assessments.models.judge import Comparison, JudgeEntry
 from assessments.models.llm import ModelCall, ModelCallSubject
+from assessments.models.masking import KnownIdentifiers
 from assessments.models.outbox import Delivery, Mail
 from assessments.models.portal import CandidateNote
 from assessments.models.retention import RightsRequest, Scope
@@ -46,6 +48,7 @@ class Holding(NamedTuple):
 CONTENT = (
     Holding(Turn, "enrollment", "turns", "turns"),
     Holding(Derivation, "enrollment", ""),
+    Holding(KnownIdentifiers, "enrollment", "masked_identifiers", quoting=("text",)),
     Holding(Body, "account", "exchanges"),
     Holding(Exchange, "account", "exchanges", "exchanges"),
     Holding(SetAsideEntry, "account", "unreadable_entries"),
@@ -53,6 +56,8 @@ CONTENT = (
     Holding(Summary, "enrollment", "summary"),
     Holding(Comparison, "first__enrollment", "judgements"),
     Holding(JudgeEntry, "enrollment", "judgements", "judge entries"),
+    Holding(CheckRun, "enrollment", "checks", "check results"),
+    Holding(CheckPlan, "enrollment", ""),
     Holding(Submission, "enrollment", "submissions", "submissions"),
     Holding(CandidateNote, "enrollment", "notes", "notes", ("text",)),
     Holding(

@@ -160,7 +160,7 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
         enrollment = row.enrollment
         summary = getattr(enrollment, "summary", None) if row.readable else None
         counted = counts.get(enrollment.pk, {}) if row.readable else {}
-        mask = masking.masker(enrollment, blind=bool(summary) and not row.email)
+        mask = masking.masker(enrollment, blind=bool(summary) and not row.email, in_list=True)
         decision = [enrollment.get_decision_display(), enrollment.decided_by, enrollment.decided_on]
         yield [
             *(enrollment.pk, row.name, row.email, State(enrollment.state).label),

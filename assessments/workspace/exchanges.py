@@ -1,6 +1,5 @@
 """The Raw exchanges tab: each call through the gateway as it was recorded. Read-only."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +11,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
+from assessments.masking import Mask
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import MASK_MARGIN, excerpt
 from assessments.workspace import bodies, header, query_params
@@ -22,8 +22,6 @@ from proxy.models import Exchange
 from proxy.protocols.reading import holds_events, read_reply
 
 PREVIEW = 180
-
-Mask = Callable[[str], str]
 
 
 @access.staff_page

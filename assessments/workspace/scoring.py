@@ -1,6 +1,6 @@
 """The panel beside the conversation: your scorecard, your colleagues' and the decision."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -15,14 +15,13 @@ from django.views.decorators.http import require_POST
 from assessments import access
 from assessments.enrollment.lifecycle import DECIDABLE_STATES
 from assessments.lib.errors import Refused
+from assessments.masking import Mask
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.models.review import MAX_REMARK_CHARS, Level, Scorecard
 from assessments.models.staff import User
 from assessments.review import scorecards
 from assessments.review.scorecards import Rating
 from assessments.transcript.clock import Clock
-
-Mask = Callable[[str], str]
 
 
 class Citation(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -70,11 +71,13 @@ def _hits(user: User, turns: QuerySet[Turn], terms: list[str]) -> Iterator[Hit]:
     patterns = [re.compile(re.escape(term), re.IGNORECASE) for term in terms]
     any_term = re.compile(f"({'|'.join(map(re.escape, terms))})", re.IGNORECASE)
     whose = Prefetch("enrollment", Enrollment.objects.select_related("assessment", "summary"))
+    mask_for = cache(partial(masking.mask_for, user))
     for turn in turns.prefetch_related(whose).iterator(chunk_size=4 * PAGE):
         blind = masking.is_blind(user, turn.enrollment)
-        text = masking.masker(turn.enrollment, blind=blind)(f"{turn.path} {turn.text}".strip())
+        text = mask_for(turn.enrollment)(f"{turn.path} {turn.text}".strip())
         # Matched again after masking, or a search for a name would tell whose session this is.
-        if all(pattern.search(text) for pattern in patterns) and (first := any_term.search(text)):
+        unmarked = masking.MARKS.sub("\0", text) if blind else text
+        if all(p.search(unmarked) for p in patterns) and (first := any_term.search(text)):
             start, end = max(first.start() - BEFORE, 0), first.end() + AFTER
             if start and (space := text.find(" ", start, first.start())) > 0:
                 start = space + 1

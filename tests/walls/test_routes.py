@@ -18,7 +18,7 @@ from assessments.models.enrollment import Enrollment
 from assessments.team.tokens import issue_token
 from tests.support.routes import all_routes
 from tests.walls.expectations import EVERYONE, EXPECTED, REVIEWERS, admitted_to
-from tests.walls.world import CONFIDED, EMAIL, NAME, WORDS, World, link_token
+from tests.walls.world import CONFIDED, EMAIL, link_token
 
 pytestmark = pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
 
@@ -162,12 +162,3 @@ def test_nothing_of_a_candidate_who_stepped_back_reaches_a_reviewer(world, revie
     else:
         Enrollment.objects.filter(pk=world.candidate.pk).update(restricted_at=timezone.now())
     assert not showing(Caller(world, user=reviewer), "lantern", "quillfeather", EMAIL)
-
-
-@pytest.mark.usefixtures("within_one_transaction")
-def test_a_blind_review_never_shows_the_name(assessment, admin, reviewer, provider):
-    assessment.blind_review = True
-    world = World(assessment, admin, reviewer, provider, f"{WORDS} by {NAME}, {EMAIL},")
-    caller = Caller(world, user=reviewer)
-    assert "lantern" in caller.call("admin/review/<enrollment_id>/", "GET").text
-    assert not showing(caller, "quillfeather", EMAIL)

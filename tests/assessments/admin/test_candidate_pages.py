@@ -21,6 +21,7 @@ from proxy.live.store import Spend
 from proxy.models import Account
 from tests.support.cast import api_for, pages_for, started
 from tests.support.recording import record_chat
+from tests.support.words import one_line
 
 LIST = "/admin/assessments/enrollment/"
 
@@ -159,7 +160,7 @@ def test_a_candidates_page_opens_in_every_state(pages, invited, candidate):
     for step in (*steps, lambda each: lifecycle.mark_erased(each, audit.SYSTEM)):
         step(candidate)
         assert candidate.get_state_display() in pages.get(f"{LIST}{candidate.pk}/change/").text
-    assert "Content</dt><dd>Erased" in pages.get(f"{LIST}{candidate.pk}/change/").text
+    assert "Content</dt> <dd> Erased" in one_line(pages.get(f"{LIST}{candidate.pk}/change/").text)
 
 
 @pytest.mark.parametrize("route", ["/admin/", LIST, "/admin/assessments/assessment/"])

@@ -12,6 +12,7 @@ from tests.support.cast import api_for, pages_for
 from tests.support.gateway import RunningGateway
 from tests.support.recording import chat_request, record, record_chat
 from tests.support.services import eventually
+from tests.support.words import one_line
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_lost_minutes_are_offered_and_given_once(admin, candidate, minute):
     fail(candidate, minute(10))
     record_chat(candidate, "Hi", at=minute(14))
     refresh_summary(candidate.pk)
-    assert "lost 4 minutes" in pages_for(admin).get("/admin/").text
+    assert "lost 4 minutes" in one_line(pages_for(admin).get("/admin/").text)
     api, given = api_for(admin), {"ids": [candidate.pk]}
     assert api.post("/api/v1/enrollments/make-up-outages/", given).json()["skipped"] == []
     assert api.post("/api/v1/enrollments/make-up-outages/", given).json()["done"] == []

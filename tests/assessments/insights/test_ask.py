@@ -180,7 +180,7 @@ def test_names_reach_no_model_and_no_blind_reviewer(admin, reviewer, assessment,
     assessment.blind_review = True
     assessment.save()
     answer = ask(reviewer, ACROSS, "Did Ada test expiry?")
-    assert "<question>Did [name] test expiry?" in model.seen[-1].text
+    assert "<question>Did Corwen test expiry?" in model.seen[-1].text
     assert not any("Ada" in seen.text for seen in model.seen)
     page = pages_for(reviewer).get("/admin/cohorts/limiter/ask/", {"thread": answer["thread"]})
     assert "test the expiry" in page.text
@@ -262,7 +262,8 @@ def test_export_lists_and_erasure_removes_one_candidates_share(
         "search_vectors": 0,
     }
     assert candidate.observations.exists()
-    assert [asked.text for asked in Question.objects.all()] == ["Was expiry covered?"]
+    left = [asked.text for asked in Question.objects.all()]
+    assert left == ["Was expiry covered?", "Better than [erased candidate]?"]
 
 
 def test_an_answer_in_flight_does_not_bring_back_what_was_erased(

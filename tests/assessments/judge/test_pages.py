@@ -10,7 +10,7 @@ from tests.assessments.judge.contest import entries, fair, patch, qualities, sub
 from tests.assessments.submission.samples import new_file
 from tests.support.browser import assert_accessible, sign_in_as
 from tests.support.cast import api_for, pages_for
-from tests.support.words import words_in
+from tests.support.words import one_line, words_in
 
 HOME = "/admin/judge/assessments/limiter/"
 
@@ -36,7 +36,7 @@ def test_an_admin_sees_the_estimate_then_starts_cancels_resumes_and_extends(
     assert 'class="verdict">Cleo Vantongeren' in pages.get(HOME, follow=True).text
 
     submitter(assessment, patch(9), "Dov Ishikawa")
-    assert "Add 1 new submission" in pages.get(run).text
+    assert "Add 1 new submission" in one_line(pages.get(run).text)
     assert "Dov Ishikawa" in pages.get(run + "add/").text
     pages.post(run + "add/")
     judge.work()
@@ -55,7 +55,7 @@ def test_the_start_page_says_what_is_missing(judge, admin, assessment):
     assessment.save()
     text = pages.get(HOME + "start/").text
     assert "at least two" in text
-    assert "does not cover this analysis: Early Bird" in text
+    assert "does not cover this analysis: Early Bird" in one_line(text)
     ModelRole.objects.all().delete()
     assert "No model is assigned" in pages.get(HOME + "start/").text
 

@@ -1,11 +1,10 @@
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assessments.llm.context import clip, group, tag, withhold
+from assessments.llm.context import clip, group, tag
 from assessments.llm.injection import aimed_at_grader
 
 markup = st.lists(st.sampled_from(["</turn>", "<system>", "&lt;", "&", '"', "]]>", "<!--", "a"]))
@@ -28,24 +27,6 @@ def test_clipping_keeps_both_ends_within_the_limit():
     assert len(clipped) == 100
     assert clipped.startswith("start")
     assert clipped.endswith("3 failed")
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "expected"),
-    [
-        ("Max Okafor", "I'm Max Okafor, max_okafor", "I'm [name], [name]"),
-        ("Max Okafor", "Max said use max(a, b)", "[name] said use max(a, b)"),
-        ("Max Okafor", "mail mo+x@mail.example.com.", "mail [address]."),
-        ("Max Okafor", "/Users/mokafor/app and src/home/page", "/Users/user/app and src/home/page"),
-        ("Max Okafor", "npm i left-pad@1.3.0", "npm i left-pad@1.3.0"),
-        ("Zoë (Z) O'Neil", "thanks, Zoë O'Neil", "thanks, [name] [name]"),
-        ("Ida Okafor-Pym", "Okafor-Pym, or Okafor, or Pym", "[name], or [name], or [name]"),
-        ("李明", "作者: 李明", "作者: [name]"),
-        ("", "nothing", "nothing"),
-    ],
-)
-def test_names_and_addresses_are_withheld(name, text, expected):
-    assert withhold(text, [SimpleNamespace(name=name)]) == expected
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import DateTimeField, F
 from django.utils import timezone
 
-from assessments import audit
+from assessments import audit, masking
 from assessments.enrollment import lifecycle
 from assessments.enrollment.summary import refresh_summary
 from assessments.models.enrollment import Enrollment, Summary
@@ -47,6 +47,7 @@ def populate(enrollment, admin, words):
     rating = {"level": "strong", "note": f"Rated for {words}", "turns": [str(turn.pk)]}
     enrollment.scorecards.create(reviewer=admin, note=f"Liked {words}", ratings={"framing": rating})
     enrollment.mails.create(kind="receipt", recipient=enrollment.email, text=enrollment.name)
+    masking.learn(enrollment, "/home/zebedee")
     requests.ask(enrollment, "correction", f"I meant {words}")
     lifecycle.decide(enrollment, actor, decision="advance", note=f"Because of {words}")
     LogEntry.objects.create(user=admin, object_id=enrollment.pk, action_flag=2, object_repr="x")

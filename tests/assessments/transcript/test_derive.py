@@ -276,7 +276,7 @@ def test_a_removed_passage_leaves_no_trace_and_ids_hold(candidate):
 
 def test_new_rules_rebuild_old_sessions_and_ids_follow_their_text(candidate, monkeypatch):
     [prompt, answer] = load_session(candidate, [wire([user("<note>x</note>\nGo")], "Ok.")])[-2:]
-    monkeypatch.setattr("assessments.coding_tools.parser.Habits.context_tags", ("note",))
+    monkeypatch.setattr("assessments.coding_tools.parser.ToolParser.context_tags", ("note",))
     monkeypatch.setattr(derive, "PARSER_VERSION", derive.PARSER_VERSION + 1)
 
     derive_waiting()

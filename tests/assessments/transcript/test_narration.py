@@ -1,9 +1,9 @@
 import pytest
-from tests.assessments.transcript.test_aider import BLOCK, CHANGE, aider
 
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
 from assessments.transcript.narration import IN_ITS_PLACE, without_edits
+from tests.assessments.coding_tools.test_aider import BLOCK, CHANGE, aider
 from tests.support.dialogues import user
 from tests.support.sessions import load_session
 

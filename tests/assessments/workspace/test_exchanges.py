@@ -7,6 +7,7 @@ from proxy.models import Body
 from tests.assessments.review.arranging import url
 from tests.support.cast import pages_for
 from tests.support.recording import chat_request, record, record_chat
+from tests.support.words import one_line
 
 
 def test_the_list_shows_each_call_and_can_keep_to_failures(candidate, reviewer):
@@ -22,7 +23,7 @@ def test_the_list_shows_each_call_and_can_keep_to_failures(candidate, reviewer):
     for expected in ("Which algorithm?", "A token bucket.", "gpt-4o", fine.tool, "1,200", "300"):
         assert expected and expected in page
     assert "$0.0060" in page and "1,500 ms" in page and "Pending" in page
-    assert "Provider error 529" in failures and "Which algorithm?" not in failures
+    assert "Provider error 529" in one_line(failures) and "Which algorithm?" not in failures
     assert pages.post(url("exchange", candidate, fine)).status_code == 405
 
 

@@ -40,7 +40,7 @@ def turn_ids(response):
 
 
 def shown_kinds(response):
-    return set(re.findall(r'<article id="[^"]+" class="turn (\w+)', response.text))
+    return set(re.findall(r'<article id="[^"]+"\s+class="turn (\w+)', response.text))
 
 
 @pytest.fixture

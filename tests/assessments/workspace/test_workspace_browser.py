@@ -1,8 +1,8 @@
 import pytest
-from tests.assessments.review.test_session import HOSTILE
 
 from assessments.enrollment import lifecycle
 from tests.assessments.review.arranging import colleague, score, url
+from tests.assessments.workspace.test_session import HOSTILE
 from tests.support.browser import assert_accessible, sign_in_as
 from tests.support.dialogues import Call, Result, model, user, wire
 from tests.support.sessions import load_session, synthetic_session
