@@ -1,0 +1,177 @@
+"""Decides how a test run ended, from the runners' summaries and the exit status."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from assessments.transcript.test_runs import signs
+from assessments.transcript.test_runs.commands import CommandLine, read_command
+from assessments.transcript.test_runs.runners import RUNNERS
+from assessments.transcript.test_runs.summaries import Summary, find_summaries, whole_lines
+from assessments.transcript.test_runs.text import plain_lines
+
+# A shell's statuses for a program that could not be started, and for one that was stopped: by
+# `timeout`, or by SIGHUP, SIGINT, SIGKILL or SIGTERM. Some tools negate the signal instead.
+_NOT_STARTED = {126, 127}
+_STOPPED = {124, 129, 130, 137, 143, -1, -2, -9, -15}
+_FAILURES = tuple(pattern for runner in RUNNERS for pattern in runner.failures)
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_RUN = "not_run"
+    UNCLEAR = "unclear"
+
+    @property
+    def words(self) -> str:
+        return {
+            Outcome.PASSED: "Tests passed",
+            Outcome.FAILED: "Tests failed",
+            Outcome.NOT_RUN: "Tests did not run",
+            Outcome.UNCLEAR: "Tests: result unclear",
+        }[self]
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    outcome: Outcome
+    # The counts, or the reason that there are none. Never text from the output.
+    label: str = ""
+    passed_count: int = 0
+    failed_count: int = 0
+
+    @property
+    def passed(self) -> bool | None:
+        return {Outcome.PASSED: True, Outcome.FAILED: False}.get(self.outcome)
+
+
+def read_run(
+    command: str, output: str, exit_status: int | None = None, *, declared: bool = False
+) -> Run | None:
+    """How the tests ended, or None if the command was no test run.
+
+    `declared` says that the person named it as their test command, whatever it looks like.
+    """
+    line = read_command(command, declared=declared)
+    if line.only_reads and not line.names_tests:
+        return None
+    text = plain_lines(output)
+    summaries = _summaries(line, text)
+    if not (summaries or line.names_tests or _shows(text, _FAILURES)):
+        return None
+    if exit_status in _STOPPED and not (summaries and not line.ends_with_tests):
+        return Run(Outcome.UNCLEAR, "interrupted")
+    if _shows(text, signs.INTERRUPTED) and not (exit_status == 0 and _is_trusted(line, summaries)):
+        return Run(Outcome.UNCLEAR, "interrupted")
+    if summaries:
+        run = _by_summaries(line, text, summaries, exit_status)
+    else:
+        run = _by_status(line, text, exit_status)
+    if line.switches_code and run.passed is not None:
+        return Run(Outcome.UNCLEAR, "run with changes stashed")
+    return run
+
+
+def _summaries(line: CommandLine, text: str) -> list[Summary]:
+    found: list[Summary] = []
+    for runner in RUNNERS:
+        if not runner.ambiguous:
+            found += find_summaries(runner, text)
+        elif line.names_tests and not found:
+            # Only as the last word: before that, it is something that a test printed.
+            ending = "\n".join(["", *text.rsplit("\n", 4)[1:]])
+            found += find_summaries(runner, ending)[-1:]
+    return sorted(found, key=lambda summary: summary.position)
+
+
+def _is_trusted(line: CommandLine, summaries: list[Summary]) -> bool:
+    """Whether a status of zero is the runner's own, and agrees with its last summary."""
+    agrees = bool(summaries and summaries[-1].succeeded)
+    return agrees and line.is_direct and line.success_is_of_tests
+
+
+def _by_summaries(
+    line: CommandLine, text: str, summaries: list[Summary], status: int | None
+) -> Run:
+    if status == 0 and _is_trusted(line, summaries):
+        # Any earlier summary was printed by a test.
+        return _counted(Outcome.PASSED, summaries[-1:])
+    if _shows(text, signs.DID_NOT_BUILD):
+        return Run(Outcome.FAILED, "did not compile")
+    partial = any(summary.runner.per_suite for summary in summaries)
+    verdicts = {summary.succeeded for summary in summaries}
+    if False in verdicts or _shows(text, _FAILURES) or _go_failed(text, summaries):
+        return _counted(Outcome.FAILED, summaries)
+    if True not in verdicts:
+        # The last of several suites is often an empty one, and all that `tail` keeps.
+        cut = line.is_cut and partial
+        return Run(Outcome.UNCLEAR) if cut else Run(Outcome.NOT_RUN, "no tests ran")
+    if (status and line.ends_with_tests) or (partial and status in _STOPPED):
+        # A coverage limit, a crash after the summary, or another suite that printed none.
+        return _counted(Outcome.UNCLEAR, summaries)
+    closings = {summary.runner.closing for summary in summaries} - {()}
+    if _shows(text, signs.SCRIPT_FAILED) or not all(_shows(text, each) for each in closings):
+        return _counted(Outcome.UNCLEAR, summaries)
+    if line.may_hide_failures and (partial or any(each.runner.in_parts for each in summaries)):
+        return _counted(Outcome.UNCLEAR, summaries)
+    return _counted(Outcome.PASSED, summaries)
+
+
+def _go_failed(text: str, summaries: list[Summary]) -> bool:
+    """After several packages Go prints only this word, which alone could be anyone's."""
+    return "\nFAIL\n" in text and any(summary.runner.name == "go test" for summary in summaries)
+
+
+def _by_status(line: CommandLine, text: str, status: int | None) -> Run:
+    if _shows(text, signs.DID_NOT_BUILD):
+        return Run(Outcome.FAILED, "did not compile")
+    if _shows(text, _FAILURES):
+        return Run(Outcome.FAILED)
+    if _shows(text, signs.STILL_RUNNING):
+        return Run(Outcome.UNCLEAR)
+    if _shows(text, signs.NO_TESTS):
+        return Run(Outcome.NOT_RUN, "no tests ran")
+    if _shows(text, signs.BUILD_SUCCEEDED) and not (status and line.ends_with_tests):
+        return Run(Outcome.PASSED)
+    if status == 0 and line.success_is_of_tests and not _shows(text, signs.SCRIPT_FAILED):
+        # A file of tests that is run as a script may only define them.
+        silent = text == "\n" and not (line.is_quiet or line.is_declared)
+        return Run(Outcome.UNCLEAR if silent else Outcome.PASSED)
+    if _shows(text, signs.STOPPED):
+        return Run(Outcome.UNCLEAR, "interrupted")
+    failed = _shows(text, signs.A_TEST_FAILED)
+    if not failed and _could_not_start(line, text, status):
+        return Run(Outcome.NOT_RUN, "could not start")
+    if not failed and _shows(text, signs.DID_NOT_LOAD):
+        return Run(Outcome.FAILED, "did not compile")
+    unseen = status == 1 and text == "\n" and line.is_direct and line.is_alone
+    if status and line.ends_with_tests and (failed or unseen or line.is_declared):
+        return Run(Outcome.FAILED)
+    return Run(Outcome.UNCLEAR)
+
+
+def _could_not_start(line: CommandLine, text: str, status: int | None) -> bool:
+    if status in _NOT_STARTED and line.ends_with_tests:
+        return True
+    found = whole_lines(signs.NOT_FOUND).search(text)
+    # A runner that is named outright did start, if it is some other program that is missing.
+    if found and (not line.is_direct or line.names & set(re.split(r"[\s:/'\\]", found[0]))):
+        return True
+    return _shows(text, signs.NOT_STARTED)
+
+
+def _counted(outcome: Outcome, summaries: list[Summary]) -> Run:
+    counted = [summary for summary in summaries if summary.runner.wraps] or summaries
+    passed = sum(summary.passed for summary in counted)
+    failed = sum(summary.failed for summary in counted)
+    counts = [
+        f"{count} {word}" for count, word in ((failed, "failed"), (passed, "passed")) if count
+    ]
+    if outcome is Outcome.FAILED and passed and not failed:
+        counts.insert(0, "a suite failed")
+    return Run(outcome, ", ".join(counts), passed, failed)
+
+
+def _shows(text: str, patterns: tuple[str, ...]) -> bool:
+    return bool(whole_lines(patterns).search(text))
