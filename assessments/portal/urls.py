@@ -3,6 +3,7 @@
 from django.urls import path
 
 from assessments.portal import assistant, home, pages, rights, submitting, transcript
+from assessments.portal.setup.shells import SCRIPT_NAME
 
 urlpatterns = [
     path("<str:token>/help/", assistant.help_page, name="assistant-help"),
@@ -14,7 +15,7 @@ urlpatterns = [
         name="assistant-document",
     ),
     path("<str:token>/", home.home, name="portal-home"),
-    path(pages.SCRIPT_PATH.name, pages.script, name="portal-script"),
+    path(SCRIPT_NAME, pages.script, name="portal-script"),
     path("<str:token>/setup/", pages.setup, name="portal-setup"),
     path("<str:token>/status/", pages.status, name="portal-status"),
     path("<str:token>/starter/", pages.starter, name="portal-starter"),
