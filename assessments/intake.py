@@ -10,7 +10,7 @@ from functools import cached_property
 
 from assessments.diffs.rewriting import rewrite_diff
 from assessments.models.enrollment import Enrollment
-from proxy.archive.passages import removed_passages
+from proxy.archive.passages import passage_finder, removed_passages
 from proxy.archive.rewriting import Span, merged, replace
 from proxy.archive.secrets import find_secrets
 from proxy.models import RemovedPassage
@@ -29,15 +29,21 @@ _WIDE_ENCODINGS = {
 class Intake:
     """`starter` gives the contents of the starter's files. It is called only once there is a find.
 
+    `passage` is one that is being removed just now.
     Each method returns its input unchanged if there is nothing to take out.
     """
 
     def __init__(
-        self, enrollment: Enrollment, starter: Callable[[], Iterable[bytes]] = tuple
+        self,
+        enrollment: Enrollment,
+        starter: Callable[[], Iterable[bytes]] = tuple,
+        passage: str = "",
     ) -> None:
         self._rows = RemovedPassage.objects.filter(account=enrollment.account_id)
         self._row_count = self._rows.count()
         self._removed = removed_passages(enrollment.account_id) if self._row_count else []
+        if passage:
+            self._removed.append(passage_finder(passage))
         self._read_starter = starter
         self._in_starter: dict[str, bool] = {}
 

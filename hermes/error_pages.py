@@ -5,6 +5,8 @@ from django.core.exceptions import BadRequest, DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from assessments.forms import resending
+
 
 def _error(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     if request.path.startswith("/api/"):
@@ -31,6 +33,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if resending.may_hold_stale_form(request):
+        return resending.hold_through_sign_in(request)
     advice = "Nothing was changed. Go back, reload the page and try again, with cookies allowed."
     return _error(request, 403, "That form has expired", advice)
 

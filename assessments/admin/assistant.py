@@ -14,6 +14,7 @@ from assessments import access
 from assessments.admin.fields import DollarsField
 from assessments.assistant import answering, configuration, conversation
 from assessments.assistant.usage import usage_for
+from assessments.forms.changes import ChangesOnly
 from assessments.lib.errors import Refused
 from assessments.lib.validators import check_api_key
 from assessments.llm.calls import Call
@@ -27,7 +28,7 @@ from assessments.models.llm import ModelRole, Role
 from assessments.portal.help_documents import documents_for
 
 
-class SettingsForm(forms.ModelForm[AssistantSettings]):
+class SettingsForm(ChangesOnly, forms.ModelForm[AssistantSettings]):
     prompt = forms.CharField(
         required=False,
         max_length=MAX_PROMPT_CHARS,

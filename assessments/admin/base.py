@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from assessments import access
+from assessments.forms.changes import ChangesOnly
+from assessments.forms.resending import refused
 from assessments.lib.errors import Refused
 
 Row = TypeVar("Row", bound=Model)
@@ -31,7 +34,7 @@ class Pages(admin.ModelAdmin[Row]):
         form = super().get_form(request, obj, change, **kwargs)
         for field in form.base_fields.values():
             field.label_suffix = ""
-        return form
+        return type(form.__name__, (ChangesOnly, form), {})
 
     def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> Any:
         return super().get_action_choices(request, [("", "Choose an action")])
@@ -46,8 +49,7 @@ def button(back_to: str) -> Callable[[Callable[..., HttpResponse | None]], Calla
             try:
                 return view(request, pk) or redirect(back_to, pk)
             except Refused as refusal:
-                messages.error(request, str(refusal))
-                return redirect(back_to, pk)
+                return refused(request, str(refusal), reverse(back_to, args=[pk]))
 
         return access.admin_page(require_POST(pressed))
 

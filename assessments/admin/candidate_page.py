@@ -17,6 +17,7 @@ from assessments.enrollment import adjustments, links, outages
 from assessments.enrollment.accounts import OVERRIDABLE_LIMITS
 from assessments.enrollment.invitations import replace_and_send_link
 from assessments.enrollment.terms import needs_new_consent
+from assessments.forms.changes import ChangesOnly
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.operations import alarms
@@ -28,7 +29,7 @@ PAGE = "admin:assessments_enrollment_change"
 _CAN_GO_ON = (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED)
 
 
-class CandidateForm(forms.ModelForm[Enrollment]):
+class CandidateForm(ChangesOnly, forms.ModelForm[Enrollment]):
     budget_micros = DollarsField(label="Budget in dollars", required=False)
     allowed_models = LinesField(required=False, help_text="Names or globs, one to a line.")
 
@@ -83,7 +84,8 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     title = enrollment.name
     if form.is_valid():
         try:
-            adjustments.edit(enrollment, form.cleaned_data, access.actor_of(request))
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            adjustments.edit(enrollment, changes, access.actor_of(request))
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from assessments import access
+from assessments.forms.changes import ChangesOnly
 from assessments.llm import roles
 from assessments.llm.errors import ModelError
 from assessments.llm.trial import try_role
@@ -23,7 +24,7 @@ ABOUT = {
 }
 
 
-class RoleForm(forms.ModelForm[ModelRole]):
+class RoleForm(ChangesOnly, forms.ModelForm[ModelRole]):
     class Meta:
         model = ModelRole
         fields = ["upstream", "model", "context_tokens"]

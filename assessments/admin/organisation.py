@@ -5,11 +5,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from assessments import access
+from assessments.forms.changes import ChangesOnly
 from assessments.models.organisation import Organisation
 from assessments.operations.organisation import save_organisation
 
 
-class OrganisationForm(forms.ModelForm[Organisation]):
+class OrganisationForm(ChangesOnly, forms.ModelForm[Organisation]):
     class Meta:
         model = Organisation
         fields = [

@@ -10,12 +10,14 @@ from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from assessments import access, audit
 from assessments.admin.base import button
 from assessments.enrollment.adjustments import set_legal_hold
+from assessments.forms.resending import refused
 from assessments.lib.downloads import download
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
@@ -57,7 +59,7 @@ def answer(request: HttpRequest, pk: UUID) -> HttpResponse:
         requests.answer(asked, request.POST.get("answer", ""), access.actor_of(request))
         messages.success(request, "The candidate can now read your answer on their page.")
     except Refused as refusal:
-        messages.error(request, str(refusal))
+        return refused(request, str(refusal), reverse("privacy"))
     return redirect("privacy")
 
 

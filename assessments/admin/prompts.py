@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from assessments import access, audit
 from assessments.assistant import configuration
+from assessments.forms.changes import ChangesOnly
 from assessments.insights.prompts import ANSWER, OBSERVE, REFLECT, SEARCH
 from assessments.judge.prompts import COMPARE, EXPLAIN
 from assessments.models.llm import PromptVersion
@@ -17,7 +18,7 @@ PROMPTS = {
 }
 
 
-class PromptForm(forms.Form):
+class PromptForm(ChangesOnly, forms.Form):
     text = forms.CharField(
         label="Wording",
         widget=forms.Textarea({"rows": 20}),

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from assessments import access
 from assessments.admin.base import button, show_secret
+from assessments.forms.changes import ChangesOnly
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.staff import User
@@ -24,7 +25,7 @@ class InviteForm(forms.Form):
     role = forms.ChoiceField(choices=User.Role, initial=User.Role.REVIEWER, help_text=_ROLES)
 
 
-class MemberForm(forms.Form):
+class MemberForm(ChangesOnly, forms.Form):
     name = forms.CharField(max_length=200, required=False)
     role = forms.ChoiceField(choices=User.Role, help_text=_ROLES)
     assessments = forms.ModelMultipleChoiceField(

@@ -20,6 +20,7 @@ from assessments.admin import (
     staff,
     webhooks,
 )
+from assessments.forms import resending
 
 urlpatterns = [
     path("assessments/assessment/<uuid:pk>/copy/", assessments.copy, name="assessment-copy"),
@@ -62,6 +63,7 @@ urlpatterns = [
     path("settings/prompts/", prompts.prompt_list, name="llm-prompts"),
     path("settings/prompts/<str:name>/", prompts.edit_prompt, name="llm-prompt"),
     path("settings/providers/<uuid:pk>/test/", providers.test_connection, name="provider-test"),
+    path("resume/", resending.resume, name="form-resume"),
     path("settings/", settings_page.settings_page, name="settings"),
     path("settings/staff/", staff.staff_list, name="staff-list"),
     path("settings/staff/<uuid:pk>/", staff.edit_member, name="staff-edit"),

@@ -7,6 +7,7 @@ from assessments.models import (  # noqa: F401
     checks,
     documents,
     enrollment,
+    forms,
     insights,
     judge,
     llm,

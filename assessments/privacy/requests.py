@@ -93,7 +93,8 @@ def ask(enrollment: Enrollment, kind: str, text: str) -> RightsRequest:
     if kind not in ANSWERED_BY_PEOPLE:
         raise Refused("Choose what you are asking for.")
     text = Intake(enrollment).text(_checked(text, "request"))
-    return _file(enrollment, Kind(kind), audit.CANDIDATE, text=text)
+    same = open_requests().filter(enrollment=enrollment, kind=kind, text=text).first()
+    return same or _file(enrollment, Kind(kind), audit.CANDIDATE, text=text)
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from uuid import UUID
 from celery import shared_task
 
 from assessments.enrollment import invitations, lifecycle, outages, summary
+from assessments.forms.once import forget_old_forms
 from assessments.insights import analysis
 from assessments.judge import privacy as judge_privacy
 from assessments.judge import steps
@@ -60,6 +61,7 @@ SWEEPS = [
     Sweep("hermes.records.uptime", outages.HEARTBEAT_SECONDS, outages.note_heartbeat),
     Sweep("hermes.records.heartbeat", BEAT_SECONDS, partial(beat, "records")),
     Sweep("hermes.heartbeat", BEAT_SECONDS, partial(beat, "background")),
+    Sweep("hermes.forms.forget", 3600, forget_old_forms),
     Sweep("hermes.insights.sweep", 10, analysis.sweep),
     Sweep("hermes.insights.forget_old_replies", 3600, ledger.forget_unowned_replies),
     Sweep("hermes.judge.sweep", 5, steps.wake_stalled),

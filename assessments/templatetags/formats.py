@@ -1,5 +1,6 @@
-"""Filters that every template has without loading them."""
+"""Filters and tags that every template has without loading them."""
 
+import secrets
 from datetime import datetime
 
 from django import template
@@ -39,3 +40,9 @@ def local_time(moment: datetime | None) -> str:
         return "–"
     shown = format_date(moment, "j M Y, H:i")
     return format_html('<time datetime="{}" data-local>{} UTC</time>', moment.isoformat(), shown)
+
+
+@register.simple_tag
+def once() -> str:
+    """For a form with no CSRF token, so that sending it twice acts once."""
+    return format_html('<input type="hidden" name="once" value="{}">', secrets.token_urlsafe())

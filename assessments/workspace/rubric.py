@@ -1,5 +1,8 @@
 """The rubric editor."""
 
+import hashlib
+import json
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -53,7 +56,9 @@ def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
     assessment = get_object_or_404(Assessment, slug=slug)
     shown: list[Criterion] = default_rubric() if "default" in request.GET else assessment.rubric
     rubric_forms = RubricForms(request.POST or None, initial=[dict(each) for each in shown])
-    if rubric_forms.is_valid():
+    stored = hashlib.sha256(json.dumps(assessment.rubric, sort_keys=True).encode()).hexdigest()
+    changed_meanwhile = request.POST.get("shown", stored) != stored
+    if rubric_forms.is_valid() and not changed_meanwhile:
         edited = [form.cleaned_data for form in rubric_forms.ordered_forms]
         save_rubric(assessment, edited, access.actor_of(request))
         messages.success(request, "The rubric is saved.")
@@ -64,6 +69,8 @@ def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
         "assessment": assessment,
         "tab": "rubric",
         "forms": rubric_forms,
+        "shown": stored,
+        "changed_meanwhile": changed_meanwhile,
         "rated": rated.count(),
     }
     return render(request, "review/rubric.html", context)

@@ -1,25 +1,31 @@
 """The panel beside the conversation: your scorecard, your colleagues' and the decision."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from assessments import access
 from assessments.enrollment.lifecycle import DECIDABLE_STATES
+from assessments.forms.resending import page_before, refused
 from assessments.lib.errors import Refused
 from assessments.masking import Mask
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.models.review import MAX_REMARK_CHARS, Level, Scorecard
 from assessments.models.staff import User
 from assessments.review import scorecards
+from assessments.review.merging import BLANK, merge_rating, merge_text
 from assessments.review.scorecards import Rating
 from assessments.transcript.clock import Clock
 
@@ -57,13 +63,27 @@ class DecisionForm(forms.Form):
 
 def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, Any]:
     own = scorecards.own_scorecard(user, enrollment)
-    rows = rows_of(own, enrollment.assessment.rubric, citation_times(enrollment, [own]), str)
     return {
-        "scorecard": own,
-        "rows": rows,
-        "rated": sum(bool(row.level) for row in rows),
+        **_card_context(enrollment, own, own),
         **decision_context(user, enrollment),
         **opinions_context(user, enrollment, mask),
+    }
+
+
+def _card_context(
+    enrollment: Enrollment, shown: Scorecard | None, stored: Scorecard | None
+) -> dict[str, Any]:
+    """For `review/_scorecard.html`. `was` lets the next save tell what this tab changed."""
+    rows = rows_of(shown, enrollment.assessment.rubric, citation_times(enrollment, [shown]), str)
+    was: dict[str, Any] = {"note": stored.note if stored else ""}
+    for key, rating in stored.ratings.items() if stored else ():
+        was |= {f"{part}-{key}": value for part, value in rating.items()}
+    return {
+        "scorecard": shown,
+        "rows": rows,
+        "rated": sum(bool(row.level) for row in rows),
+        "was": urlencode(was, doseq=True),
+        "longest_remark": MAX_REMARK_CHARS,
     }
 
 
@@ -123,44 +143,88 @@ def rows_of(
 @require_POST
 def save_scorecard(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     enrollment = access.open_session(request, enrollment_id)
-    action = request.POST.get("action")
-    try:
-        if action == "discard":
-            scorecards.discard_draft(access.staff_user(request), enrollment)
-        else:
-            _save(request, enrollment, submit=action == "submit")
-    except Refused as refusal:
-        if action == "autosave":
+    user, action = access.staff_user(request), request.POST.get("action")
+    back_url = _back_url(request, enrollment)
+    if action == "discard":
+        scorecards.discard_draft(user, enrollment)
+        return redirect(back_url)
+    with transaction.atomic():
+        enrollment.lock_and_reload()
+        try:
+            card = _merged(request.POST, enrollment, scorecards.own_scorecard(user, enrollment))
+        except Refused as refusal:
             return JsonResponse({"detail": str(refusal)}, status=400)
-        messages.error(request, str(refusal))
-    else:
-        if action == "autosave":
-            return HttpResponse(status=204)
-        if action == "submit":
-            messages.success(request, "Your scorecard is submitted.")
-    return redirect("review-session", enrollment.pk)
-
-
-def _save(request: HttpRequest, enrollment: Enrollment, *, submit: bool) -> None:
-    posted = request.POST
-    try:
-        ratings = {
-            key: Rating(
-                level=posted.get(f"level-{key}", ""),
-                note=posted.get(f"note-{key}", ""),
-                turns=[str(UUID(turn)) for turn in posted.getlist(f"turns-{key}")],
-            )
-            for key in (criterion["key"] for criterion in enrollment.assessment.rubric)
+        problem = _save(request, card, submit=action == "submit")
+    if action == "autosave":
+        return (
+            JsonResponse({"detail": problem}, status=400) if problem else HttpResponse(status=204)
+        )
+    if problem:
+        context = _card_context(enrollment, card, scorecards.own_scorecard(user, enrollment)) | {
+            "title": "Your scorecard was not submitted",
+            "enrollment": enrollment,
+            "problem": problem,
+            "back_url": back_url,
         }
-    except ValueError:
-        raise Refused("A citation must be the id of a turn.") from None
-    actor, note = access.actor_of(request), posted.get("note", "")
-    card = scorecards.own_scorecard(access.staff_user(request), enrollment)
-    # Kept as a draft first, so that a refused submission loses nothing.
-    if not submit or not (card and card.submitted_at):
-        scorecards.save_scorecard(enrollment, actor, ratings, note, submit=False)
-    if submit:
-        scorecards.save_scorecard(enrollment, actor, ratings, note, submit=True)
+        return render(request, "review/scorecard_refused.html", context, status=400)
+    if action == "submit":
+        messages.success(request, "Your scorecard is submitted.")
+    return redirect(back_url)
+
+
+def _back_url(request: HttpRequest, enrollment: Enrollment) -> str:
+    """The panel stands on several of the candidate's tabs."""
+    session_url = reverse("review-session", args=[enrollment.pk])
+    before = page_before(request, session_url)
+    is_tab = session_url in before and not before.endswith(("/scorecard/", "/decision/"))
+    return before if is_tab else session_url
+
+
+def _merged(posted: QueryDict, enrollment: Enrollment, stored: Scorecard | None) -> Scorecard:
+    """The stored scorecard with this tab's changes, not yet saved."""
+    card = copy(stored) if stored else Scorecard(enrollment=enrollment)
+    keys = [criterion["key"] for criterion in enrollment.assessment.rubric]
+    ratings, note = {key: _rating(posted, key) for key in keys}, posted.get("note", "")
+    if "was" in posted:
+        was = QueryDict(posted["was"])
+        note = merge_text(was.get("note", ""), note, card.note)
+        for key in keys:
+            ratings[key] = merge_rating(
+                _rating(was, key), ratings[key], card.ratings.get(key, BLANK)
+            )
+    for name in posted:
+        # A note on a criterion that has left the rubric since the page was opened.
+        key, text = name.removeprefix("note-"), posted.get(name, "").strip()
+        if name.startswith("note-") and key not in keys and text and text not in note:
+            note = f"{note}\n\n{key}: {text}".strip()
+    card.ratings, card.note = ratings, note
+    return card
+
+
+def _rating(fields: QueryDict, key: str) -> Rating:
+    turns = []
+    for turn in fields.getlist(f"turns-{key}"):
+        try:
+            turns.append(str(UUID(turn)))
+        except ValueError:
+            raise Refused("A citation must be the id of a turn.") from None
+    return Rating(
+        level=fields.get(f"level-{key}", ""), note=fields.get(f"note-{key}", ""), turns=turns
+    )
+
+
+def _save(request: HttpRequest, card: Scorecard, *, submit: bool) -> str:
+    """Returns why it was refused, or an empty string."""
+    given = (card.enrollment, access.actor_of(request), card.ratings, card.note)
+    try:
+        # Kept as a draft first, so that a refused submission loses nothing.
+        if not (submit and card.submitted_at):
+            scorecards.save_scorecard(*given, submit=False)
+        if submit:
+            scorecards.save_scorecard(*given, submit=True)
+    except Refused as refusal:
+        return str(refusal)
+    return ""
 
 
 @access.staff_page
@@ -170,6 +234,9 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     user = access.staff_user(request)
     standing = access.visible_enrollments(user).exclude(state__in=[State.WITHDRAWN, State.ERASED])
     enrollment = get_object_or_404(standing, pk=enrollment_id, restricted_at=None)
+    readable = access.readable_enrollments(user).filter(pk=enrollment.pk).exists()
+    report_url = reverse("review-report", args=[enrollment.pk])
+    back_url = _back_url(request, enrollment) if readable else report_url
     form = DecisionForm(request.POST)
     try:
         if not form.is_valid():
@@ -177,8 +244,6 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
             raise Refused(f"{form[name].label}: {problems[0]}")
         scorecards.record_decision(enrollment, access.actor_of(request), **form.cleaned_data)
     except Refused as refusal:
-        messages.error(request, str(refusal))
-    else:
-        messages.success(request, "The decision is recorded.")
-    readable = access.readable_enrollments(user).filter(pk=enrollment.pk).exists()
-    return redirect("review-session" if readable else "review-report", enrollment.pk)
+        return refused(request, str(refusal), back_url)
+    messages.success(request, "The decision is recorded.")
+    return redirect(back_url)

@@ -51,7 +51,7 @@ _ROUTES = {
         *_under("accounts/", ". confirm/ password/ password/set/"),
         *_under("accounts/2fa/", ". reauthenticate/ totp/activate/ totp/deactivate/"),
         *_under("accounts/2fa/recovery-codes/", ". generate/ download/"),
-        *_under("admin/", ". review/ cohorts/ jsi18n/ password_change/"),
+        *_under("admin/", ". review/ cohorts/ resume/ jsi18n/ password_change/"),
         *_by("GET", ["accounts/logout/"]),
         # These only redirect to the page for changing the row.
         *_model_pages(_ALL_MODELS, "<object_id>/"),

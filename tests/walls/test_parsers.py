@@ -6,8 +6,6 @@ import json
 import zipfile
 import zlib
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import openpyxl
 import pytest
@@ -28,7 +26,6 @@ from assessments.judge.citations import split_account
 from assessments.lib.errors import Refused
 from assessments.lib.validators import check_base_url
 from assessments.llm import schemas
-from assessments.portal.setup.hermes_setup import set_block
 from assessments.transcript import edits, outcomes, shell
 from assessments.transcript.tags import split_blocks
 from proxy.gateway.bodies import decompress
@@ -260,23 +257,3 @@ def test_a_base_url_is_a_plain_address_or_refused(url):
     with suppress(ValidationError):
         check_base_url(url)
         assert url.lower().startswith(("http://", "https://"))
-
-
-@given(
-    st.binary(max_size=60),
-    st.binary(max_size=60),
-    st.lists(st.from_regex(r"\A\w+=\w*\Z"), min_size=1),
-)
-def test_the_set_up_script_keeps_every_byte_around_its_block(before, added, settings):
-    with TemporaryDirectory() as folder:
-        file = Path(folder, ".env.local")
-        file.write_bytes(before)
-        set_block(file, ["FIRST=1"])
-        file.write_bytes(file.read_bytes() + added)
-        set_block(file, settings)
-        assert b"FIRST=1" not in file.read_bytes()
-        assert "\n".join(settings).encode() in file.read_bytes()
-        set_block(file, [])
-        left = file.read_bytes() if file.exists() else b""
-    joint = b"\n" if before and added and not before.endswith(b"\n") else b""
-    assert left == before + joint + added

@@ -87,10 +87,6 @@ document.addEventListener("submit", (event) => {
   if (form.closest("#guide")) {
     event.preventDefault();
     showGuide(`?${new URLSearchParams(new FormData(form))}`, "use-model");
-  } else if (form.elements.do) {
-    // A second click would replace the one reply that holds the key.
-    if (Date.now() - form.dataset.sentAt < 5000) event.preventDefault();
-    else form.dataset.sentAt = Date.now();
   }
 });
 

@@ -23,6 +23,7 @@ ADA = ("Quillfeather", "ada@example.com", "zebra-lantern")
 NOT_IN_THE_INVENTORY = {
     "emptied by erasure": {"Enrollment", "Account", "LogEntry", "Judgement"},
     "ids and counts, which outlive erasure": {"AuditEntry", "ErasureReceipt"},
+    "sealed with a key that only the sender's browser has": {"SentForm"},
     "about staff": {
         "User",
         "ApiToken",

@@ -8,6 +8,8 @@ const picker = $("#cite");
 let changes = 0;
 let changesSaved = 0;
 let saving = Promise.resolve();
+let failures = 0;
+let isSaving = false;
 let pause;
 
 export function startComment(turn) {
@@ -29,7 +31,10 @@ on("submit", ".composer", async (composer, event) => {
   if (button.disabled) return;
   button.disabled = true;
   const url = `${session.dataset.url}turns/${idOf(turn)}/comment/`;
-  const reply = await post(url, new FormData(composer)).finally(() => { button.disabled = false; });
+  const body = new FormData(composer);
+  // The same for a second try, in case the first arrived and only its answer was lost.
+  body.set("once", composer.dataset.once ??= crypto.getRandomValues(new Uint32Array(4)).join());
+  const reply = await post(url, body).finally(() => { button.disabled = false; });
   composer.remove();
   showRemarks(turn, reply);
 });
@@ -43,6 +48,7 @@ on("keydown", ".composer", (composer, event) => {
 });
 onClick("[data-do=comment]", (button) => startComment(button.closest(".turn")));
 onClick("[data-delete]", async (button) => {
+  if (!confirm("Delete this comment? Its text is not kept.")) return;
   showRemarks(button.closest(".turn"), await post(button.dataset.delete));
 });
 
@@ -84,32 +90,50 @@ function changed() {
   }
   $("#rated").textContent = $$("[type=radio]:checked", form).length;
   $("#saved").textContent = "Saving…";
+  saveAfter(300);
+}
+
+function saveAfter(milliseconds) {
   clearTimeout(pause);
   // One after another, so that an earlier draft cannot land last.
-  pause = setTimeout(() => { saving = saving.then(saveDraft); }, 300);
+  pause = setTimeout(() => { saving = saving.then(saveDraft); }, milliseconds);
 }
 
 async function saveDraft() {
   const included = changes;
   const body = new FormData(form);
   body.set("action", "autosave");
+  isSaving = true;
   try {
     // The buttons named "action" hide the form's property of that name.
     await post(form.getAttribute("action"), body);
   } catch (problem) {
-    $("#saved").textContent = "Not saved";
-    return say(problem.message);
+    if (!failures++) say(problem.message);
+    $("#saved").textContent = "Not saved. Trying again…";
+    return saveAfter(Math.min(1000 * failures, 10_000));
+  } finally {
+    isSaving = false;
   }
+  failures = 0;
+  body.delete("was");
+  form.elements.was.value = new URLSearchParams(body);
   changesSaved = included;
   $("#discard").hidden = false;
   if (changes === changesSaved) $("#saved").textContent = "Draft saved";
 }
 
 form?.addEventListener("input", changed);
-form?.addEventListener("submit", () => {
+form?.addEventListener("submit", (event) => {
   clearTimeout(pause);
+  if (isSaving) {
+    // Until the draft's answer is in, the form does not know what is stored.
+    event.preventDefault();
+    saving.then(() => setTimeout(() => form.requestSubmit(event.submitter)));
+    return;
+  }
   changesSaved = changes;
 });
+addEventListener("online", () => failures && saveAfter(0));
 addEventListener("beforeunload", (event) => {
   const isWriting = $$(".composer textarea").some((box) => box.value);
   if (changes !== changesSaved || isWriting) event.preventDefault();

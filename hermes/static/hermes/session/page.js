@@ -24,7 +24,7 @@ async function ask(url, options) {
   const reply = await fetch(url, options).catch(() => {
     throw new Problem("Hermes cannot be reached. Try again in a moment.");
   });
-  if (reply.redirected) throw new Problem("You have been signed out.", { lostAccess: true });
+  if (reply.redirected) throw new Problem("You have been signed out. Sign in again in another tab.", { lostAccess: true });
   if (reply.status === 404) throw new Problem("That can no longer be opened.", { lostAccess: true });
   if (reply.ok) return reply;
   const refusal = await reply.json().catch(() => null);
@@ -34,7 +34,9 @@ async function ask(url, options) {
 export const get = (part) => ask(`${session.dataset.url}parts/${part}`);
 
 export function post(url, body = new FormData()) {
-  const headers = { "X-CSRFToken": $("[name=csrfmiddlewaretoken]").value };
+  // The cookie follows a new sign-in in another tab, which the page's own token does not.
+  const headers = { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "" };
+  body.delete("csrfmiddlewaretoken");
   return ask(url, { method: "POST", body, headers });
 }
 

@@ -1,0 +1,1 @@
+"""What makes every staff and candidate form safe: one mechanism for each way to lose work."""
