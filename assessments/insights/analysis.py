@@ -17,6 +17,7 @@ from assessments.insights import consent_and_budget
 from assessments.insights.chunks import stretches
 from assessments.insights.deriving import Deriving
 from assessments.lib.errors import Conflict
+from assessments.lib.leases import Lease
 from assessments.lib.task_queue import wake
 from assessments.llm.errors import ModelError
 from assessments.llm.roles import is_assigned, target_for
@@ -27,7 +28,7 @@ from assessments.models.turn import Turn
 
 TASK = "hermes.insights.analyse"
 # Longer than one call with all its attempts. It is renewed before each call.
-LEASE = timedelta(minutes=15)
+LEASE = Lease("lease_until", timedelta(minutes=15))
 MAX_CRASHES = 3
 # Leaves the background queue's other threads to mail, webhooks and the judge.
 MAX_AT_ONCE = 3
@@ -71,16 +72,15 @@ def sweep() -> None:
 
 
 def wake_waiting() -> None:
-    free = MAX_AT_ONCE - Analysis.objects.filter(lease_until__gt=timezone.now()).count()
+    free = MAX_AT_ONCE - Analysis.objects.filter(LEASE.held()).count()
     for pk in _waiting().order_by("requested_at").values_list("pk", flat=True)[: max(free, 0)]:
         wake(TASK, pk)
 
 
 def run(enrollment_id: UUID, *, seconds: float = math.inf) -> bool:
     """Do a requested analysis; False if another has it. After `seconds`, the rest waits."""
-    lease = timezone.now() + LEASE
-    claimed = _waiting().filter(pk=enrollment_id)
-    if not claimed.update(lease_until=lease, attempts=F("attempts") + 1):
+    lease = LEASE.take(_waiting().filter(pk=enrollment_id), attempts=F("attempts") + 1)
+    if not lease:
         return False
     held = Analysis.objects.filter(pk=enrollment_id, lease_until=lease)
     if analysis := held.select_related("enrollment__assessment").first():
@@ -99,8 +99,7 @@ def run_or_await(enrollment_id: UUID, *, seconds: float) -> None:
 
 
 def _waiting() -> QuerySet[Analysis]:
-    free = Q(lease_until=None) | Q(lease_until__lt=timezone.now())
-    return Analysis.objects.filter(free, requested_at__isnull=False)
+    return Analysis.objects.filter(LEASE.free(), requested_at__isnull=False)
 
 
 def _grown() -> QuerySet[Enrollment]:
@@ -179,7 +178,7 @@ class _Run:
     def _before_call(self, **changes: object) -> None:
         if monotonic() > self.deadline:
             raise _OutOfTime
-        lease = timezone.now() + LEASE
+        lease = timezone.now() + LEASE.length
         with self._writing(lease_until=lease, **changes):
             self.analysis.lease_until = lease
 

@@ -1,15 +1,14 @@
 """A worker's part in a judgement. All state is in rows, so any worker can take the next step."""
 
 import logging
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db import DatabaseError, transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from assessments.enrollment.terms import may_analyse
@@ -19,6 +18,7 @@ from assessments.judge.entries import TakenBack, patch_of
 from assessments.judge.reasoning import write_reasoning
 from assessments.judge.standings import Standings
 from assessments.lib.errors import Conflict
+from assessments.lib.leases import Lease
 from assessments.lib.task_queue import wake
 from assessments.llm import ledger
 from assessments.llm.errors import ModelError, UnusableReply
@@ -31,7 +31,7 @@ STEP_TASK = "hermes.judge.step"
 # Comparisons under way at once in one judgement.
 PARALLEL = 4
 # Renewed while a call lasts, so it can be short: this is how long a crash delays a run.
-LEASE = timedelta(seconds=15)
+LEASE = Lease("leased_until", timedelta(seconds=15))
 
 State = Judgement.State
 
@@ -44,7 +44,7 @@ def wake_workers(judgement_id: UUID | str, count: int = 1) -> None:
 def wake_stalled() -> None:
     """Pick up runs whose wake-ups or workers were lost."""
     now = timezone.now()
-    running = Judgement.objects.filter(_unleased(), state=State.RUNNING)
+    running = Judgement.objects.filter(LEASE.free(), state=State.RUNNING)
     for pk in running.exclude(comparisons__leased_until__gte=now).values_list("pk", flat=True):
         wake_workers(pk, PARALLEL)
 
@@ -80,15 +80,15 @@ def _step(judgement: Judgement) -> int:
         comparison = _claim_comparison(judgement, pending)
         if comparison is None:
             return 0
-        with _holding(Comparison.objects.filter(pk=comparison.pk, choice="")):
+        with LEASE.kept(Comparison.objects.filter(pk=comparison.pk, choice="")):
             _judge(standings, comparison)
         return 1
     if not judgement.playoff_drawn:
         return _draw_round(standings)
     row = Judgement.objects.filter(pk=judgement.pk)
-    if not _claim(row):
+    if not LEASE.take(row):
         return 0
-    with _holding(row):
+    with LEASE.kept(row):
         return _conclude(standings)
 
 
@@ -96,11 +96,13 @@ def _step(judgement: Judgement) -> int:
 def _claim_comparison(judgement: Judgement, pending: QuerySet[Comparison]) -> Comparison | None:
     # Counted under a lock, or workers that wake together would each see a free place.
     Judgement.objects.select_for_update(no_key=True).filter(pk=judgement.pk).exists()
-    if pending.filter(leased_until__gte=timezone.now()).count() >= PARALLEL:
+    if pending.filter(LEASE.held()).count() >= PARALLEL:
         return None
-    comparison = pending.filter(_unleased()).order_by("first", "second").first()
+    comparison = pending.filter(LEASE.free()).order_by("first", "second").first()
     return (
-        comparison if comparison and _claim(Comparison.objects.filter(pk=comparison.pk)) else None
+        comparison
+        if comparison and LEASE.take(Comparison.objects.filter(pk=comparison.pk))
+        else None
     )
 
 
@@ -197,32 +199,3 @@ def _unchanged(judgement: Judgement) -> QuerySet[Judgement]:
     return Judgement.objects.filter(
         pk=judgement.pk, state=State.RUNNING, revision=judgement.revision
     )
-
-
-def _unleased() -> Q:
-    return Q(leased_until=None) | Q(leased_until__lt=timezone.now())
-
-
-def _claim(row: QuerySet[Any]) -> bool:
-    return bool(row.filter(_unleased()).update(leased_until=timezone.now() + LEASE))
-
-
-@contextmanager
-def _holding(row: QuerySet[Any]) -> Iterator[None]:
-    """Keep a claimed row for as long as this process lives."""
-    released = threading.Event()
-
-    def renew() -> None:
-        while not released.wait(LEASE.total_seconds() / 3):
-            with suppress(DatabaseError):
-                row.update(leased_until=timezone.now() + LEASE)
-            connection.close()
-
-    renewer = threading.Thread(target=renew, daemon=True)
-    renewer.start()
-    try:
-        yield
-    finally:
-        released.set()
-        renewer.join()
-        row.update(leased_until=None)

@@ -8,12 +8,13 @@ from typing import TypeVar
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from assessments.lib.leases import Lease
 from assessments.models.outbox import Outgoing
 from proxy.protocols.values import storable
 
 RETRY_AFTER = [timedelta(seconds=s) for s in (5, 60, 300, 1800, 7200, 18_000, 36_000, 36_000)]
 
-_LEASE = timedelta(minutes=5)
+_LEASE = Lease("due_at", timedelta(minutes=5))
 # A long queue is worked off over many sweeps, so that other tasks get their turn.
 _SWEEP_SECONDS = 4
 
@@ -28,8 +29,7 @@ def take_due(rows: QuerySet[Row]) -> Iterator[Row]:
     """Yields due rows, oldest first, each to one worker only."""
     stop = time.monotonic() + _SWEEP_SECONDS
     while time.monotonic() < stop and (row := due(rows).order_by("due_at").first()):
-        lease = timezone.now() + _LEASE
-        if due(_only(row)).update(due_at=lease, attempts=F("attempts") + 1):
+        if _LEASE.take(due(_only(row)), attempts=F("attempts") + 1):
             row.attempts += 1
             yield row
 
