@@ -21,10 +21,12 @@ from assessments.candidate_import.columns import (
 )
 from assessments.candidate_import.spreadsheets import Row
 from assessments.lib.errors import Refused
+from assessments.lib.text import decode
 
 MAX_CANDIDATES = 20_000
 MAX_NAME_LENGTH = 200
 MAX_PROBLEMS_SHOWN = 20
+MAX_NAMES_SHOWN = 20
 
 _MAX_CELL_LENGTH = 1000
 _ADDRESS = re.compile(r"(?<![^\s<>(),;:\"\[\]])[^\s<>(),;:\"\[\]@]+@[^\s<>(),;:\"\[\]]+")
@@ -63,10 +65,22 @@ def read_file(data: bytes, *, encoding: str = "", sheet: str = "") -> CandidateL
     check_size(len(data))
     if spreadsheets.is_workbook(data):
         return _read_sheets(spreadsheets.read_workbook(data), sheet)
-    text, encoding = spreadsheets.decode(data, encoding)
+    text, encoding = decode(data, encoding)
     found = read_text(text)
     if not encoding.startswith(("utf", "ascii")):
-        found.notes.append(f"The text was read as {encoding}: check the accents in the names.")
+        accented = [person.name for person in found.people if not person.name.isascii()]
+        more = (
+            f" and {len(accented) - MAX_NAMES_SHOWN:,} more" if accented[MAX_NAMES_SHOWN:] else ""
+        )
+        names = (
+            f" Check these names: {', '.join(accented[:MAX_NAMES_SHOWN])}{more}."
+            if accented
+            else ""
+        )
+        found.notes.append(
+            f"The file is not Unicode, and was read as {encoding}.{names} If letters are wrong, "
+            "give its encoding (--encoding in the command), or save it as CSV UTF-8."
+        )
     return found
 
 

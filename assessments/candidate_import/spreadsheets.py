@@ -9,9 +9,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import charset_normalizer
 import openpyxl
-from anyascii import anyascii as without_accents
 
 from assessments.lib.errors import Refused
 
@@ -22,14 +20,6 @@ MAX_COLUMNS = 500
 
 SEPARATORS = ",;\t|:"
 
-# What Excel writes for Latin alphabets, commonest first.
-_LATIN_ENCODINGS = ("cp1252", "cp1250", "mac_roman", "cp850", "cp1254", "cp1257")
-_SAMPLED_CHARS = 200_000
-# Letters that Unicode does not take apart into a plain one and an accent.
-_BARE_LETTERS = str.maketrans(
-    {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ß": "ss"}
-)
-_OTHER_SPELLINGS = str.maketrans({"æ": "e", "ø": "oe", "å": "aa", "ä": "ae", "ö": "oe", "ü": "ue"})
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad\u200e\u200f\u202a\u202c\x1a"))
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|meta)[\s>]", re.I)
 _END_OF_FILE = "\x00end"
@@ -58,74 +48,6 @@ def is_workbook(data: bytes) -> bool:
             "Open it in a spreadsheet program, and save it as .xlsx or CSV."
         )
     return data.startswith(b"PK\x03\x04")
-
-
-def decode(data: bytes, encoding: str = "") -> tuple[str, str]:
-    """The file's text, and the encoding that it was read in."""
-    encoding = encoding or _guess_encoding(data)
-    try:
-        return data.decode(encoding), encoding
-    except LookupError:
-        raise Refused(f"“{encoding}” is not a known text encoding.") from None
-    except ValueError as error:
-        raise Refused(f"The file is not valid {encoding} text: {error}.") from None
-
-
-def _guess_encoding(data: bytes) -> str:
-    if b"\x00" not in data:
-        if _decoded(data, "utf-8") is not None:
-            return "utf-8"
-        # A few names are too little for statistics, which take José for Czech or Arabic.
-        readings = {
-            encoding: text[:_SAMPLED_CHARS]
-            for encoding in _LATIN_ENCODINGS
-            if (text := _decoded(data, encoding)) and _reads_as_latin_names(text)
-        }
-        if readings:
-            return max(readings, key=lambda encoding: _names_in_addresses(readings[encoding]))
-    # The old Macintosh alphabet shares its small letters with Windows's, and garbles the capitals.
-    guess = charset_normalizer.from_bytes(data, cp_exclusion=["mac_cyrillic"]).best()
-    if guess is None:
-        raise Refused("This file is neither text nor an .xlsx workbook. Save it as CSV or .xlsx.")
-    return guess.encoding
-
-
-def _decoded(data: bytes, encoding: str) -> str | None:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return None
-
-
-def _names_in_addresses(text: str) -> int:
-    """How many accented words recur without accents on their line, as Dvořák does in dvorak@."""
-    found = 0
-    for line in text.splitlines():
-        lowered = line.lower()
-        for word in re.findall(r"[^\W\d_]{3,}", line):
-            if not word.isascii():
-                found += any(form.isascii() and form in lowered for form in _plain_spellings(word))
-    return found
-
-
-def _plain_spellings(word: str) -> Iterator[str]:
-    for spelling in (word.lower(), word.lower().translate(_OTHER_SPELLINGS)):
-        yield without_accents(spelling).translate(_BARE_LETTERS)
-
-
-def _reads_as_latin_names(text: str) -> bool:
-    """False if a symbol or a stray capital is inside a word, or a word is all accents."""
-    accents_in_a_row = 0
-    for before, char, after in zip(f" {text}", text[:_SAMPLED_CHARS], f"{text[1:]} ", strict=False):
-        accents_in_a_row = 0 if char.isascii() else accents_in_a_row + 1
-        if char.isascii() or char in "’\u00a0":
-            continue
-        if char.isalpha():
-            if accents_in_a_row > 3 or (char.isupper() and before.islower()):
-                return False
-        elif (before.isalpha() or after.isalpha()) and char not in "“”‘«»–—€°":
-            return False
-    return True
 
 
 def split_text(text: str, separator: str) -> list[Row]:

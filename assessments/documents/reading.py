@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import pypdf
 
-from assessments.candidate_import.spreadsheets import decode
 from assessments.lib.errors import Refused
+from assessments.lib.text import decode
 from assessments.models.documents import Document
 from proxy.protocols.values import storable
 
