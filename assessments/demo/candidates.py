@@ -3,7 +3,6 @@
 import time
 from datetime import datetime, timedelta
 
-import httpx
 from django.db import transaction
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.summary import refresh_summary
+from assessments.lib import http
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
@@ -59,7 +59,7 @@ def record_session(
     if not script.tool:
         return []
     headers = {"authorization": f"Bearer {key}"}
-    with httpx.Client(base_url=base_url, headers=headers, timeout=60, trust_env=False) as gateway:
+    with http.client(base_url=base_url, headers=headers, timeout=60) as gateway:
         timings = play(script, task, provider, gateway)
     _wait_until_stored(enrollment)
     return timings

@@ -1,15 +1,14 @@
 """One HTTP attempt at a provider, within limits of time and size."""
 
 import json
-import ssl
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from functools import cache
 from time import monotonic, sleep
 from typing import TypeVar
 
 import httpx
 
+from assessments.lib.http import client
 from assessments.llm.context import clean
 from assessments.llm.dialects import DIALECTS
 from assessments.llm.wire import Json, Post
@@ -66,7 +65,7 @@ def send(
     silence, heard_at = silence_seconds or ATTEMPT_SECONDS, monotonic()
     try:
         with (
-            httpx.Client(timeout=httpx.Timeout(silence, connect=10), verify=_tls()) as http,
+            client(upstream.base_url, timeout=silence) as http,
             http.stream(
                 "POST",
                 upstream.base_url.rstrip("/") + post.path,
@@ -146,9 +145,3 @@ def _refusal(response: httpx.Response, body: bytes, api_key: str) -> AttemptFail
     wait = response.headers.get("retry-after", "")
     seconds = float(wait) if wait.isascii() and wait.isdigit() else 0
     return AttemptFailed(reason, status=response.status_code, retry_after=seconds)
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Loading the certificate store costs more than the rest of a call."""
-    return httpx.create_ssl_context()

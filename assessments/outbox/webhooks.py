@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.utils import timezone
 
+from assessments.lib import http
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.outbox import Delivery, Webhook
-from assessments.outbox import attempts, signing, targets
+from assessments.outbox import attempts, signing
 from proxy.encryption import UnreadableSecret
 
 PAYLOAD_VERSION = 1
@@ -18,7 +19,7 @@ EVENTS = [f"enrollment.{state}" for state in State.values]
 
 
 def check_url(url: str) -> None:
-    targets.check_url(url, allow_private=settings.ALLOW_PRIVATE_WEBHOOKS)
+    http.check_url(url, allow_private=settings.ALLOW_PRIVATE_WEBHOOKS)
 
 
 def announce(enrollments: Sequence[Enrollment]) -> None:
@@ -58,7 +59,7 @@ def send_due_deliveries() -> None:
             status = _post(delivery)
         except (Refused, UnreadableSecret) as refusal:
             attempts.fail(delivery, str(refusal), for_good=True, response_status=None)
-        except targets.Unreachable as error:
+        except http.Unreachable as error:
             attempts.fail(delivery, str(error), response_status=None)
             attempts.hold_back(delivery.webhook.deliveries.all(), str(error))
         else:
@@ -73,7 +74,11 @@ def _post(delivery: Delivery) -> int:
         "User-Agent": "Hermes",
         **signing.signed_headers(webhook.secret, str(delivery.id), int(time.time()), body),
     }
-    return targets.post(webhook.url, body, headers, allow_private=settings.ALLOW_PRIVATE_WEBHOOKS)
+    private = settings.ALLOW_PRIVATE_WEBHOOKS
+    with http.guarded_stream(
+        "POST", webhook.url, content=body, headers=headers, allow_private=private
+    ) as reply:
+        return reply.status_code
 
 
 def _record_answer(delivery: Delivery, status: int) -> None:

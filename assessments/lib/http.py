@@ -1,35 +1,45 @@
-"""Posts to a webhook's URL without letting it point into the private network.
+"""Every HTTP call that Hermes makes outside the gateway, with the gateway's trust store."""
 
-The name is resolved once and the connection goes to the address that was checked, so a second,
-different DNS answer changes nothing. Redirects are not followed, and the reply is not read.
-"""
-
-import ipaddress
+import functools
+import os
 import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import httpx
 
 from assessments.lib.errors import Refused
+from assessments.lib.hosts import is_public
+from proxy.gateway.connections import tls_context
+from proxy.gateway.tunnels import proxy_for
 
-TIMEOUT_SECONDS = 10
-
-_CARRIES_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
+CONNECT_SECONDS = 10
 
 
 class Unreachable(Exception):
     """The target did not answer, which may pass."""
 
 
-def is_public(address: str) -> bool:
-    ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):
-        if any(ip in network for network in _CARRIES_IPV4):
-            ip = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)
-        elif ip.is_site_local:
-            return False
-        else:
-            ip = ip.ipv4_mapped or ip.sixtofour or ip
-    return ip.is_global and not ip.is_multicast and not ip.is_reserved
+def client(url: str = "", *, timeout: float = 10, **options: Any) -> httpx.Client:
+    """For an address that an admin or operator chose. It follows no redirect.
+
+    With `url`, it goes through the proxy that the gateway would use for it.
+    """
+    return httpx.Client(
+        timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+        trust_env=False,
+        proxy=proxy_for(url) if url else None,
+        verify=_trust_store(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")),
+        **options,
+    )
+
+
+@functools.cache
+def _trust_store(*settings: str | None) -> ssl.SSLContext:
+    """Loading it costs more than the rest of a call."""
+    return tls_context()
 
 
 def check_url(url: str, *, allow_private: bool) -> None:
@@ -40,23 +50,35 @@ def check_url(url: str, *, allow_private: bool) -> None:
         return
 
 
-def post(url: str, body: bytes, headers: dict[str, str], *, allow_private: bool) -> int:
-    """The status that the target answered with."""
+@contextmanager
+def guarded_stream(
+    method: str,
+    url: str,
+    *,
+    allow_private: bool,
+    headers: dict[str, str] | None = None,
+    content: bytes | None = None,
+    timeout: float = 10,
+) -> Iterator[httpx.Response]:
+    """For an address that must not point into the private network. Raises `Unreachable`.
+
+    The name is resolved once and the connection goes to the address that was checked, so a second,
+    different DNS answer changes nothing. No proxy is used, since it would resolve the name again.
+    """
     target = _parse(url)
     addresses = _addresses(target, allow_private=allow_private)
-    # A proxy from the environment would resolve the name again, unchecked.
-    verify = httpx.create_ssl_context() if target.scheme == "https" else False
-    with httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False, verify=verify) as client:
+    with client(timeout=timeout) as http:
         for address in addresses[:4]:
             try:
-                with client.stream(
-                    "POST",
+                with http.stream(
+                    method,
                     target.copy_with(host=address),
-                    content=body,
-                    headers={**headers, "Host": target.netloc.decode()},
+                    content=content,
+                    headers={**(headers or {}), "Host": target.netloc.decode()},
                     extensions={"sni_hostname": target.raw_host.decode()},
                 ) as reply:
-                    return reply.status_code
+                    yield reply
+                    return
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
                 cause = str(error) or "timed out"
             except httpx.HTTPError as error:
@@ -73,7 +95,7 @@ def _parse(url: str) -> httpx.URL:
     if target.scheme not in ("http", "https") or not host:
         raise Refused("The URL must start with https:// or http:// and name a host.")
     if target.userinfo:
-        raise Refused("The URL must not hold a user name or password. Verify the signature.")
+        raise Refused("The URL must not hold a user name or password.")
     if target.port is not None and not 0 < target.port < 65536:
         raise Refused(f"{target.port} is not a valid port.")
     return target
@@ -88,6 +110,6 @@ def _addresses(target: httpx.URL, *, allow_private: bool) -> list[str]:
     if not allow_private and not all(map(is_public, addresses)):
         raise Refused(
             f"{target.host} is a private address. "
-            "Set HERMES_ALLOW_PRIVATE_WEBHOOKS=true to send webhooks inside your network."
+            "Set HERMES_ALLOW_PRIVATE_WEBHOOKS=true to reach addresses inside your network."
         )
     return addresses

@@ -4,8 +4,9 @@ import time
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from assessments.lib import hosts, http
 from assessments.lib.errors import Refused
-from assessments.outbox import signing, targets
+from assessments.outbox import signing
 from tests.assessments.outbox.receivers import closed_port, http_receiver
 
 
@@ -13,6 +14,11 @@ from tests.assessments.outbox.receivers import closed_port, http_receiver
 def receiver():
     with http_receiver() as server:
         yield server
+
+
+def post(url, **rule):
+    with http.guarded_stream("POST", url, content=b"{}", **rule) as reply:
+        return reply.status_code
 
 
 def test_the_reference_library_verifies_a_signature():
@@ -48,18 +54,18 @@ def test_the_reference_library_verifies_a_signature():
     ],
 )
 def test_private_addresses(address):
-    assert not targets.is_public(address)
+    assert not hosts.is_public(address)
 
 
 @pytest.mark.parametrize("address", ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"])
 def test_public_addresses(address):
-    assert targets.is_public(address)
+    assert hosts.is_public(address)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "[::ffff:127.0.0.1]"])
 def test_loopback_is_refused_however_it_is_spelt(receiver, host):
     with pytest.raises(Refused, match="private address"):
-        targets.post(f"http://{host}:{receiver.port}/", b"{}", {}, allow_private=False)
+        post(f"http://{host}:{receiver.port}/", allow_private=False)
     assert receiver.requests == []
 
 
@@ -68,7 +74,7 @@ def test_loopback_is_refused_however_it_is_spelt(receiver, host):
 )
 def test_unusable_urls(url):
     with pytest.raises(Refused):
-        targets.check_url(url, allow_private=True)
+        http.check_url(url, allow_private=True)
 
 
 def test_the_name_is_resolved_once_and_still_sent_as_the_host(receiver, monkeypatch):
@@ -80,7 +86,7 @@ def test_the_name_is_resolved_once_and_still_sent_as_the_host(receiver, monkeypa
 
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
     url = f"http://hooks.test:{receiver.port}/in?team=1"
-    assert targets.post(url, b"{}", {}, allow_private=True) == 200
+    assert post(url, allow_private=True) == 200
     assert asked.count("hooks.test") == 1
     assert receiver.requests[0].headers["host"] == f"hooks.test:{receiver.port}"
     assert receiver.requests[0].path == "/in?team=1"
@@ -88,10 +94,10 @@ def test_the_name_is_resolved_once_and_still_sent_as_the_host(receiver, monkeypa
 
 def test_redirects_are_not_followed(receiver):
     receiver.answer(307, headers={"Location": f"{receiver.url}/elsewhere"})
-    assert targets.post(receiver.url, b"{}", {}, allow_private=True) == 307
+    assert post(receiver.url, allow_private=True) == 307
     assert len(receiver.requests) == 1
 
 
 def test_a_closed_port_is_unreachable():
-    with closed_port() as port, pytest.raises(targets.Unreachable, match="Could not connect"):
-        targets.post(f"http://127.0.0.1:{port}/", b"{}", {}, allow_private=True)
+    with closed_port() as port, pytest.raises(http.Unreachable, match="Could not connect"):
+        post(f"http://127.0.0.1:{port}/", allow_private=True)
