@@ -75,6 +75,6 @@ def test_every_form_that_posts_can_be_told_from_its_repeat():
     ]
     # The same diff twice is one version, and a submission must not wait on another write.
     # A comment is sent by a script, which adds the field.
-    marked = re.compile(r'csrf_token|{% once|name="diff"|class="composer')
+    marked = re.compile(r'csrf_token|{% once|name="diff"|class="[^"]*composer')
     assert len(forms) > 30
     assert [name for name, form in forms if not marked.search(form)] == []
