@@ -1,6 +1,7 @@
 """What a command line says of a run: whether it starts tests, and whose exit status it gives."""
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -58,7 +59,8 @@ _READERS = {
     *("cd", "pwd", "sleep", "true", "export", "source", "set", "test", "[", "for", "done", "fi"),
 }
 _QUIET = re.compile(r"-q++|--quiet|--silent|--(?:test-)?reporter=dot")
-_SEARCHES = {"grep", "egrep", "rg", "awk", "sed", "Select-String", "findstr"}
+_SEARCHES = {"grep", "egrep", "rg", "awk", "Select-String", "findstr"}
+_LINE_COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\d{1,9})")
 _KEEPS_FAILURES = re.compile(r"fail|result|tests run", re.IGNORECASE)
 
 
@@ -77,9 +79,12 @@ class CommandLine:
     success_is_of_tests: bool
     # The last step runs tests, so once they have started, any other status is theirs too.
     ends_with_tests: bool
-    is_cut: bool
-    # The output passes through something that may drop a failure and keep a pass.
-    may_hide_failures: bool
+    # How many lines of the output are kept, from its start and from its end.
+    head_lines: int
+    tail_lines: int
+    is_searched: bool
+    # The output passes through a search that may drop a failure and keep a pass.
+    search_hides_failures: bool
     # The code is put aside or switched, so the tests may run on another version of it.
     switches_code: bool
     # The runner is told to print little or nothing, or its output goes to a file.
@@ -93,6 +98,7 @@ def read_command(command: str, *, declared: bool = False) -> CommandLine:
         programs[max((i for i, s in enumerate(steps) if not _only_reads(s.words)), default=0)] = "?"
     tested = [index for index, program in enumerate(programs) if program]
     filters = [step.words for before, step in pairwise(steps) if before.then == "|"]
+    searches = [words for words in filters if words[0] in _SEARCHES or words[:2] == ["sed", "-n"]]
     passes_status = {"&&", "|"} if any("pipefail" in step.words for step in steps) else {"&&"}
     in_background = bool(steps) and steps[-1].then == "&"
     return CommandLine(
@@ -107,8 +113,10 @@ def read_command(command: str, *, declared: bool = False) -> CommandLine:
         and all(step.then in passes_status for step in steps[tested[0] : -1])
         and not (tested[0] and steps[tested[0] - 1].then == "||"),
         ends_with_tests=bool(programs and programs[-1]) and not in_background,
-        is_cut=any(words[0] in ("head", "tail") for words in filters),
-        may_hide_failures=any(map(_hides_failures, filters)),
+        head_lines=_kept_lines(filters, "head"),
+        tail_lines=_kept_lines(filters, "tail"),
+        is_searched=bool(searches),
+        search_hides_failures=any(map(_hides_failures, searches)),
         is_quiet=any(
             steps[index].outputs or any(map(_QUIET.fullmatch, steps[index].words))
             for index in tested
@@ -192,11 +200,16 @@ def _only_reads(words: list[str]) -> bool:
     return not words or _name(words[0]) in _READERS or "logs" in words[1:3]
 
 
-def _hides_failures(words: list[str]) -> bool:
-    if words[0] in _SEARCHES:
-        inverted = any(word.startswith("-v") for word in words)
-        return inverted == bool(_KEEPS_FAILURES.search(" ".join(words)))
-    return words[0] == "head"
+def _kept_lines(filters: list[list[str]], program: str) -> int:
+    """How many lines `head` or `tail` keeps. Zero if it counts in some other way."""
+    given = [" ".join(words[1:]) for words in filters if words[0] == program]
+    counts = (_LINE_COUNT.fullmatch(arguments or "-10") for arguments in given)
+    return min((int(count[1]) if count else 0 for count in counts), default=sys.maxsize)
+
+
+def _hides_failures(search: list[str]) -> bool:
+    inverted = any(word.startswith("-v") for word in search)
+    return inverted == bool(_KEEPS_FAILURES.search(" ".join(search)))
 
 
 def _name(word: str) -> str:

@@ -7,13 +7,15 @@ from enum import StrEnum
 from assessments.transcript.test_runs import signs
 from assessments.transcript.test_runs.commands import CommandLine, read_command
 from assessments.transcript.test_runs.runners import RUNNERS
-from assessments.transcript.test_runs.summaries import Summary, find_summaries, whole_lines
+from assessments.transcript.test_runs.summaries import Runner, Summary, find_summaries, whole_lines
 from assessments.transcript.test_runs.text import plain_lines
 
 # A shell's statuses for a program that could not be started, and for one that was stopped: by
 # `timeout`, or by SIGHUP, SIGINT, SIGKILL or SIGTERM. Some tools negate the signal instead.
 _NOT_STARTED = {126, 127}
 _STOPPED = {124, 129, 130, 137, 143, -1, -2, -9, -15}
+_TRIMMED_LINES = 3
+_GOES_ON_AFTER_FAILURE = {"--workspaces", "-ws", "--no-bail"}
 _FAILURES = tuple(pattern for runner in RUNNERS for pattern in runner.failures)
 
 
@@ -65,7 +67,9 @@ def read_run(
     if _shows(text, signs.INTERRUPTED) and not (exit_status == 0 and _is_trusted(line, summaries)):
         return Run(Outcome.UNCLEAR, "interrupted")
     if summaries:
-        run = _by_summaries(line, text, summaries, exit_status)
+        # Tools trim the blank lines at either end, so the output may have been a little longer.
+        length = output.count("\n") + _TRIMMED_LINES
+        run = _by_summaries(line, text, summaries, exit_status, length)
     else:
         run = _by_status(line, text, exit_status)
     if line.switches_code and run.passed is not None:
@@ -92,30 +96,57 @@ def _is_trusted(line: CommandLine, summaries: list[Summary]) -> bool:
 
 
 def _by_summaries(
-    line: CommandLine, text: str, summaries: list[Summary], status: int | None
+    line: CommandLine, text: str, summaries: list[Summary], status: int | None, length: int
 ) -> Run:
     if status == 0 and _is_trusted(line, summaries):
         # Any earlier summary was printed by a test.
         return _counted(Outcome.PASSED, summaries[-1:])
-    if _shows(text, signs.DID_NOT_BUILD):
-        return Run(Outcome.FAILED, "did not compile")
-    partial = any(summary.runner.per_suite for summary in summaries)
     verdicts = {summary.succeeded for summary in summaries}
     if False in verdicts or _shows(text, _FAILURES) or _go_failed(text, summaries):
-        return _counted(Outcome.FAILED, summaries)
+        run = _counted(Outcome.FAILED, summaries)
+        unbuilt = not run.failed_count and _did_not_build(line, text)
+        return Run(Outcome.FAILED, "did not compile") if unbuilt else run
+    runners = {summary.runner for summary in summaries}
     if True not in verdicts:
+        if _did_not_build(line, text):
+            return Run(Outcome.FAILED, "did not compile")
         # The last of several suites is often an empty one, and all that `tail` keeps.
-        cut = line.is_cut and partial
-        return Run(Outcome.UNCLEAR) if cut else Run(Outcome.NOT_RUN, "no tests ran")
-    if (status and line.ends_with_tests) or (partial and status in _STOPPED):
-        # A coverage limit, a crash after the summary, or another suite that printed none.
-        return _counted(Outcome.UNCLEAR, summaries)
-    closings = {summary.runner.closing for summary in summaries} - {()}
-    if _shows(text, signs.SCRIPT_FAILED) or not all(_shows(text, each) for each in closings):
-        return _counted(Outcome.UNCLEAR, summaries)
-    if line.may_hide_failures and (partial or any(each.runner.in_parts for each in summaries)):
-        return _counted(Outcome.UNCLEAR, summaries)
-    return _counted(Outcome.PASSED, summaries)
+        cut = length >= min(line.head_lines, line.tail_lines) or line.is_searched
+        if cut and any(runner.per_suite for runner in runners):
+            return Run(Outcome.UNCLEAR)
+        return Run(Outcome.NOT_RUN, "no tests ran")
+    # A coverage limit, a crash after the summary, or another suite that printed none.
+    something_failed = (
+        (status and line.ends_with_tests)
+        or _shows(text, signs.SCRIPT_FAILED)
+        or _did_not_build(line, text)
+    )
+    doubted = something_failed or any(
+        _may_be_incomplete(runner, line, text, status, length) for runner in runners
+    )
+    return _counted(Outcome.UNCLEAR if doubted else Outcome.PASSED, summaries)
+
+
+def _may_be_incomplete(
+    runner: Runner, line: CommandLine, text: str, status: int | None, length: int
+) -> bool:
+    """Whether this runner could have had a failure that the output does not hold."""
+    lost_start = length >= line.tail_lines
+    lost_failures = length >= line.head_lines or line.search_hides_failures
+    return bool(
+        (runner.per_suite and status in _STOPPED)
+        or (lost_failures and (runner.per_suite or runner.in_parts))
+        or (lost_start and line.names & _GOES_ON_AFTER_FAILURE)
+        or (runner.closing and not _shows(text, runner.closing))
+        or (
+            runner.opening and (lost_start or line.is_searched) and not _shows(text, runner.opening)
+        )
+    )
+
+
+def _did_not_build(line: CommandLine, text: str) -> bool:
+    # Rust's linter ends with the compiler's words.
+    return "clippy" not in line.names and _shows(text, signs.DID_NOT_BUILD)
 
 
 def _go_failed(text: str, summaries: list[Summary]) -> bool:
@@ -124,7 +155,7 @@ def _go_failed(text: str, summaries: list[Summary]) -> bool:
 
 
 def _by_status(line: CommandLine, text: str, status: int | None) -> Run:
-    if _shows(text, signs.DID_NOT_BUILD):
+    if _did_not_build(line, text):
         return Run(Outcome.FAILED, "did not compile")
     if _shows(text, _FAILURES):
         return Run(Outcome.FAILED)

@@ -5,6 +5,7 @@ from assessments.transcript.test_runs.summaries import Runner
 _PYTEST = r"<N> (?:passed|failed|errors?|skipped|deselected|x?(?:failed|passed)|warnings?|reruns?)"
 _STATE = r"<N> (?:passed|failed|skipped|todo|total|pending|expected fail)"
 _EXUNIT = r"<N> (?:tests?|doctests?|propert(?:y|ies)|features?|scenarios?), "
+_TITLES = r"(?:\n.*? › .++){1,200}+\n"
 
 RUNNERS = (
     # Python
@@ -26,16 +27,23 @@ RUNNERS = (
         ),
         failures=(r"FAILED \((?:failures|errors)=<N>[a-z =,\d]*+\)",),
     ),
+    Runner(
+        "doctest",
+        (r"(?P<passed>\d{1,9}) passed(?: and 0 failed)?\.\nTest passed\.",),
+        failures=(r"\*\*\*Test Failed\*\*\* <N> failures?\.",),
+    ),
     # JavaScript
     Runner(
         "Jest and Pest",
         (rf"Tests: (?P<counts>(?:<N> [a-z]++, ){{0,9}}{_STATE})(?: \(<N> assertions?\))?",),
         failures=(r"Test Suites: [1-9]\d*+ failed, .++", r"● Test suite failed to run"),
+        opening=(r"Test Suites: .++", r"Tests: .*?assertions?\)"),
     ),
     Runner(
         "Vitest",
         (rf"Tests (?:(?P<counts>{_STATE}(?: \| {_STATE}){{0,9}}) \(<N>\)|no tests)",),
         failures=(r"Test Files [1-9]\d*+ failed.++", r"Errors [1-9]\d*+ errors?(?=\nStart at)"),
+        opening=(r"Test Files .++",),
     ),
     Runner(
         "node:test and TAP",
@@ -52,6 +60,7 @@ RUNNERS = (
         in_parts=True,
     ),
     Runner("Jasmine", (r"(?P<counts><N> specs?, <N> failures?(?:, <N> pending specs?)?)",)),
+    Runner("Karma", (r"TOTAL: (?P<counts>(?:<N> FAILED, )?<N> SUCCESS)(?!\nTOTAL)",)),
     Runner(
         "AVA",
         (r"─(?P<counts>(?:\n<N> (?:tests?|hooks?|uncaught|unhandled|known) [a-z ]++){1,9})",),
@@ -65,10 +74,16 @@ RUNNERS = (
     Runner(
         "Playwright",
         (
-            r"(?P<counts>(?:<N> (?:failed|flaky|interrupted)(?:\n.*? › .++){1,200}+\n){0,3}"
-            r"(?:<N> (?:skipped|did not run)\n){0,2}<N> passed) \([\d.]++(?:ms|s|m|h)\)",
+            rf"(?:(?P<failed>\d{{1,9}}) failed{_TITLES})?"
+            rf"(?:<N> (?:flaky|interrupted){_TITLES}){{0,2}}"
+            r"(?:<N> (?:skipped|did not run)\n){0,2}"
+            r"(?P<passed>\d{1,9}) passed \([\d.]++(?:ms|s|m|h)\)",
         ),
-        failures=(r"[1-9]\d*+ failed\n.*?:<N>:<N> › .++",),
+        failures=(
+            r"[1-9]\d*+ failed\n.*?:<N>:<N> › .++",
+            r"<N> errors? \w++ not a part of any .++",
+        ),
+        opening=(r"Running <N> tests? using .++", r"(?:✓|ok) <N> .++", r"[·°]++"),
         in_parts=True,
     ),
     # Go
@@ -78,6 +93,7 @@ RUNNERS = (
             r"(?P<ok>ok) \S++ (?:<N>\.<N>s|\(cached\))(?: coverage: .+?)?"
             r"(?P<none> \[no tests to run\])?",
             r"(?P<bad>FAIL) \S++ (?:<N>\.<N>s|\[(?:build|setup) failed\])",
+            r"--- (?P<ok>PASS): \S++ \(<N>\.<N>s\)\nPASS",
             r"\? \S++ \[no test files\]",
             r'\{"Time":"[^"\n]++","Action":"(?:(?P<ok>pass)|(?P<bad>fail))","Package":"[^"\n]++"'
             r',"Test":.++',
@@ -156,6 +172,7 @@ RUNNERS = (
             r"(?P<fields>total: <N>\nfailed: <N>\nsucceeded: <N>)",
         ),
         failures=(r"Test Run Aborted\.",),
+        opening=(r"Test run for .++", r"Test (?:run )?summary: .++"),
         per_suite=True,
     ),
     # Ruby

@@ -1,6 +1,6 @@
 """Lines that tell how a run ended when no summary does. Each matches a whole plain line."""
 
-# A compiler's last word. It fails a run even after another suite's passes.
+# A compiler's last word. After it, another suite's passes do not settle the run.
 DID_NOT_BUILD = (
     r"error: could not compile .++",
     r"FAIL \S++ \[(?:build|setup) failed\]",
@@ -13,7 +13,7 @@ DID_NOT_BUILD = (
 )
 # The same, in words that a passing test might also print, or another step of the command.
 DID_NOT_LOAD = (
-    r"\S+?:<N>(?::<N>)?: (?:fatal )?error: .++",
+    r"\S+?\.(?:[ch](?:pp|xx)?|cc|java):<N>(?::<N>)?: (?:fatal )?error: .++",
     r"make(?:\[<N>\])?: \*\*\* \[.+?\.o\] Error <N>",
     r"(?:error: |E )?(?:Syntax|Indentation)Error: .++",
     r"(?:PHP )?(?:Parse error:|Fatal error: Uncaught ParseError:) .++",

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 _WORDS = {
-    "passed": "pass passed passes passing succeeded successful",
+    "passed": "pass passed passes passing succeeded success successful",
     "failed": "fail failed failing failure failures error errors errored invalid cancelled timed"
     " uncaught unhandled hook hooks aborted",
     "skipped": "skip skips skipped pending pendings excluded ignored todo incomplete omissions"
@@ -16,7 +16,7 @@ _WORDS = {
     " properties feature features scenario scenarios",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
-_COUNT = re.compile(r"(?<![\d.])(\d{1,9}) (?:tests? (?=[a-z]))?([a-z]++)")
+_COUNT = re.compile(r"(?<![\d.])(\d{1,9}) (?:tests? (?=[a-z])|subtests (?=failed))?([a-z]++)")
 _FIELD = re.compile(r"\b(expected failure|[a-z]++)(?:s\b)?[:=]? ?(\d{1,9})")
 
 
@@ -36,6 +36,8 @@ class Runner:
     failures: tuple[str, ...] = ()
     # Its passes count only if one of these is there too.
     closing: tuple[str, ...] = ()
+    # Once its output has been cut or filtered, the same holds of these.
+    opening: tuple[str, ...] = ()
     # It prints a summary for each suite, so passes alone do not show that the run finished.
     per_suite: bool = False
     # Its passes and its failures are on different lines, so a filter may keep only the passes.

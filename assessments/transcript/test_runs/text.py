@@ -11,8 +11,8 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}+[A-Za-z]|\][^\x07\x1b\n]*+(?:\x07
 _PREFIX = re.compile(
     r"""(?:
         \[[\w:@/.#-][\w:@/.#\ -]{0,60}+\]     # mise, concurrently, Maven, sbt: [test]
-      | [\w.-]{1,60}[-_]\d{1,3}\ ++\|         # Docker Compose: web-1  |
-      | [\w@/.-]{1,60}+:[\w:-]{1,40}:         # Turborepo: web:test:
+      | [\w.-]{1,60}(?:[-_]\d{1,3}|\ )\ ++\|  # Docker Compose: web-1  |
+      | [\w@/.-]{1,60}+:[a-z][\w:-]{0,40}:    # Turborepo: web:test:
       | (?:\.|[\w@.-]{1,60}+/[\w/.-]{1,60}+)\ [\w:-]{1,40}:   # pnpm: packages/web test:
       | [\w@/.-]{1,60}+\ test[\w:-]{0,40}:(?=\ \ )            # Bun: web test:
       | \#\d{1,4}\ [\d.]{3,9}                 # docker build: #12 1.503

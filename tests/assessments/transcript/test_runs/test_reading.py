@@ -9,6 +9,7 @@ from assessments.transcript.test_runs import read_run, runs_tests
 
 PASSED = "3 passed in 0.12s"
 FAILED = "1 failed, 2 passed in 0.12s"
+CARGO = "test result: ok. 4 passed; 0 failed; 0 ignored"
 
 
 def read(*given, **options):
@@ -75,6 +76,15 @@ def test_commands_that_do_not(command):
          ("passed", "2 passed")),
         ("npx mocha | grep passing", "  2 passing (4ms)", 0, ("unclear", "2 passed")),
         ("npx mocha | grep -E 'passing|failing'", "  2 passing (4ms)", 0, ("passed", "2 passed")),
+        ("go test ./... | head -50", "ok  \ta\t0.01s", 0, ("passed", "")),
+        ("go test -v | grep -E 'PASS|FAIL'", "--- PASS: TestA (0.00s)\nPASS", 0, ("passed", "")),
+        ("cargo test && cargo clippy", f"{CARGO}\nerror: could not compile `a`", 101,
+         ("passed", "4 passed")),
+        ("make check", f"{CARGO}\nerror: could not compile `a`", 2, ("unclear", "4 passed")),
+        ("mypy . && pytest", "a.py:3: error: Missing return statement", 1, ("unclear", "")),
+        ("npm test -ws | tail -1", "  2 passing (4ms)", 0, ("unclear", "2 passed")),
+        ("npx playwright test", "1 flaky\n a.ts:1:1 › 3 failed logins\n2 passed (1s)", 0,
+         ("passed", "2 passed")),
         ("pytest", "bash: line 1: pytest: command not found", 127, ("not_run", "could not start")),
         ("pytest | tail", "zsh: command not found: pytest", 0, ("not_run", "could not start")),
         ("npm test", "sh: 1: jest: not found", None, ("not_run", "could not start")),
@@ -119,6 +129,7 @@ def test_how_a_run_ended(command, output, status, expected):
          "failed", "1 failed, 2 passed"),
         ("Test run summary: Passed! - a.dll\n  total: 3\n  failed: 0\n  succeeded: 3",
          "passed", "3 passed"),
+        ("TOTAL: 1 FAILED, 4 SUCCESS\n" * 2, "failed", "1 failed, 4 passed"),
         ("[info] Passed: Total 5, Failed 0, Errors 0, Passed 4, Skipped 1", "passed", "4 passed"),
         ("[info] Tests: succeeded 3, failed 2, canceled 0, ignored 0, pending 0",
          "failed", "2 failed, 3 passed"),
