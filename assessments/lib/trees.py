@@ -12,6 +12,7 @@ from assessments.lib.errors import Refused
 
 FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 MAX_PATH_LENGTH = 1024
+FILTERED = "Hermes blanked a secret in it, or a passage that the candidate had removed."
 _BATCH_FILES, _BATCH_BYTES = 300, 8_000_000
 
 # Gives the content for each digest.
@@ -133,11 +134,11 @@ def _masked(content: bytes, mask: Callable[[str], str]) -> bytes:
 
 
 class _Sink(BytesIO):
-    def seek(self, *_: object) -> int:
+    def tell(self) -> int:
         raise OSError  # Makes zipfile write each entry once, front to back.
 
     def take(self) -> bytes:
         taken = self.getvalue()
-        super().seek(0)
+        self.seek(0)
         self.truncate()
         return taken
