@@ -1,4 +1,6 @@
 # Copy env.sample to .env beside this file, fill it in, and run: docker compose up --detach --build
+# There is no runner here: in a container it would need the engine's socket or extra privileges,
+# next to every key and record. Run systemd/hermes-runner.service on another machine.
 name: hermes
 
 x-hermes: &hermes

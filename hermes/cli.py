@@ -4,8 +4,6 @@ import os
 import re
 import sys
 
-from django.core.exceptions import ImproperlyConfigured
-
 from hermes import __version__
 from hermes.folders import default_data_dir
 
@@ -15,10 +13,15 @@ Usage: hermes COMMAND [OPTIONS]
   serve               Migrate and serve; add --demo to look around with sample data
   worker              Run the background work of a scaled install
   schedule            Run only the timer that wakes the workers
-  doctor              Check the database, Redis, worker, mail, public URL and providers
+  runner              Run checks in a sandbox, for the server at --url
+  runner_token NAME   Print a new token for a runner
+  doctor              Check the database, Redis, worker, mail, public URL, providers and runners
   invite EMAIL        Print a one-time sign-in link for a staff member
   token EMAIL         Print a new API token for a staff member
   import_candidates   Enrol the people in a CSV or XLSX file
+  import_task DIR     Create an assessment from a task folder, or give it a new version
+  export_task         Write an assessment's task as a folder
+  check_task DIR      Try a task's checks on its starter and its solution
   purge               Apply the retention rules now
   verify              Check every stored body against its hash
   rebuild_turns       Derive transcripts again from the recorded exchanges
@@ -36,6 +39,12 @@ def main() -> None:
     if arguments in ([], ["--help"], ["-h"]):
         print(HELP)
         return
+    if arguments[0] == "runner" or arguments == ["help", "runner"]:
+        # Before Django is touched: a runner has no settings and no data folder.
+        from hermes.runner import command
+
+        command.main(arguments[1:] if arguments[0] == "runner" else ["--help"])
+        return
     # Settings load before options are parsed, and they need the folder.
     if arguments[0] == "serve" and "--demo" in arguments and not os.getenv("HERMES_DATA_DIR"):
         os.environ["HERMES_DATA_DIR"] = str(default_data_dir("hermes-demo"))
@@ -45,6 +54,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
     from django.db import OperationalError, ProgrammingError
 
