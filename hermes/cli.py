@@ -1,5 +1,6 @@
 """The `hermes` command: Django's commands, with errors that read as sentences."""
 
+import io
 import os
 import re
 import sys
@@ -33,6 +34,9 @@ Usage: hermes COMMAND [OPTIONS]
 
 def main() -> None:
     arguments = sys.argv[1:]
+    # A name that the terminal's encoding lacks is no reason to stop.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if arguments in (["--version"], ["version"]):
         print(f"hermes {__version__}")
         return

@@ -16,6 +16,7 @@ SECTIONS = {
     "Models and budget": ["upstreams", "allowed_models", "budget_micros", "budget_tokens"],
     "Review": ["reviewers", "blind_review", "model_analysis", "analysis_budget_micros"],
     "Privacy": [
+        "record_workspace",
         "allow_unrecorded",
         "retention_days",
         "record_retention_days",
@@ -87,6 +88,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
             "max_concurrent": "Requests at once",
             "allow_web_search": "Allow the provider's web search",
             "model_analysis": "Let a model advise reviewers",
+            "record_workspace": "Take snapshots of the project",
             "allow_unrecorded": "Offer an unrecorded route",
             "retention_days": "Days to keep content",
             "record_retention_days": "Days to keep the hiring record",
@@ -102,6 +104,8 @@ class AssessmentForm(forms.ModelForm[Assessment]):
             "blind_review": "Reviewers see a code in place of the name, in transcripts too.",
             "model_analysis": "Summaries, answers and comparisons, all advisory. The notice says "
             "so, and it applies only to candidates who accepted that.",
+            "record_workspace": "The set-up script sends the project's files as they change, and "
+            "reviewers get a Code tab. The notice says so.",
             "allow_unrecorded": "Same brief and clock, with their own AI account. Without this "
             "alternative, consent given to an employer may not count as free.",
             "retention_days": "Prompts, replies and code. Empty takes the organisation's period.",

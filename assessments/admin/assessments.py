@@ -49,7 +49,7 @@ class AssessmentPages(Pages[Assessment]):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         providers = list(Upstream.objects.all()[:2])
-        return {"upstreams": providers if len(providers) == 1 else []}
+        return {"upstreams": providers if len(providers) == 1 else [], "record_workspace": True}
 
     def limits(self, assessment: Assessment) -> str:
         minutes, micros = assessment.duration_minutes, assessment.budget_micros
@@ -88,12 +88,13 @@ class AssessmentPages(Pages[Assessment]):
         super().save_related(request, form, formsets, change)
         actor, given = access.actor_of(request), form.cleaned_data
         changed = [name for name in form.changed_data if name not in ("starter", "remove_starter")]
-        editing.assessment_saved(form.instance, actor, changed if change else None)
+        # The starter first, so that one save makes one version of the task.
         if given["starter"]:
             file_name, data = given["starter"]
             editing.set_starter(form.instance, file_name, data, actor)
         elif given["remove_starter"]:
             editing.remove_starter(form.instance, actor)
+        editing.assessment_saved(form.instance, actor, changed if change else None)
 
     def response_add(self, request: HttpRequest, obj: Assessment, *args: Any, **kwargs: Any) -> Any:
         messages.success(request, "The assessment is saved. Preview it, then add candidates.")
@@ -104,7 +105,7 @@ class AssessmentPages(Pages[Assessment]):
         return not in_use and super().has_delete_permission(request, obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        return [f"{each}, with its starter and documents" for each in objs], {}, set(), []
+        return [f"{each}, with its task, starter and documents" for each in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Assessment) -> None:
         editing.delete_assessment(obj, access.actor_of(request))

@@ -8,12 +8,12 @@ from itertools import count
 from django.db import transaction
 
 from assessments import audit
+from assessments.authoring import versions
 from assessments.enrollment.accounts import sync_assessment
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.assistant import AssistantSettings
 from assessments.models.documents import Document
-from assessments.models.task import TaskVersion
 
 # Leaves room for base64 inside the largest request.
 MAX_STARTER_BYTES = 20 * 1024 * 1024
@@ -27,6 +27,7 @@ def assessment_saved(
 ) -> None:
     """Call once its providers are saved too. `changed` is None for a new assessment."""
     audit.record_change(actor, "assessment", assessment.slug, changed)
+    versions.record_edit(assessment)
     sync_assessment(assessment)
 
 
@@ -50,6 +51,7 @@ def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
         part.pk, part._state.adding = None, True
         part.assessment = copy
         part.save()
+    versions.copy_latest(original, copy)
     audit.record(actor, "assessment_added", detail=f"{copy.slug}, a copy of {original.slug}")
     return copy
 
@@ -59,7 +61,6 @@ def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
     if assessment.enrollments.exists():
         raise Conflict("An assessment cannot be deleted once it has candidates.")
     audit.record(actor, "assessment_deleted", detail=assessment.slug)
-    TaskVersion.objects.filter(assessment=assessment).delete()
     assessment.delete()
 
 
@@ -80,12 +81,14 @@ def set_starter(assessment: Assessment, file_name: str, data: bytes, actor: audi
     StarterArchive.objects.update_or_create(
         assessment=assessment, defaults={"file_name": plain_name, "data": data}
     )
+    versions.record_edit(assessment)
     audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
 
 
 @transaction.atomic
 def remove_starter(assessment: Assessment, actor: audit.Actor) -> None:
     if StarterArchive.objects.filter(assessment=assessment).delete()[0]:
+        versions.record_edit(assessment)
         audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
 
 

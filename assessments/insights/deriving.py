@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from assessments.authoring.versions import brief_for
 from assessments.insights import consent_and_budget, model_input, prompts, reply_schemas
 from assessments.insights.chunks import Shown
 from assessments.insights.claims import Checker
@@ -105,7 +106,7 @@ class Deriving:
             yield batch
 
     def _brief(self) -> str:
-        brief = withhold(self.enrollment.assessment.brief, [self.enrollment])
+        brief = withhold(brief_for(self.enrollment), [self.enrollment])
         return tag("task", clip(brief, min(self.target.input_chars // 12, 3000)))
 
     def _rubric(self) -> str:

@@ -2,6 +2,7 @@
 
 from assessments.assistant import library
 from assessments.assistant.library import HelpDocument
+from assessments.authoring.versions import brief_for
 from assessments.coding_tools.access import Access
 from assessments.coding_tools.registry import TOOLS
 from assessments.coding_tools.tool import MODEL, CodingTool
@@ -33,7 +34,7 @@ def documents_for(enrollment: Enrollment) -> list[HelpDocument]:
     """Preloaded ones are given to a model in this order, for as long as they fit."""
     assessment, standing = enrollment.assessment, standing_of(enrollment)
     access, consent = access_for(enrollment), enrollment.consent
-    brief = assessment.brief if standing.sees_brief else ""
+    brief = brief_for(enrollment) if standing.sees_brief else ""
     notice = consent.notice_text if consent else notice_for(assessment).text
     status = _status(enrollment, standing, access)
     documents = [
