@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
+from assessments.authoring.versions import brief_for
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.connection import connection_of
 from assessments.enrollment.notice import notice_for
@@ -39,6 +40,7 @@ def home(request: HttpRequest, visit: Visit) -> HttpResponse:
 
 def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]:
     return {
+        "brief": brief_for(enrollment),
         "notice": notice_for(enrollment.assessment),
         "new_terms": needs_new_consent(enrollment),
         "guide": guide_for(request, enrollment),
