@@ -15,6 +15,7 @@ from assessments.api.auth import bearer_token
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.keys import enrollment_for_key
 from assessments.enrollment.standing import standing_of
+from assessments.enrollment.terms import records_workspace
 from assessments.models.enrollment import Enrollment, State
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.plans import tool_plans
@@ -24,12 +25,23 @@ from assessments.submission.starter import starter_download, starter_for
 RECORDED = (
     "Everything that your tool sends or receives with this key is recorded for the hiring team: "
     "your prompts, the replies, the files it reads, command output, your login name and paths. "
-    "Nothing that you do without the key is recorded."
+)
+SNAPSHOTS = (
+    "While this script runs, so are snapshots of the project's files that git does not ignore, "
+    "your commit messages, and the tests that you run through it. "
 )
 UNRECORDED = (
     "You are taking this assessment unrecorded: reviewers see only what you submit. Questions "
     "to the help assistant are kept and may go to a model, but reviewers do not see them."
 )
+
+
+def _recording(enrollment: Enrollment) -> str:
+    if not enrollment.recorded:
+        return UNRECORDED
+    if records_workspace(enrollment):
+        return f"{RECORDED}{SNAPSHOTS}Nothing else that you do without the key is recorded."
+    return f"{RECORDED}Nothing that you do without the key is recorded."
 
 
 class CandidateKeyAuthentication(authentication.BaseAuthentication):
@@ -68,6 +80,7 @@ class MeSerializer(serializers.Serializer[dict[str, Any]]):
     state = serializers.ChoiceField(State.choices)
     title = serializers.CharField()
     recorded = serializers.BooleanField()
+    record_workspace = serializers.BooleanField(help_text="Whether snapshots are taken.")
     recording = serializers.CharField(help_text="What is recorded, in plain words.")
     closed_reason = serializers.CharField(help_text="Why the key cannot call models, if it cannot.")
     deadline = serializers.DateTimeField(allow_null=True)
@@ -81,7 +94,8 @@ class MeSerializer(serializers.Serializer[dict[str, Any]]):
     model_aliases = serializers.DictField(child=serializers.CharField())
     tools = serializers.DictField(help_text="Each tool's set-up, as the script applies it.")
     starter = serializers.DictField(
-        allow_null=True, help_text="`archive` (a file name) and `repository`, from Start."
+        allow_null=True,
+        help_text="From Start: `archive` (a file name) with `root`, or `repository` with `commit`.",
     )
     reflection_questions = serializers.DictField(child=serializers.CharField())
 
@@ -100,7 +114,8 @@ class Me(CandidateView):
             "state": enrollment.state,
             "title": enrollment.assessment.title,
             "recorded": enrollment.recorded,
-            "recording": RECORDED if enrollment.recorded else UNRECORDED,
+            "record_workspace": records_workspace(enrollment),
+            "recording": _recording(enrollment),
             "closed_reason": closed_reason(enrollment),
             "deadline": standing.deadline,
             "seconds_left": standing.seconds_left,

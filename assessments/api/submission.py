@@ -12,6 +12,7 @@ from assessments import access, masking
 from assessments.api.permissions import IsStaff
 from assessments.diffs.parser import text_lines
 from assessments.models.submission import Submission
+from assessments.snapshots.projects import submission_tree
 from assessments.submission.provenance import TracedFile, trace
 from assessments.submission.submit import find_version
 
@@ -39,6 +40,18 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     version = serializers.IntegerField()
     submitted_at = serializers.DateTimeField()
     late = serializers.BooleanField()
+    automatic = serializers.BooleanField(
+        help_text="Hermes took it from the last snapshot at the deadline."
+    )
+    snapshot = serializers.UUIDField(allow_null=True, help_text="That snapshot.")
+    snapshot_received_at = serializers.DateTimeField(allow_null=True)
+    superseded_at = serializers.DateTimeField(
+        allow_null=True, help_text="When an automatic version stopped counting."
+    )
+    altered = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="By path, why the whole project is not exactly as the candidate had it.",
+    )
     reflection = serializers.DictField(child=serializers.CharField())
     diff = serializers.CharField()
     files = SubmittedFileSerializer(many=True)
@@ -68,6 +81,11 @@ def _describe(submission: Submission, blind: bool) -> dict[str, Any]:
         "version": submission.version,
         "submitted_at": submission.submitted_at,
         "late": submission.late,
+        "automatic": submission.automatic,
+        "snapshot": submission.snapshot_id,
+        "snapshot_received_at": submission.snapshot and submission.snapshot.received_at,
+        "superseded_at": submission.superseded_at,
+        "altered": {mask(p): mask(why) for p, why in submission_tree(submission).altered.items()},
         "reflection": {key: mask(answer) for key, answer in submission.reflection.items()},
         "diff": mask("\n".join(text_lines(bytes(submission.diff))) + "\n"),
         "files": [

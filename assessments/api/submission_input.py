@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import IO, Any
 
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import BaseParser
@@ -14,7 +15,7 @@ from assessments.api.me import CandidateView
 from assessments.api.parsers import StorableJSONParser
 from assessments.diffs.parser import MAX_BYTES, as_bytes, parse_diff
 from assessments.submission.reflection import HEADINGS
-from assessments.submission.submit import submit
+from assessments.submission.submit import TryAgain, submit
 
 
 class DiffJSONParser(StorableJSONParser):
@@ -65,7 +66,9 @@ class ReflectionField(serializers.JSONField):
 
 class NewSubmissionSerializer(Strict[Any]):
     diff = DiffField()
-    reflection = ReflectionField(required=False, allow_null=True)
+    reflection = ReflectionField(
+        required=False, allow_null=True, help_text="Without one, the last version's is kept."
+    )
 
 
 class ReceivedFileSerializer(serializers.Serializer[Any]):
@@ -92,9 +95,13 @@ class MySubmission(CandidateView):
         responses={201: ReceiptSerializer},
     )
     def post(self, request: Request) -> Response:
+        arrived_at = timezone.now()
         asked = NewSubmissionSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
-        submission = submit(self.enrollment, **asked.validated_data)
+        try:
+            submission = submit(self.enrollment, **asked.validated_data, arrived_at=arrived_at)
+        except TryAgain as failure:
+            return Response({"detail": str(failure)}, status=503, headers={"Retry-After": "30"})
         receipt = {
             "id": submission.pk,
             "version": submission.version,

@@ -37,6 +37,8 @@ class FileChange:
     # Git's hash of the new contents: all that tells two binary changes apart.
     blob: str = ""
     hunks: list[Hunk] = field(default_factory=list)
+    # From `git diff --binary`: the line that says `literal` or `delta`, and the data after it.
+    binary_patch: list[str] = field(default_factory=list)
 
     @property
     def lines(self) -> Iterator[Line]:

@@ -26,6 +26,7 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MAIL_START = re.compile(r"From [0-9a-f]{40,64} ")
 _AFTER_HEADERS = re.compile(r"\s*$|--|diff |From |commit |```")
+_BINARY_LINE = re.compile(r"(?:literal|delta) \d{1,12}|[A-Za-z][!-~]{5,65}")
 _REMAKE = "Make it again with `git diff`, and send it unedited."
 _SHRINK = "Leave out dependencies, build output and data files."
 
@@ -48,16 +49,19 @@ def as_bytes(diff: bytes | str) -> bytes:
         return diff.encode(errors="replace")
 
 
-def parse_diff(diff: bytes | str) -> list[FileChange]:
-    """The files that a diff changes, in its order. A blank diff changes none."""
+def parse_diff(diff: bytes | str, *, exact: bool = False) -> list[FileChange]:
+    """The files that a diff changes, in its order. A blank diff changes none.
+
+    With `exact`, a line's text encodes back to its bytes with `surrogateescape`, to be applied.
+    """
     lines = text_lines(diff)
-    files = _Reader(lines).read()
+    files = _Reader(lines, text_lines(diff, exact=True) if exact else lines).read()
     if not files and any(line.strip() for line in lines):
         raise DiffError(f"This is not a diff: no line starts with `diff --git`. {_REMAKE}")
     return files
 
 
-def text_lines(diff: bytes | str) -> list[str]:
+def text_lines(diff: bytes | str, *, exact: bool = False) -> list[str]:
     """The diff as lines that are safe to store and show."""
     raw = as_bytes(diff)
     if len(raw) > MAX_BYTES:
@@ -70,7 +74,10 @@ def text_lines(diff: bytes | str) -> list[str]:
     if raw.count(b"\n") > MAX_LINES:
         raise DiffTooLarge(f"The diff is over the limit of {MAX_LINES:,} lines. {_SHRINK}")
     raw = raw.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")
-    lines = [_decode(line).replace("\0", "\ufffd") for line in raw.split(b"\n")]
+    if exact:
+        lines = raw.decode(errors="surrogateescape").split("\n")
+    else:
+        lines = [_decode(line).replace("\0", "\ufffd") for line in raw.split(b"\n")]
     if lines[0].startswith("\x1b["):
         lines = [_COLOUR.sub("", line) for line in lines]
     if all(line.endswith("\r") for line in lines[:-1]) and lines[0].endswith("\r"):
@@ -88,8 +95,8 @@ def _decode(line: bytes) -> str:
 
 
 class _Reader:
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = lines
+    def __init__(self, lines: list[str], contents: list[str]) -> None:
+        self.lines, self.contents = lines, contents
         self.position = 0
 
     def peek(self, ahead: int = 0) -> str:
@@ -139,6 +146,10 @@ class _Reader:
                 self.position += 1
             if not (change.binary or _AFTER_HEADERS.match(self.peek())):
                 raise self.fail("this is not a header that git writes")
+        if change.binary and self.peek().startswith(("literal ", "delta ")):
+            while _BINARY_LINE.fullmatch(self.peek()):
+                change.binary_patch.append(self.peek())
+                self.position += 1
         if self.at_markers():
             self.read_markers(change)
             if not self.peek().startswith("@@") and change.status == "modified":
@@ -199,7 +210,7 @@ class _Reader:
         while old < old_end or new < new_end:
             if self.position >= len(self.lines):
                 raise self.fail(f"the diff ends in the middle of the hunk `{hunk.header}`")
-            text = self.lines[self.position]
+            text = self.contents[self.position]
             if text.startswith("+") and new < new_end:
                 line = Line("+", text[1:], None, new)
             elif text.startswith("-") and old < old_end:

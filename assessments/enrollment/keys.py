@@ -21,6 +21,10 @@ def _key_holders() -> QuerySet[Enrollment]:
     ).exclude(state__in=[State.WITHDRAWN, State.ERASED])
 
 
+def holds_key(enrollment: Enrollment) -> bool:
+    return _key_holders().filter(pk=enrollment.pk).exists()
+
+
 def issue_key(enrollment: Enrollment) -> str:
     """Any earlier key stops working."""
     key = KEY_PREFIX + secrets.token_hex(24)

@@ -10,15 +10,17 @@ from django.db.models import Max
 from assessments.access import CONTENT_IS_OPEN
 from assessments.diffs.parser import DiffTooLarge, as_bytes
 from assessments.enrollment.terms import may_analyse
-from assessments.judge import starter
 from assessments.judge.patches import Contents, Patch, blind_files, excerpt
 from assessments.judge.screening import screen
 from assessments.lib.errors import Refused
-from assessments.models.assessment import Assessment, StarterArchive
+from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.judge import JudgeEntry, Judgement
 from assessments.models.submission import Submission
+from assessments.submission.comparing import is_binary
+from assessments.submission.starters import starter_tree
 
+MAX_STARTER_FILE_BYTES = 1_000_000
 MAX_ENTRIES = 200
 MAX_POSTED_BYTES = 20_000_000
 
@@ -50,7 +52,9 @@ def is_taken_back(enrollment: Enrollment) -> bool:
 
 def submitters(assessment: Assessment) -> tuple[list[Enrollment], list[Enrollment]]:
     """Those whose work may be judged, and those whose accepted notice does not cover it."""
-    submitted = assessment.enrollments.filter(CONTENT_IS_OPEN, submissions__isnull=False)
+    submitted = assessment.enrollments.filter(
+        CONTENT_IS_OPEN, submissions__isnull=False, submissions__superseded_at=None
+    )
     covered: list[Enrollment] = []
     uncovered: list[Enrollment] = []
     for enrollment in submitted.distinct().prefetch_related("consents").order_by("id"):
@@ -60,7 +64,7 @@ def submitters(assessment: Assessment) -> tuple[list[Enrollment], list[Enrollmen
 
 def latest_submissions(assessment: Assessment) -> list[Submission]:
     """One for each candidate whose work may be judged. The diffs are read on first use."""
-    covered = Submission.objects.filter(enrollment__in=submitters(assessment)[0])
+    covered = Submission.objects.standing().filter(enrollment__in=submitters(assessment)[0])
     versions = covered.defer("origins", "diff").order_by("enrollment", "version")
     return list({submission.enrollment_id: submission for submission in versions}.values())
 
@@ -119,8 +123,11 @@ def patch_of(entry: JudgeEntry, people: Sequence[Enrollment] = ()) -> Patch:
 
     @cache
     def read_starter(path: str) -> str | None:
-        archive = author and StarterArchive.objects.filter(pk=author.assessment_id).first()
-        return starter.read_file(bytes(archive.data), path) if archive else None
+        tree = starter_tree(author) if author else None
+        if not tree or path not in tree.files or tree.files[path].size > MAX_STARTER_FILE_BYTES:
+            return None
+        content = tree.read(path)
+        return None if is_binary(content) else content.decode(errors="replace")
 
     return Patch(blind_files(entry.diff, people), people, entry.posted_files, read_starter)
 

@@ -30,7 +30,7 @@ _SOURCE_FOLDERS = frozenset(
     {"src", "source", "lib", "app", "apps", "pkg", "cmd", "internal", "include", "packages"}
     | {"test", "tests", "spec", "bin", "scripts", "docs", "data", "public"}
 )
-_DAMAGE = (
+DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError),
     *(ApplyDeltaError, ChecksumMismatch, FileFormatException, UnresolvedDeltas),
     *(AssertionError, KeyError, RuntimeError, ValueError),
@@ -63,7 +63,7 @@ def unpack(data: bytes) -> Unpacked:
             for entry in reader(data, _Budget())
             if not {".git", "__macosx"} & set(entry.path.lower().split("/"))
         ]
-    except _DAMAGE:
+    except DAMAGE:
         raise Refused("The starter is damaged, encrypted or incomplete.") from None
     root = "" if is_bundle else _wrapper([entry.path for entry in entries])
     files, altered = {}, {}

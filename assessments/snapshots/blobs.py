@@ -45,6 +45,11 @@ class New(NamedTuple):
     replaces: str | None = None
 
 
+class KeyReplaced(Conflict):
+    def __init__(self) -> None:
+        super().__init__("These snapshots are being erased or rewritten. Try again shortly.")
+
+
 def new_secret() -> bytes:
     return _PADDING + secrets.token_bytes(_KEY_BYTES)
 
@@ -136,7 +141,7 @@ class Blobs:
         keys = BlobKey.objects.select_for_update() if lock else BlobKey.objects.all()
         key = keys.filter(pk=self.key_id).first()
         if not key or not key.secret:
-            raise Conflict("These snapshots have just been erased or rewritten.")
+            raise KeyReplaced
         return key
 
 

@@ -1,5 +1,6 @@
 """A snapshot's tree, kept as a blob that lists its files: the manifest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import msgspec
@@ -31,6 +32,11 @@ class Manifest:
     files: dict[str, File] = field(default_factory=dict)
     # By path, how Hermes's filter changed the content.
     filtered: dict[str, str] = field(default_factory=dict)
+
+
+def filtered_path(path: str, clean: Callable[[str], str]) -> str:
+    """One name at a time, so that the path stays a path."""
+    return path if clean(path) == path else "/".join(map(clean, path.split("/")))
 
 
 def read_manifest(snapshot: Snapshot, blobs: Blobs | None = None) -> Manifest:

@@ -1,57 +1,105 @@
-"""Takes a candidate's solution. The diff is read and stored; it is never applied or run."""
+"""Takes a candidate's solution. The server reads and stores the diff, and never runs it."""
 
 import re
+from datetime import datetime
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from assessments import audit
 from assessments.diffs.parser import as_bytes, parse_diff
 from assessments.enrollment import lifecycle
-from assessments.enrollment.keys import KEY_PREFIX
 from assessments.lib.errors import Conflict, Refused
 from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.submission import Submission
+from assessments.submission import attempts
 from assessments.submission.reflection import Reflection, clean_reflection
+from assessments.submission.starters import intake_for
 
 MAX_VERSIONS = 20
 TRACE_TASK = "hermes.submission.trace"
 
-_KEY = re.compile(KEY_PREFIX.encode() + rb"[0-9a-f]{48}")
+
+class TryAgain(Refused):
+    """The database is busy, or its disk is full."""
 
 
-def submit(enrollment: Enrollment, diff: bytes | str, reflection: Reflection = None) -> Submission:
-    """Keep a new version, marked late after the deadline. Sending the same again adds nothing."""
-    answers = clean_reflection(reflection)
-    # With the key, whoever reads the diff could submit in the candidate's name.
-    stored = _KEY.sub(b"[key removed]", as_bytes(diff))
-    if not parse_diff(stored):
+def submit(
+    enrollment: Enrollment,
+    diff: bytes | str,
+    reflection: Reflection = None,
+    arrived_at: datetime | None = None,
+) -> Submission:
+    """Keep a new version, late if it arrived after the deadline. A repeat adds nothing.
+
+    With no reflection, the last version's is kept.
+    """
+    now, sent = arrived_at or timezone.now(), as_bytes(diff)
+    answers: dict[str, str] | None = clean_reflection(reflection)
+    if not answers and not (reflection and isinstance(reflection, dict)):
+        answers = None
+    if not parse_diff(sent):
         raise Refused("The diff is empty. Compare your work with the commit you started from.")
+    at = attempts.first_arrival(enrollment.pk, sent, now)
+    try:
+        submission = None
+        while submission is None:
+            submission = _store(enrollment, sent, answers, at)
+    except (OperationalError, InterfaceError) as error:
+        attempts.remember(enrollment.pk, sent, at)
+        raise TryAgain(
+            "Hermes could not store your solution just now. Send the same work again in a minute: "
+            f"it will count as received at {at:%H:%M:%S} UTC. Tell the hiring team if this lasts."
+        ) from error
+    if at < now:
+        attempts.forget(enrollment.pk, sent)
+    return submission
+
+
+def _store(
+    enrollment: Enrollment, sent: bytes, answers: dict[str, str] | None, at: datetime
+) -> Submission | None:
+    """None if a passage was removed meanwhile, so that it has to be filtered again."""
+    intake = intake_for(enrollment)
+    diff = intake.diff(sent)
+    cleaned = {key: intake.text(answer) for key, answer in (answers or {}).items()}
     with transaction.atomic():
         enrollment.lock_and_reload()
-        previous = latest_submission(enrollment)
         if reason := why_closed(enrollment):
             raise Conflict(reason)
-        if previous and (bytes(previous.diff), previous.reflection) == (stored, answers):
+        if intake.is_outdated():
+            return None
+        own = enrollment.submissions.filter(automatic=False)
+        previous = own.last()
+        reflection = previous.reflection if previous and answers is None else cleaned
+        if previous and (bytes(previous.diff), previous.reflection) == (diff, reflection):
             return previous
-        if previous and previous.version >= MAX_VERSIONS:
+        if own.count() >= MAX_VERSIONS:
             raise Conflict(f"You have sent {MAX_VERSIONS} versions, which is the limit.")
-        now = timezone.now()
         submission = enrollment.submissions.create(
-            version=previous.version + 1 if previous else 1,
-            diff=stored,
-            reflection=answers,
-            submitted_at=now,
-            late=bool(enrollment.deadline and now > enrollment.deadline),
+            version=next_version(enrollment),
+            diff=diff,
+            reflection=reflection,
+            submitted_at=at,
+            late=bool(enrollment.deadline and at > enrollment.deadline),
         )
         if enrollment.state in (State.STARTED, State.EXPIRED):
-            lifecycle.mark_submitted(enrollment)
+            lifecycle.mark_submitted(enrollment, at)
         else:
             detail = f"version {submission.version}"
             audit.record(audit.CANDIDATE, "submission_added", enrollment, detail)
-        wake(TRACE_TASK, submission.pk)
+        wake_readers(submission)
     return submission
+
+
+def next_version(enrollment: Enrollment) -> int:
+    return 1 + int(enrollment.submissions.aggregate(last=Max("version", default=0))["last"])
+
+
+def wake_readers(submission: Submission) -> None:
+    wake(TRACE_TASK, submission.pk)
 
 
 def why_closed(enrollment: Enrollment) -> str:
@@ -63,7 +111,7 @@ def why_closed(enrollment: Enrollment) -> str:
         return "The hiring team has revoked this invitation."
     if not enrollment.started_at:
         return "Press Start on your assessment page before you submit."
-    if enrollment.state == State.REVIEWED and enrollment.submissions.exists():
+    if enrollment.state == State.REVIEWED and enrollment.submissions.standing().exists():
         return "Your submission has been reviewed, so it can no longer be changed."
     return ""
 

@@ -109,7 +109,7 @@ def test_versions_are_limited(candidate):
 def test_any_bytes_in_a_file_are_kept_but_the_key_is_not(candidate, admin):
     diff = new_file(".env", "caf\udce9 \0", f"KEY={candidate.key}")
     assert send(candidate, diff=diff).status_code == 201
-    assert b"+caf\xe9 \0\n+KEY=[key removed]\n" in bytes(candidate.submissions.get().diff)
+    assert b"+caf\xe9 \0\n+KEY=[redacted: Hermes key]\n" in bytes(candidate.submissions.get().diff)
     assert "café" in read(admin, candidate).json()["diff"]
 
 
