@@ -11,7 +11,7 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 
 from proxy import pricing
 from proxy.connection import live
@@ -25,6 +25,7 @@ __all__ = [
     "forget",
     "publish",
     "publish_catalogue",
+    "publish_refund",
     "publish_upstream",
     "recent_refusals",
     "reconcile",
@@ -34,11 +35,18 @@ __all__ = [
 
 logger = logging.getLogger(__name__)
 
+_REFUNDED = Exchange.objects.filter(refund_micros__isnull=False).order_by()
+
 
 def publish(account: Account) -> None:
     """Call inside the transaction that saved the account, or changed its upstreams."""
     _attempt(partial(_revoke_early, account))
     transaction.on_commit(partial(_attempt, partial(_sync_account, account.pk)))
+
+
+def publish_refund(account_id: UUID) -> None:
+    """Call inside the transaction that corrected the cost of the account's exchanges."""
+    transaction.on_commit(partial(_attempt, partial(_sync_account, account_id)))
 
 
 def publish_upstream(upstream: Upstream) -> None:
@@ -56,9 +64,11 @@ def publish_catalogue() -> None:
 def spend(account_id: UUID) -> Spend:
     """What the meter has charged; while it is unreachable, what the stored exchanges add up to."""
     try:
-        return live().spend(account_id)
+        metered, grant = live().spend(account_id), _published(account_id)
     except LiveUnavailable:
-        return _stored_spend(account_id)
+        metered, grant = _stored_spend(account_id), None
+    refund = grant.refund_micros if grant else _stored_refund(account_id) if any(metered) else 0
+    return Spend(max(metered.micros - refund, 0), metered.tokens)
 
 
 def recent_refusals(account_id: UUID) -> list[Refusal]:
@@ -121,9 +131,14 @@ def _attempt(write: Callable[[], None]) -> None:
 
 
 def _keyed_accounts() -> QuerySet[Account]:
-    return Account.objects.filter(key_hash__isnull=False, erased_at=None).prefetch_related(
-        "upstreams"
-    )
+    refunds = _REFUNDED.filter(account=OuterRef("pk")).values("account")
+    keyed = Account.objects.filter(key_hash__isnull=False, erased_at=None)
+    total = Subquery(refunds.annotate(total=Sum("refund_micros")).values("total"))
+    return keyed.annotate(refund_micros=total).prefetch_related("upstreams")
+
+
+def _stored_refund(account_id: UUID) -> int:
+    return int(_REFUNDED.filter(account=account_id).aggregate(sum=Sum("refund_micros"))["sum"] or 0)
 
 
 def _grant(account: Account) -> Grant:
@@ -140,6 +155,7 @@ def _grant(account: Account) -> Grant:
         requests_per_minute=account.requests_per_minute,
         max_concurrent=account.max_concurrent,
         deadline=account.deadline.timestamp() if account.deadline else None,
+        refund_micros=int(getattr(account, "refund_micros", None) or 0),
     )
 
 
@@ -195,10 +211,10 @@ def _sync_catalogue() -> None:
         providers = tuple(
             Provider(
                 id=str(upstream.pk),
-                kind=upstream.kind,
-                base_url=upstream.base_url,
+                **msgspec.structs.asdict(upstream.endpoint),
                 api_key_encrypted=upstream.api_key_encrypted,
                 served_models=tuple(upstream.served_models),
+                fetched_models=tuple(upstream.fetched_models),
             )
             for upstream in Upstream.objects.all()
         )
@@ -209,10 +225,12 @@ def _sync_catalogue() -> None:
 
 
 def _totals(exchanges: QuerySet[Exchange]) -> dict[UUID, Spend]:
+    """As the meter charged them, before any refund."""
+    micros = Sum("cost_micros", default=0) + Sum("refund_micros", default=0)
     rows = (
         exchanges.order_by()
         .values("account_id")
-        .annotate(micros=Sum("cost_micros"), tokens=Sum(F("input_tokens") + F("output_tokens")))
+        .annotate(micros=micros, tokens=Sum(F("input_tokens") + F("output_tokens")))
     )
     return {r["account_id"]: Spend(int(r["micros"] or 0), int(r["tokens"] or 0)) for r in rows}
 

@@ -1,20 +1,25 @@
 """What an admin should be told about: a late worker, a failing provider, a missing price."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 
 from proxy import pricing
 from proxy.connection import live
-from proxy.live.documents import Problem, Trouble
+from proxy.live.documents import Problem, Trouble, encode
 from proxy.live.store import Backlog, LiveUnavailable
 from proxy.models import Upstream
+from proxy.protocols.endpoints import Endpoint
 from proxy.rates import PriceList
 
 _ADVICE: dict[Problem, str] = {
     "key_refused": "refuses its API key, or the key cannot be decrypted. Enter a working one.",
-    "out_of_credit": "says that the account is out of credit. Add credit there.",
+    "needs_workspace": "wants a workspace ID with its key. Enter one, or use a workspace's key.",
+    "suspended": "says that the account is disabled or on hold. Take it up with the provider.",
+    "forbidden": "denies access. Check the credentials, their role and the models enabled.",
+    "out_of_credit": "says that the account is out of credit or at its limit. Add credit there.",
     "unreachable": "cannot be reached. Check its base URL, and this server's network.",
     "failing": "is answering with errors. Check its status page.",
 }
@@ -53,6 +58,21 @@ def failing_upstreams() -> list[FailingUpstream]:
     ]
 
 
+def report(upstream: Upstream, problem: Problem | None) -> None:
+    """Raise or clear a provider's alert, after a call that did not go through the gateway."""
+    name = str(upstream.pk)
+    with suppress(LiveUnavailable):
+        if not problem and live().get("health", name) is None:
+            return
+        # An assistant may have a key of its own, which says nothing of the provider's.
+        if not Upstream.objects.filter(pk=name, api_key_encrypted=upstream.api_key_encrypted):
+            return
+        if problem:
+            live().put("health", name, encode(Trouble(problem, datetime.now(UTC))))
+        else:
+            live().remove("health", name)
+
+
 def unpriced_models() -> list[str]:
     """Models that were charged the assumed price, and still have no price of their own."""
     try:
@@ -61,7 +81,7 @@ def unpriced_models() -> list[str]:
         return []
     if not names:
         return []
-    prices = PriceList("", overrides=pricing.overrides())
+    prices = PriceList(Endpoint(kind=""), pricing.overrides())
     return sorted(name for name in names if prices.find(name) is None)
 
 

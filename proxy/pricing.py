@@ -1,13 +1,11 @@
 """Prices, with the admin's overrides applied."""
 
-from proxy.models import PriceOverride
-from proxy.protocols.messages import Usage
+from proxy.models import PriceOverride, Upstream
 from proxy.rates import Override, PriceList, Rates
 
 
-def cost_micros(kind: str, model: str, usage: Usage, base_url: str = "") -> int | None:
-    """None for a model without a price."""
-    return PriceList(kind, base_url, overrides()).cost_micros(usage, model)
+def prices_at(upstream: Upstream) -> PriceList:
+    return PriceList(upstream.endpoint, overrides())
 
 
 def overrides() -> tuple[Override, ...]:

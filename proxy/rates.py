@@ -10,6 +10,8 @@ from functools import lru_cache
 from time import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from proxy import model_names
+from proxy.protocols.endpoints import Endpoint
 from proxy.protocols.messages import Usage
 
 if TYPE_CHECKING:
@@ -18,6 +20,16 @@ if TYPE_CHECKING:
 MILLION = 1_000_000
 # The library's name for the provider that defined each kind of upstream.
 _MAKERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "google"}
+_SERVICES = {
+    "bedrock": "aws",
+    "bedrock_mantle": "aws",
+    "vertex": "google",
+    "foundry": "azure",
+    "openrouter": "openrouter",
+}
+# Rates that the library lacks, as percentages of the standard rate and of the input rate.
+_GEMINI_TIER_PERCENT = {"priority": 180, "flex": 50}
+_OPENAI_LONG_WRITE_PERCENT = 250
 _USUAL_SEARCH_MICROS = 10_000
 _US_ONLY_PERCENT = 110
 _REFRESH_SECONDS = 900
@@ -78,7 +90,8 @@ class Price:
         return -(-tokens // MILLION) + web_searches * rates.web_search + rates.request
 
 
-# Charged under a dollar budget for a model that has no price: as dear as a top model.
+FREE = Price(((0, Rates(0, 0, 0, 0, 0, web_search=0)),))
+# Charged under a dollar budget for a model of no known family: as dear as a top model.
 ASSUMED_PRICE = Price(((0, Rates(15_000_000, 75_000_000, 1_500_000, 18_750_000, 30_000_000)),))
 
 
@@ -89,44 +102,80 @@ class Override(NamedTuple):
     rates: Rates
 
 
+class Charge(NamedTuple):
+    # None without a price.
+    micros: int | None
+    assumed: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class PriceList:
     """The prices at one upstream."""
 
-    kind: str
-    base_url: str = ""
+    endpoint: Endpoint
     overrides: Sequence[Override] = ()
     _found: dict[object, Price | None] = field(default_factory=dict, compare=False, repr=False)
 
-    def find(self, *names: str, tier: str = "") -> Price | None:
-        """The price of the first of a model's names that has one. Any override comes first."""
+    def find(self, *names: str, tier: str = "", by_family: bool = False) -> Price | None:
+        """The price of the first of a model's names that has one. Any override comes first.
+
+        With `by_family`, an unknown version takes the price of the newest known one.
+        """
         # The period only ages the answer: some prices change by date, and some by time of day.
-        question = (names, tier[:40], int(time() // _REFRESH_SECONDS))
+        question = (names, tier[:40], by_family, int(time() // _REFRESH_SECONDS))
         if question not in self._found:
             if len(self._found) >= _PRICES_REMEMBERED:
                 self._found.clear()
-            self._found[question] = self._look_up(names, tier[:40])
+            price = self._look_up(names, tier[:40])
+            if price is None and by_family:
+                relatives = filter(None, map(newest_of_family, self._public(names)))
+                price = self._look_up(tuple(relatives), tier[:40])
+            self._found[question] = price
         return self._found[question]
 
-    def _look_up(self, names: tuple[str, ...], tier: str) -> Price | None:
-        for name in names:
+    def _public(self, names: tuple[str, ...]) -> list[str]:
+        """A reply may name a deployment, which says nothing of its price."""
+        models = {own: name for name, own in self.endpoint.model_map.items()}
+        return [models.get(name, name) for name in names if name]
+
+    def _override(self, names: tuple[str, ...]) -> Price | None:
+        for name in (*names, *self._public(names)):
             if matches := [o for o in self.overrides if fnmatchcase(name, o.model)]:
                 closest = max(matches, key=lambda o: (o.model == name, len(o.model)))
                 return Price(((0, closest.rates),))
-        for name in names:
-            if name and (price := _listed_price(self.kind, self.base_url, name, tier)):
-                return price
         return None
 
-    def cost_micros(self, usage: Usage, *names: str, assume: Price | None = None) -> int | None:
-        """None if any model that took part has no price, and there is none to assume."""
-        total = 0
+    def _look_up(self, names: tuple[str, ...], tier: str) -> Price | None:
+        endpoint, public = self.endpoint, self._public(names)
+        if price := self._override(names):
+            return price
+        if endpoint.service == "local":
+            return FREE
+        if endpoint.service == "bedrock":
+            # Its id says whether the global or the dearer regional rate applies.
+            public = [*map(endpoint.model_id, reversed(public)), *public]
+        return next(filter(None, (_listed_price(endpoint, name, tier) for name in public)), None)
+
+    def cost_micros(self, usage: Usage, *names: str) -> int | None:
+        """None if any model that took part has no price of its own."""
+        charge = self.charge(usage, *names)
+        return None if charge.assumed else charge.micros
+
+    def charge(self, usage: Usage, *names: str, otherwise: Price | None = None) -> Charge:
+        """`otherwise` is for a model of no known family."""
+        is_believed = usage.reported_micros is not None and self.endpoint.service == "openrouter"
+        if is_believed and not self._override(names):
+            return Charge(usage.reported_micros)
+        total, assumed, tier = 0, False, usage.service_tier
         for share_names, share in _shares(usage, names):
-            price = self.find(*share_names, tier=usage.service_tier) or assume
+            price = self.find(*share_names, tier=tier)
             if price is None:
-                return None
+                price = self.find(*share_names, tier=tier, by_family=True) or otherwise
+                assumed = True
+            if price is None:
+                return Charge(None)
             total += price.cost_micros(share)
-        return total
+        return Charge(total, assumed)
 
 
 def _shares(usage: Usage, names: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Usage]]:
@@ -151,10 +200,31 @@ def _provider_at(base_url: str) -> "Provider | None":
     return next((p for p in library() if re.match(p.api_pattern, base_url)), None)
 
 
-def listed_models(base_url: str) -> list[str]:
-    """The current models of a well-known provider; none for any other address."""
-    provider = _provider_at(base_url)
-    return [model.id for model in provider.models if not model.deprecated] if provider else []
+def offered_models(endpoint: Endpoint, fetched: Sequence[str]) -> list[str]:
+    """The chat models that a provider is known to have, newest first. `fetched` is its own list."""
+    if names := [*endpoint.model_map, *fetched]:
+        return model_names.for_chat(names)
+    # The library's rows are a maker's models only at the maker's own address.
+    provider = None if endpoint.service else _provider_at(endpoint.base_url)
+    if provider is None or provider.id != _MAKERS.get(endpoint.kind):
+        return []
+    own = {"openai": "gpt-", "anthropic": "claude-", "gemini": "gemini-"}[endpoint.kind]
+    current = (model.id for model in provider.models if not model.deprecated)
+    return model_names.for_chat(name for name in current if name.startswith(own))
+
+
+@lru_cache(maxsize=4096)
+def newest_of_family(name: str) -> str:
+    """The newest priced model that differs from this one only in version, if there is one."""
+    family, version = model_names.parse(name)
+    relatives = [
+        (parsed.version, model.id)
+        for provider in library()
+        if version and provider.id in _MAKERS.values()
+        for model in provider.models
+        if (parsed := model_names.parse(model.id)).family == family
+    ]
+    return max(relatives)[1] if relatives else ""
 
 
 @lru_cache(maxsize=4096)
@@ -164,12 +234,13 @@ def serves(base_url: str, model: str) -> bool | None:
     return provider.find_model(model.lower()) is not None if provider else None
 
 
-def _listed_model(kind: str, base_url: str, name: str) -> "ModelInfo | None":
+def _listed_model(endpoint: Endpoint, name: str) -> "ModelInfo | None":
     providers = library()
     by_id = {provider.id: provider for provider in providers}
     likely = [
-        _provider_at(base_url),
-        by_id.get(_MAKERS.get(kind, "")),
+        by_id.get(_SERVICES.get(endpoint.service, "")),
+        _provider_at(endpoint.base_url),
+        by_id.get(_MAKERS.get(endpoint.kind, "")),
         *(p for p in providers if p.model_match and p.model_match.is_match(name)),
         by_id.get("openrouter") if "/" in name else None,
     ]
@@ -177,8 +248,8 @@ def _listed_model(kind: str, base_url: str, name: str) -> "ModelInfo | None":
     return next(filter(None, found), None)
 
 
-def _listed_price(kind: str, base_url: str, name: str, tier: str) -> Price | None:
-    model = _listed_model(kind, base_url, name.lower().removeprefix("models/"))
+def _listed_price(endpoint: Endpoint, name: str, tier: str) -> Price | None:
+    model = _listed_model(endpoint, name.lower().removeprefix("models/"))
     if model is None:
         return None
     context = {"service_tier": tier, "speed": tier} if tier else None
@@ -186,7 +257,17 @@ def _listed_price(kind: str, base_url: str, name: str, tier: str) -> Price | Non
     if prices.input_mtok is None and prices.output_mtok is None and not name.endswith(":free"):
         return None
     thresholds = {t.start for price in vars(prices).values() for t in getattr(price, "tiers", ())}
-    return Price(tuple((start, _rates_above(prices, start)) for start in sorted({0, *thresholds})))
+    steps = ((start, _rates_above(prices, start)) for start in sorted({0, *thresholds}))
+    return Price(tuple((start, _completed(rates, model, tier)) for start, rates in steps))
+
+
+def _completed(rates: Rates, model: "ModelInfo", tier: str) -> Rates:
+    if "gpt-" in model.id and rates.cache_write_1h == rates.cache_write > rates.input:
+        return rates._replace(cache_write_1h=rates.input * _OPENAI_LONG_WRITE_PERCENT // 100)
+    percent = _GEMINI_TIER_PERCENT.get(tier) if model.id.startswith("gemini-") else None
+    if percent and not any(tier in one.when.values() for one in model.price_variants or ()):
+        return Rates(*(rate * percent // 100 for rate in rates[:5]), *rates[5:])
+    return rates
 
 
 def _rates_above(prices: "ModelPrice", threshold: int) -> Rates:

@@ -9,11 +9,14 @@ from django.shortcuts import redirect, render
 
 from assessments import access
 from assessments.forms.changes import ChangesOnly
-from assessments.llm import roles
+from assessments.llm import options, roles
 from assessments.llm.errors import ModelError
 from assessments.llm.trial import try_role
 from assessments.models.llm import ModelRole, Role
 from proxy.models import Upstream
+from proxy.pricing import prices_at
+from proxy.protocols.messages import Usage
+from proxy.rates import newest_of_family
 
 ABOUT = {
     Role.SUMMARY: "Writes observations, the narrative and rubric evidence.",
@@ -46,9 +49,19 @@ def model_roles(request: HttpRequest) -> HttpResponse:
         if is_sent and _apply(request, role, form):
             return redirect("llm-roles")
         card = {"role": role.value, "label": role.label, "about": about, "form": form}
-        cards.append({**card, "assigned": role in assigned})
+        cards.append({**card, "assigned": role in assigned, "warnings": _warnings(role)})
     context = {"title": "Model roles", "cards": cards, "has_providers": Upstream.objects.exists()}
     return render(request, "insights/roles.html", context)
+
+
+def _warnings(role: Role) -> list[str]:
+    if not roles.is_assigned(role):
+        return []
+    target = roles.target_for(role)
+    warnings = options.losses(target.upstream, target.model)
+    if prices_at(target.upstream).charge(Usage(), target.model).assumed:
+        warnings.append(f"Its price is assumed to be that of {newest_of_family(target.model)}.")
+    return warnings
 
 
 def _apply(request: HttpRequest, role: Role, form: RoleForm) -> bool:

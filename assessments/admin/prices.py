@@ -37,7 +37,10 @@ def _rate(micros: int | None) -> str | None:
 
 
 class PricePages(Pages[PriceOverride]):
-    about = "In dollars per million tokens. A change applies to calls made from then on."
+    about = (
+        "In dollars per million tokens. A change applies to calls made from then on, and "
+        "corrects those that were charged an assumed price."
+    )
     when_empty = "Hermes knows most models' list prices. Add one only where yours differs."
     form = PriceForm
     fieldsets = [(None, {"fields": ["model"]}), ("Dollars per million tokens", {"fields": _RATES})]

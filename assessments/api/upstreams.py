@@ -11,26 +11,40 @@ from assessments import access
 from assessments.api import fields
 from assessments.api.resources import Resource, summarised
 from assessments.lib import validators
-from assessments.providers import upstreams
+from assessments.providers import presets, upstreams
 from proxy.models import PriceOverride, Upstream
+
+
+class _Secret(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        return presets.tidy_secret(super().to_internal_value(data))
 
 
 class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Upstream]):
     base_url = serializers.CharField(
+        required=False,
         max_length=500,
         validators=[validators.check_base_url],
-        help_text="As that provider's SDK takes it.",
+        help_text="As that provider's SDK takes it. Left out, the service's usual address.",
     )
-    api_key = serializers.CharField(
+    api_key = _Secret(
         write_only=True,
         required=False,
         allow_blank=True,
-        max_length=4000,
+        max_length=presets.MAX_SECRET_CHARS,
         validators=[validators.check_api_key],
-        help_text="Stored encrypted, and never shown again.",
+        help_text="Stored encrypted, and never shown again. For a cloud, also credentials as JSON.",
     )
     has_key = serializers.SerializerMethodField()
     served_models = fields.model_names(help_text="Globs to send here. Empty takes any model.")
+    model_map = serializers.DictField(
+        child=serializers.CharField(),
+        required=False,
+        validators=[presets.check_model_map],
+        help_text="From the name that tools use to the provider's own ID or deployment.",
+    )
+    allowed_betas = fields.model_names(help_text=presets.HELP["allowed_betas"])
+    offered_models = serializers.ListField(child=serializers.CharField(), read_only=True)
 
     class Meta:
         model = Upstream
@@ -43,7 +57,10 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
             "has_key",
             "served_models",
             "is_demo",
+            "offered_models",
+            *presets.HELP,
         ]
+        extra_kwargs = {name: {"help_text": text} for name, text in presets.HELP.items()}
 
     def get_has_key(self, upstream: Upstream) -> bool:
         return bool(upstream.api_key_encrypted)
@@ -53,13 +70,9 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
 
     def update(self, instance: Upstream, validated_data: dict[str, Any]) -> Upstream:
         key = validated_data.pop("api_key", None)
-        base_url = validated_data.get("base_url", instance.base_url)
-        if key is None and upstreams.moves_key(instance, base_url):
-            raise serializers.ValidationError({"api_key": [upstreams.KEY_NEEDED_AGAIN]})
-        changed = fields.apply(instance, validated_data)
-        if key is not None:
-            instance.api_key = key
-            changed.append("api_key")
+        changed = fields.apply(instance, validated_data) + ([] if key is None else ["api_key"])
+        if problems := upstreams.complete_and_check(instance, key):
+            raise serializers.ValidationError({name: [text] for name, text in problems.items()})
         upstreams.save_upstream(instance, access.actor_of(self.context["request"]), changed)
         return instance
 

@@ -21,13 +21,14 @@ from assessments.models.uptime import Uptime
 from proxy.connection import live
 from proxy.live.store import LiveUnavailable
 from proxy.models import Exchange
+from proxy.protocols.faults import OUTAGE_CAUSES
 
 HEARTBEAT_SECONDS = 15
 
 _MISSED_HEARTBEATS = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 # Two failures this close together are taken for one outage.
 _MAX_WAIT = timedelta(minutes=30)
-# What a provider answers when the fault is its own, or the organisation's account's.
+# For exchanges that were stored without the cause of their error.
 _PROVIDERS_FAULT = {401, 402, 429, *range(500, 600)}
 
 Span = tuple[datetime, datetime]
@@ -108,11 +109,12 @@ def _calls(enrollments: Iterable[Enrollment]) -> dict[UUID, list[_Call]]:
     accounts = [each.account_id for each in enrollments]
     rows = Exchange.objects.filter(account__in=accounts, operation="generate")
     calls = defaultdict(list)
-    for account, start, milliseconds, outcome, status in rows.values_list(
-        "account", "started_at", "response_time_ms", "outcome", "status"
+    for account, start, milliseconds, outcome, status, fault in rows.values_list(
+        "account", "started_at", "response_time_ms", "outcome", "status", "fault"
     ):
+        theirs = fault in OUTAGE_CAUSES if fault else status in _PROVIDERS_FAULT
         failed = outcome == outcomes.UPSTREAM_FAILED or (
-            outcome == outcomes.PROVIDER_ERROR and status in _PROVIDERS_FAULT
+            outcome == outcomes.PROVIDER_ERROR and theirs
         )
         if failed or outcome == outcomes.COMPLETED:
             end = start + timedelta(milliseconds=milliseconds or 0)

@@ -3,25 +3,35 @@
 import hashlib
 import json
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from pydantic import BaseModel
 
-from assessments.llm import ledger, schemas, transport
+from assessments.llm import ledger, options, schemas, transport
 from assessments.llm.context import clean
 from assessments.llm.dialects import DIALECTS
 from assessments.llm.errors import CallFailed, UnusableReply
 from assessments.llm.prompts import Wording
 from assessments.llm.roles import CHARS_PER_TOKEN, Target
 from assessments.llm.transport import AttemptFailed
-from assessments.llm.wire import Incoming, Outgoing, Said, ToolRound, ToolUse
+from assessments.llm.wire import Incoming, Outgoing, Post, Said, ToolUse
 from assessments.models.enrollment import Enrollment
 from assessments.models.llm import ModelCall
+from proxy import health
+from proxy.protocols.faults import classify_embedded
 from proxy.protocols.messages import Usage
-from proxy.protocols.reading import read_reply
+from proxy.protocols.reading import read_error, read_reply
 
 MAX_ATTEMPTS = 3
 LIKELY_OUTPUT_TOKENS = 1000
+# A reply that is cut off is asked for once more, with this many times the room.
+RAISED_LIMIT_FACTOR = 4
+# No tokeniser packs this many characters into a token, so the server left some out.
+MAX_CHARS_PER_TOKEN = 10
+
+
+class CutOff(schemas.Malformed):
+    pass
 
 
 @dataclass
@@ -38,6 +48,9 @@ class Asking:
     attempts_made: int = 0
     _text_shown: bool = False
     _last_entry: ModelCall | None = None
+    _limit_factor: int = 1
+    # Options given up in this call, and why. They are remembered once doing without has worked.
+    _refused: dict[str, str] = field(default_factory=dict)
 
     def ask(self, outgoing: Outgoing) -> Generator[str, None, Incoming]:
         fingerprint = self._fingerprint(outgoing)
@@ -46,6 +59,10 @@ class Asking:
         if reply is None:
             entry, reply = yield from self._persist(outgoing)
             ledger.require_unerased(entry)
+            health.report(self.target.upstream, None)
+            if self._refused:
+                options.remember(self.target.upstream, self.target.model, self._refused)
+                self._refused = {}
             if self.keep:
                 ledger.remember(entry, fingerprint, asdict(reply))
         if outgoing.streamed and reply.text and not self._text_shown:
@@ -55,14 +72,20 @@ class Asking:
     def _fingerprint(self, outgoing: Outgoing) -> str:
         # The candidates are part of it, so that nobody's reply outlives them in another's name.
         people = sorted(str(enrollment.pk) for enrollment in self.enrollments)
-        content = [self.target.upstream.base_url, people, asdict(replace(outgoing, streamed=False))]
+        asked = asdict(replace(outgoing, streamed=False))
+        # In the form that stored replies were filed under, or they would be paid for again.
+        asked["plain"] = bool(asked.pop("without"))
+        for entry in asked["history"]:
+            entry.pop("echo", None)
+        content = [self.target.upstream.base_url, people, asked]
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     def _recall(self, fingerprint: str, outgoing: Outgoing) -> Incoming | None:
         stored = ledger.recall(fingerprint) if self.keep else None
         if stored is None:
             return None
-        reply = Incoming(stored["text"], [ToolUse(**use) for use in stored["uses"]])
+        uses = [ToolUse(**use) for use in stored["uses"]]
+        reply = Incoming(stored["text"], uses, stored.get("echo", []))
         try:
             self._check(reply, outgoing)
         except schemas.Malformed:
@@ -70,10 +93,22 @@ class Asking:
         return reply
 
     def _persist(self, outgoing: Outgoing) -> Generator[str, None, tuple[ModelCall, Incoming]]:
-        failures = 0
+        failures, upstream = 0, self.target.upstream
+        known = options.remembered(upstream, self.target.model)
         while True:
+            without = known.union(self._refused)
+            limit = outgoing.max_output_tokens * self._limit_factor
+            asked = replace(outgoing, without=without, max_output_tokens=limit)
+            post = options.build(upstream.endpoint, asked)
             try:
-                return (yield from self._attempt(outgoing))
+                return (yield from self._attempt(asked, post))
+            except CutOff:
+                if self._limit_factor > 1 or self._text_shown:
+                    raise UnusableReply(
+                        f"The model's reply did not fit in {limit:,} tokens, with its reasoning."
+                    ) from None
+                self._limit_factor = RAISED_LIMIT_FACTOR
+                continue
             except schemas.Malformed as problem:
                 reason, wait = f"the reply was unusable ({problem})", None
                 advice = f"Your reply could not be used: {problem}. Reply again, as instructed."
@@ -81,8 +116,8 @@ class Asking:
                 outgoing = replace(outgoing, history=history, may_use_tools=False)
             except AttemptFailed as failure:
                 reason, wait = str(failure), failure.retry_after
-                if failure.status in (400, 422) and not outgoing.plain:
-                    outgoing = _simpler(outgoing)
+                if failure.fault and (option := options.refused(failure.fault, post, without)):
+                    self._refused[option] = reason
                     continue
                 if not failure.is_transient:
                     raise CallFailed(f"The model call failed: {reason}.") from None
@@ -95,9 +130,10 @@ class Asking:
             if wait is not None:
                 transport.pause(failures, wait)
 
-    def _attempt(self, outgoing: Outgoing) -> Generator[str, None, tuple[ModelCall, Incoming]]:
-        dialect = DIALECTS[self.target.upstream.kind]
-        post = dialect.post(outgoing)
+    def _attempt(
+        self, outgoing: Outgoing, post: Post
+    ) -> Generator[str, None, tuple[ModelCall, Incoming]]:
+        upstream, protocol = self.target.upstream, post.route.protocol
         size = len(json.dumps(post.body, ensure_ascii=False))
         usage = ledger.estimate_usage(size, min(LIKELY_OUTPUT_TOKENS, outgoing.max_output_tokens))
         ledger.require_unerased(self._last_entry)
@@ -109,18 +145,35 @@ class Asking:
         self.attempts_made += 1
         error = "the call was interrupted"
         try:
-            sending = transport.send(self.target.upstream, post, self.target.silence_seconds)
+            sending = transport.send(
+                upstream, post, self.target.silence_seconds, self._limit_factor
+            )
             received = yield from self._relay(sending, outgoing)
-            reply = read_reply(dialect.PROTOCOL, received.body, received.content_type)
+            reply = read_reply(protocol, received.body, received.content_type)
             usage = reply.usage or ledger.estimate_usage(size, len(reply.text) // CHARS_PER_TOKEN)
-            if reply.error or ("event-stream" in received.content_type and not reply.finished):
+            if reply.error:
+                raw = read_error(protocol, received.body, received.content_type)
+                failure = transport.refusal(upstream, classify_embedded(raw))
+                failure.maybe_billed = bool(reply.usage or reply.parts)
+                raise failure
+            if "event-stream" in received.content_type and not reply.finished:
                 raise AttemptFailed("the provider ended its reply early", maybe_billed=True)
             uses = [
                 ToolUse(part.call_id or f"call_{n}", clean(part.name), part.arguments)
                 for n, part in enumerate(reply.tool_calls)
             ]
             incoming = Incoming(clean(reply.text), uses)
-            dialect.adjust(incoming, received.events)
+            DIALECTS[protocol].adjust(incoming, received.events)
+            if upstream.service == "local" and 0 < usage.input_tokens * MAX_CHARS_PER_TOKEN < size:
+                self._refused[options.CONTEXT] = (
+                    f"it counted {usage.input_tokens:,} tokens in {size:,} characters"
+                )
+            # Prose that is still cut off at the raised limit, or has been shown, is of some use.
+            is_last = self._limit_factor > 1 or self._text_shown
+            if incoming.cut and not (
+                is_last and incoming.text.strip() and not (self.shape or uses)
+            ):
+                raise CutOff("it was cut off at the limit on its length")
             self._check(incoming, outgoing)
             error = ""
         except (AttemptFailed, schemas.Malformed) as problem:
@@ -155,18 +208,3 @@ class Asking:
             raise schemas.Malformed("it was empty or a refusal")
         if self.shape:
             schemas.parse(reply.text, self.shape)
-
-
-def _simpler(outgoing: Outgoing) -> Outgoing:
-    """What to try on a server that refused the request: first no tools, then no options."""
-    if outgoing.tools:
-        history = [
-            Said("user", "\n".join(entry.results)) if isinstance(entry, ToolRound) else entry
-            for entry in outgoing.history
-        ]
-        return replace(outgoing, tools=(), history=history)
-    system = outgoing.system
-    if outgoing.schema:
-        system += f"\n\nReply with only JSON in this schema: {json.dumps(outgoing.schema)}"
-    limit = min(outgoing.max_output_tokens, 4096)
-    return replace(outgoing, system=system, schema=None, plain=True, max_output_tokens=limit)

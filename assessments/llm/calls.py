@@ -22,6 +22,7 @@ from assessments.models.enrollment import Enrollment
 Value = TypeVar("Value")
 
 MAX_USES_PER_ROUND = 8
+_TOO_MANY = f"Not run: ask for at most {MAX_USES_PER_ROUND} at once."
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def _converse(
         room -= sum(map(len, results))
         rounds_left -= 1
         used += [(use.name, use.arguments) for use in uses]
-        history.append(ToolRound(reply.text, uses, results))
+        # Every call needs an answer, since a reply must go back as it came.
+        results += [_TOO_MANY] * (len(reply.uses) - len(uses))
+        history.append(ToolRound(reply.text, reply.uses, results, reply.echo))
         if streamed and reply.text.strip():
             yield "\n\n"
 

@@ -7,13 +7,14 @@ from typing import Any
 from assessments.llm import ledger, transport
 from assessments.llm.attempts import MAX_ATTEMPTS
 from assessments.llm.context import clean
-from assessments.llm.dialects.gemini import model_path
+from assessments.llm.dialects import gemini
 from assessments.llm.errors import CallFailed
 from assessments.llm.roles import Target, target_for
 from assessments.llm.transport import AttemptFailed
 from assessments.llm.wire import Json, Post
 from assessments.models.enrollment import Enrollment
 from proxy.protocols.messages import Usage
+from proxy.protocols.routes import EMBEDDINGS
 
 ROLE = "embedding"
 BATCH = 64
@@ -24,6 +25,8 @@ def embed(
 ) -> list[list[float]]:
     """A unit vector for each text. Vectors are large, so storing them is left to the caller."""
     target = target_for(ROLE)
+    if target.upstream.service == "vertex":
+        raise CallFailed("Hermes cannot get embeddings from Vertex AI. Choose another provider.")
     vectors: list[list[float]] = []
     for start in range(0, len(texts), BATCH):
         batch = [clean(text) or " " for text in texts[start : start + BATCH]]
@@ -57,11 +60,12 @@ def _embed_batch(
 
 
 def _post(target: Target, texts: list[str]) -> Post:
+    name = target.upstream.endpoint.model_id(target.model)
     if target.upstream.kind == "gemini":
-        model = f"models/{target.model.removeprefix('models/')}"
+        model = f"models/{name.removeprefix('models/')}"
         requests = [{"model": model, "content": {"parts": [{"text": text}]}} for text in texts]
-        return Post(f"{model_path(target.model)}:batchEmbedContents", {"requests": requests})
-    return Post("/embeddings", {"model": target.model, "input": texts})
+        return Post(gemini.route("batchEmbedContents"), name, {"requests": requests})
+    return Post(EMBEDDINGS, name, {"model": name, "input": texts})
 
 
 def _vectors(reply: Json, count: int) -> list[list[float]]:

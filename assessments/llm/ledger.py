@@ -15,7 +15,7 @@ from assessments.llm.prompts import Wording
 from assessments.llm.roles import CHARS_PER_TOKEN, Target
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelCall, ModelCallSubject
-from proxy.pricing import cost_micros
+from proxy.pricing import prices_at
 from proxy.protocols.messages import Usage
 
 REPLY_FORMAT = 1
@@ -53,7 +53,7 @@ def estimate_usage(input_chars: int, output_tokens: int) -> Usage:
 
 
 def price(target: Target, usage: Usage) -> int | None:
-    return cost_micros(target.upstream.kind, target.model, usage, target.upstream.base_url)
+    return prices_at(target.upstream).charge(usage, target.model).micros
 
 
 def reserve(

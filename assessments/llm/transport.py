@@ -8,16 +8,24 @@ from typing import TypeVar
 
 import httpx
 
-from assessments.lib.http import client
+from assessments.lib import http
 from assessments.llm.context import clean
 from assessments.llm.dialects import DIALECTS
 from assessments.llm.wire import Json, Post
+from proxy import health
+from proxy.credentials import CredentialError, credential_for
 from proxy.encryption import UnreadableSecret
+from proxy.live.documents import ACCOUNT_PROBLEMS
 from proxy.models import Upstream
+from proxy.protocols import cloud_errors
+from proxy.protocols.endpoints import Credential, Endpoint, Prepared, check_served, prepare
+from proxy.protocols.errors import Rejected, scrub
+from proxy.protocols.faults import Fault, classify
 
 Outcome = TypeVar("Outcome")
 
 ATTEMPT_SECONDS = 180.0
+ANTHROPIC_VERSION = b"2023-06-01"
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 MAX_PAUSE_SECONDS = 20.0
 
@@ -27,16 +35,18 @@ class AttemptFailed(Exception):
         self,
         reason: str,
         *,
-        status: int = 0,
+        fault: Fault | None = None,
         retry_after: float = 0,
         maybe_billed: bool = False,
         final: bool = False,
     ) -> None:
         super().__init__(reason)
-        self.status = status
+        self.fault = fault
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
-        self.is_transient = not final and (status in (0, 408, 409, 429) or status >= 500)
+        self.is_transient = not final and (
+            fault is None or fault.cause in ("rate", "provider") or fault.status == 409
+        )
 
 
 @dataclass(frozen=True)
@@ -51,42 +61,67 @@ def pause(attempt: int, retry_after: float) -> None:
     sleep(min(max(retry_after, 0.5 * 2**attempt), MAX_PAUSE_SECONDS))
 
 
+def request_for(endpoint: Endpoint, credential: Credential, post: Post) -> Prepared:
+    """As the gateway would send it. Raises `Rejected` for a route that the provider lacks."""
+    check_served(endpoint, post.route)
+    headers = [(b"content-type", b"application/json"), *version_header(endpoint)]
+    query = b"alt=sse" if post.streamed and endpoint.kind == "gemini" else b""
+    body = json.dumps(post.body).encode()
+    return prepare(
+        endpoint,
+        credential,
+        post.route,
+        post.model,
+        headers,
+        body,
+        streamed=post.streamed,
+        query=query,
+    )
+
+
+def version_header(endpoint: Endpoint) -> list[tuple[bytes, bytes]]:
+    return [(b"anthropic-version", ANTHROPIC_VERSION)] if endpoint.kind == "anthropic" else []
+
+
 def send(
-    upstream: Upstream, post: Post, silence_seconds: float | None = None
+    upstream: Upstream, post: Post, silence_seconds: float | None = None, patience: float = 1
 ) -> Generator[str, None, Received]:
     """Yield the reply's text as it streams, and return the whole reply.
 
-    A caller that limits silence has someone waiting, so its timeouts are not worth a retry.
+    A caller that limits silence has someone waiting, so its timeouts are not worth a retry. Pings
+    are not silence: they may be all that a thinking model sends. `patience` multiplies the time.
     """
-    dialect = DIALECTS[upstream.kind]
+    dialect = DIALECTS[post.route.protocol]
     body = bytearray()
     events: list[Json] = []
     hurried = silence_seconds is not None
-    silence, heard_at = silence_seconds or ATTEMPT_SECONDS, monotonic()
+    seconds = ATTEMPT_SECONDS * patience
+    silence = silence_seconds or seconds
     try:
+        credential = credential_for(upstream.endpoint, upstream.api_key)
+        request = request_for(upstream.endpoint, credential, post)
         with (
-            client(upstream.base_url, timeout=silence) as http,
-            http.stream(
-                "POST",
-                upstream.base_url.rstrip("/") + post.path,
-                headers={**dialect.headers(upstream.api_key), "Content-Type": "application/json"},
-                content=json.dumps(post.body),
+            http.client(request.url, timeout=silence) as client,
+            client.stream(
+                "POST", request.url, headers=request.headers, content=request.body
             ) as response,
         ):
             content_type = response.headers.get("content-type", "")
             streaming = response.is_success and "event-stream" in content_type
-            for line in _lines(response):
+            for line in _lines(response, seconds):
                 body += line
                 if streaming and line.startswith(b"data:") and (event := _parse(line[5:])):
                     events.append(event)
                     if text := dialect.streamed_text(event):
                         yield clean(text)
-                    if event.get("type") != "ping":
-                        heard_at = monotonic()
-                if streaming and monotonic() - heard_at > silence:
-                    raise httpx.ReadTimeout("only keep-alives")
     except UnreadableSecret:
         raise AttemptFailed("its saved key cannot be decrypted", final=True) from None
+    except CredentialError as error:
+        if not error.transient:
+            health.report(upstream, "key_refused")
+        raise AttemptFailed("its cloud gave no token", final=not error.transient) from None
+    except Rejected:
+        raise AttemptFailed("the provider does not serve this kind of call", final=True) from None
     except httpx.ConnectTimeout:
         raise AttemptFailed("the provider could not be reached", final=hurried) from None
     except httpx.TimeoutException:
@@ -96,7 +131,10 @@ def send(
         reason = f"the connection to the provider failed ({type(error).__name__})"
         raise AttemptFailed(reason, maybe_billed=bool(body)) from None
     if not response.is_success:
-        raise _refusal(response, bytes(body), upstream.api_key)
+        said, cloud = scrub(bytes(body), credential.secret), upstream.endpoint.is_cloud
+        wait = response.headers.get("retry-after", "")[:6]
+        seconds = float(wait) if wait.isascii() and wait.isdigit() else 0
+        raise refusal(upstream, classify(response.status_code, said, cloud=cloud), seconds)
     return Received(bytes(body), content_type, events if streaming else [_parse(bytes(body))])
 
 
@@ -110,8 +148,8 @@ def finish(steps: Generator[str, None, Outcome]) -> Outcome:
         return outcome
 
 
-def _lines(response: httpx.Response) -> Iterator[bytes]:
-    deadline = monotonic() + ATTEMPT_SECONDS
+def _lines(response: httpx.Response, seconds: float) -> Iterator[bytes]:
+    deadline = monotonic() + seconds
     size, unfinished = 0, bytearray()
     for chunk in response.iter_bytes():
         size += len(chunk)
@@ -135,13 +173,15 @@ def _parse(data: bytes) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _refusal(response: httpx.Response, body: bytes, api_key: str) -> AttemptFailed:
-    reason = f"the provider answered {response.status_code}"
-    match _parse(body):
-        # A refused key is often echoed in part, so that message is left out.
-        case {"error": {"message": str(message)} | str(message)} if response.status_code != 401:
-            message = message.replace(api_key, "[key]") if api_key else message
-            reason += f" ({clean(message)[:200]})"
-    wait = response.headers.get("retry-after", "")
-    seconds = float(wait) if wait.isascii() and wait.isdigit() else 0
-    return AttemptFailed(reason, status=response.status_code, retry_after=seconds)
+def refusal(upstream: Upstream, fault: Fault, retry_after: float = 0) -> AttemptFailed:
+    """Also alerts admins to a fault in the organisation's account."""
+    if problem := ACCOUNT_PROBLEMS.get(fault.cause):
+        health.report(upstream, problem)
+    reason = f"the provider answered {fault.status}"
+    # A refused key is often echoed in part, so that message is left out.
+    if fault.message and fault.cause != "key":
+        said = scrub(fault.message.encode(), upstream.api_key)
+        if upstream.endpoint.is_cloud:
+            said = cloud_errors.mask(said, upstream.endpoint)
+        reason += f" ({clean(said.decode())[:200]})"
+    return AttemptFailed(reason, fault=fault, retry_after=retry_after)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from proxy.protocols.routes import Route
+
 Json = dict[str, Any]
 
 
@@ -36,6 +38,7 @@ class ToolRound:
     text: str
     uses: Sequence[ToolUse]
     results: Sequence[str]
+    echo: Sequence[Json] = ()
 
 
 @dataclass(frozen=True)
@@ -49,27 +52,29 @@ class Outgoing:
     may_use_tools: bool = True
     schema: Json | None = None
     streamed: bool = False
-    # For servers that refuse newer options: ask for nothing but text.
-    plain: bool = False
+    # The options that this model has refused, as `options.OPTIONS` names them.
+    without: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Post:
-    path: str
+    route: Route
+    model: str
     body: Json
+    streamed: bool = False
 
 
 @dataclass
 class Incoming:
     text: str = ""
     uses: list[ToolUse] = field(default_factory=list)
+    # What the provider wants back unchanged with the tools' results, such as sealed reasoning.
+    echo: list[Json] = field(default_factory=list)
+    # It stopped at the limit on output, which reasoning counts towards.
+    cut: bool = False
 
 
 class Dialect(Protocol):
-    PROTOCOL: str
-
-    def headers(self, api_key: str) -> dict[str, str]: ...
-
     def post(self, outgoing: Outgoing) -> Post: ...
 
     def streamed_text(self, event: Json) -> str: ...

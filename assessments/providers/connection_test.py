@@ -1,21 +1,38 @@
 """“Test connection”: calls a provider as the gateway would, and says what is wrong."""
 
-import json
 import socket
 import ssl
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
 import httpx
 
-from proxy.gateway.connections import tls_context
-from proxy.gateway.tunnels import NoTunnel, proxy_for
+from assessments.lib import http
+from assessments.llm import options, transport
+from assessments.llm.wire import Outgoing, Said
+from proxy.credentials import CredentialError, credential_for
+from proxy.gateway.tunnels import NoTunnel
+from proxy.protocols.endpoints import Credential, Endpoint, Prepared, account_headers
+from proxy.protocols.faults import Cause, Fault, classify, classify_embedded
+from proxy.protocols.values import as_dict, load
 
-TIMEOUT_SECONDS = 15
+TIMEOUT_SECONDS = 30
+# Reasoning counts towards it, and some models answer 400 if that leaves no room for a word.
+PROBE_OUTPUT_TOKENS = 1024
 
 _MAX_REPLY_BYTES = 8 * 1024 * 1024
-_OUT_OF_CREDIT = ("insufficient_quota", "credit balance", "insufficient credit", "billing")
+# For each cause: what the API calls it, and what the admin reads.
+_FINDINGS: dict[Cause, tuple[str, str]] = {
+    "key": ("key", "The provider rejected the key."),
+    "workspace": ("key", "This key spans workspaces. Enter the workspace ID."),
+    "suspended": ("forbidden", "The provider has disabled the account, or put it on hold."),
+    "denied": ("forbidden", "The cloud denies access. Check the credentials and their role."),
+    "forbidden": ("forbidden", "The key is not permitted to do this."),
+    "credit": ("credit", "The provider account is out of credit, or at its spending limit."),
+    "rate": ("rate", "The provider is rate-limiting this key."),
+    "provider": ("provider", "The provider is failing. Try again later."),
+}
+_ANSWERS = {"choices", "output", "content", "candidates", "promptFeedback"}
 _BASE_URL_HINTS = {
     "openai": "An OpenAI-compatible base URL usually ends in /v1.",
     "anthropic": "Anthropic's base URL has no /v1 at its end.",
@@ -25,7 +42,8 @@ _BASE_URL_HINTS = {
 
 @dataclass(frozen=True)
 class Diagnosis:
-    #: ok, url, dns, tls, unreachable, timeout, key, forbidden, credit, rate, model or provider.
+    #: ok, url, dns, tls, unreachable, timeout, key, forbidden, credit, rate, model or provider;
+    #: or untested.
     cause: str
     message: str
     models: list[str] = field(default_factory=list)
@@ -36,74 +54,76 @@ class Diagnosis:
 
 
 def check_provider(kind: str, base_url: str, api_key: str, model: str = "") -> Diagnosis:
+    return check_endpoint(Endpoint(kind=kind, base_url=base_url), api_key, model)
+
+
+def check_endpoint(endpoint: Endpoint, secret: str, model: str = "") -> Diagnosis:
     """Lists the provider's models or, given a model, asks it for a few tokens.
 
     Only the second shows that the account has credit, and some providers list models to anyone.
     """
-    if not (api_key.isascii() and api_key.isprintable()) or api_key != api_key.strip():
+    if not (secret.isascii() and secret.isprintable()) or secret != secret.strip():
         return Diagnosis("key", "The key holds a space or an unusual character. Paste it again.")
+    if endpoint.is_cloud and not (model := model or next(iter(endpoint.model_map), "")):
+        return Diagnosis("untested", "A cloud does not list its models. Name one to try.")
     try:
-        path, body = _probe(kind, model)
-        status, content, location = _call(base_url.rstrip("/") + path, kind, api_key, body)
+        credential = credential_for(endpoint, secret)
+        return _ask(endpoint, credential, model) if model else _list(endpoint, credential)
+    except CredentialError as error:
+        return Diagnosis("unreachable" if error.transient else "key", str(error))
     except (NoTunnel, httpx.ProxyError) as error:
         return Diagnosis("unreachable", f"This server's proxy made no connection: {error}")
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
-        return _explain_failure(error, base_url)
-    try:
-        reply = json.loads(content)
-    except (ValueError, RecursionError):
-        reply = None
-    if 300 <= status < 400:
-        moved = _without(api_key, location)
-        return Diagnosis("url", f"The base URL redirects to {moved}. Use the final address.")
-    if status >= 400:
-        return _explain_status(kind, status, reply, api_key, model)
-    if not isinstance(reply, dict | list):
-        return Diagnosis("url", f"That address is not a model API. {_BASE_URL_HINTS[kind]}")
-    if model:
-        return Diagnosis("ok", f"Connected: {model} answered.", [model])
-    models = [_without(api_key, name) for name in _model_names(reply)]
+        return _explain_failure(error, endpoint.base_url)
+
+
+def _list(endpoint: Endpoint, credential: Credential) -> Diagnosis:
+    paths = {"anthropic": "/v1/models?limit=1000", "gemini": "/v1beta/models?pageSize=1000"}
+    url = endpoint.base_url.rstrip("/") + paths.get(endpoint.kind, "/models")
+    headers = transport.version_header(endpoint) + account_headers(endpoint, credential)
+    reply = _call(endpoint, Prepared(url, headers, b""))
+    if isinstance(reply, Fault):
+        return _explain_fault(reply, endpoint, credential.secret, "")
+    models = [_without(credential.secret, name) for name in _model_names(reply)]
     return Diagnosis("ok", f"Connected. Models on offer: {len(models)}.", models)
 
 
-def _probe(kind: str, model: str) -> tuple[str, dict[str, Any] | None]:
-    if not model:
-        listing = {"anthropic": "/v1/models?limit=1000", "gemini": "/v1beta/models?pageSize=1000"}
-        return listing.get(kind, "/models"), None
-    if kind == "gemini":
-        return f"/v1beta/models/{quote(model, safe='')}:generateContent", {
-            "contents": [{"role": "user", "parts": [{"text": "Say OK."}]}],
-            "generationConfig": {"maxOutputTokens": 16},
-        }
-    body = {"model": model, "messages": [{"role": "user", "content": "Say OK."}]}
-    if kind == "anthropic":
-        return "/v1/messages", {**body, "max_tokens": 16}
-    return "/chat/completions", {**body, "max_completion_tokens": 16}
+def _ask(endpoint: Endpoint, credential: Credential, model: str) -> Diagnosis:
+    without: frozenset[str] = frozenset()
+    while True:
+        asked = [Said("user", "Say OK.")]
+        outgoing = Outgoing(model, "Be brief.", asked, PROBE_OUTPUT_TOKENS, without=without)
+        post = options.build(endpoint, outgoing)
+        reply = _call(endpoint, transport.request_for(endpoint, credential, post))
+        if not isinstance(reply, Fault):
+            if _ANSWERS.isdisjoint(as_dict(reply)):
+                return _explain_fault(Fault("route", 200, ""), endpoint, "", "")
+            return Diagnosis("ok", f"Connected: {model} answered.", [model])
+        if not (option := options.refused(reply, post, without)):
+            return _explain_fault(reply, endpoint, credential.secret, post.model)
+        without |= {option}
 
 
-def _call(url: str, kind: str, api_key: str, body: dict[str, Any] | None) -> tuple[int, bytes, str]:
-    headers = {"anthropic-version": "2023-06-01"} if kind == "anthropic" else {}
-    if api_key and kind == "openai":
-        headers["authorization"] = f"Bearer {api_key}"
-    elif api_key:
-        headers["x-api-key" if kind == "anthropic" else "x-goog-api-key"] = api_key
-    method = "POST" if body else "GET"
-    with httpx.stream(
-        method,
-        url,
-        headers=headers,
-        json=body,
-        timeout=TIMEOUT_SECONDS,
-        trust_env=False,
-        proxy=proxy_for(url),
-        verify=tls_context(),
-    ) as reply:
+def _call(endpoint: Endpoint, request: Prepared) -> Any:
+    """The reply's JSON, or a `Fault`."""
+    method = "POST" if request.body else "GET"
+    with (
+        http.client(request.url, timeout=TIMEOUT_SECONDS) as client,
+        client.stream(method, request.url, headers=request.headers, content=request.body) as reply,
+    ):
         content = bytearray()
         for chunk in reply.iter_bytes():
             content += chunk
             if len(content) > _MAX_REPLY_BYTES:
                 break
-        return reply.status_code, bytes(content), reply.headers.get("location", "")
+    if 300 <= reply.status_code < 400:
+        return Fault("redirect", reply.status_code, reply.headers.get("location", ""))
+    if not reply.is_success:
+        return classify(reply.status_code, bytes(content), cloud=endpoint.is_cloud)
+    document = load(bytes(content))
+    if error := as_dict(document).get("error"):
+        return classify_embedded(error)
+    return document if isinstance(document, dict | list) else Fault("route", reply.status_code, "")
 
 
 def _explain_failure(error: BaseException, base_url: str) -> Diagnosis:
@@ -126,26 +146,19 @@ def _explain_failure(error: BaseException, base_url: str) -> Diagnosis:
     )
 
 
-def _explain_status(kind: str, status: int, reply: Any, api_key: str, model: str) -> Diagnosis:
-    error = reply.get("error", reply) if isinstance(reply, dict) else None
-    said = str((error.get("message") if isinstance(error, dict) else error) or "")
-    details = str(error).lower()
-    if status == 402 or any(sign in details for sign in _OUT_OF_CREDIT):
-        cause, message = "credit", "The provider account is out of credit."
-    elif status == 401 or "api key not valid" in details:  # Gemini answers a bad key with 400
-        cause, message = "key", "The provider rejected the key."
-    elif status == 403:
-        cause, message = "forbidden", "The key is not permitted to do this."
-    elif status == 429:
-        cause, message = "rate", "The provider is rate-limiting this key."
-    elif status >= 500:
-        cause, message = "provider", "The provider is failing. Try again later."
-    elif model and "model" in details:
-        cause, message = "model", f"The provider did not accept the model {model}."
+def _explain_fault(fault: Fault, endpoint: Endpoint, secret: str, model: str) -> Diagnosis:
+    said = _without(secret, fault.message)[:300]
+    if fault.cause == "redirect":
+        return Diagnosis("url", f"The base URL redirects to {said}. Use the final address.")
+    if fault.cause in _FINDINGS:
+        cause, message = _FINDINGS[fault.cause]
+    elif model and fault.cause != "route":
+        cause, message = "model", f"The provider did not accept the call to the model {model}."
     else:
-        cause, message = "url", f"No model API was found there. {_BASE_URL_HINTS[kind]}"
-    quoted = f": “{_without(api_key, said)[:300]}”" if said else ""
-    return Diagnosis(cause, f"{message} (It answered {status}{quoted}.)")
+        hint = "" if endpoint.is_cloud else f" {_BASE_URL_HINTS[endpoint.kind]}"
+        cause, message = "url", f"No model API was found there.{hint}"
+    quoted = f": “{said}”" if said else ""
+    return Diagnosis(cause, f"{message} (It answered {fault.status}{quoted}.)")
 
 
 def _without(api_key: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """Changing providers and prices, so that the gateway hears of it."""
 
 from collections.abc import Collection
+from functools import partial
 
 import httpx
 from django.db import transaction
@@ -8,17 +9,41 @@ from django.db import transaction
 from assessments import audit
 from assessments.enrollment.accounts import sync_assessment
 from assessments.lib.errors import Conflict
-from assessments.providers.connection_test import Diagnosis, check_provider
+from assessments.providers import presets, prices
+from assessments.providers.connection_test import Diagnosis, check_endpoint
 from proxy.accounts import publish_catalogue, publish_upstream
 from proxy.encryption import UnreadableSecret
 from proxy.models import PriceOverride, Upstream
+from proxy.protocols.values import is_storable
+
+MAX_FETCHED_MODELS = 1000
+# What a page may spend on corrections. A sweep does the rest.
+MAX_CORRECTING_SECONDS = 2
+# The settings that say who receives the calls, and so which notices cover them.
+_RECIPIENT = {"kind", "base_url", "service", "region"}
 
 KEY_NEEDED_AGAIN = "Enter the key again: a saved key is never sent to a different host."
 
 
-def moves_key(upstream: Upstream, base_url: str) -> bool:
-    """Pointing a provider at one's own server would otherwise reveal its saved key."""
-    return bool(upstream.api_key_encrypted) and _origin(upstream.base_url) != _origin(base_url)
+def complete_and_check(upstream: Upstream, secret: str | None) -> dict[str, str]:
+    """Completes unsaved settings, and gives what is wrong by field. None keeps the saved secret."""
+    stored = Upstream.objects.filter(pk=upstream.pk).first()
+    presets.complete(upstream, stored.endpoint if stored else None)
+    if secret is not None:
+        upstream.api_key = secret
+    if found := presets.problems(upstream, secret):
+        return found
+    # Pointing a provider at one's own server would otherwise reveal its saved key.
+    keeps_key = secret is None and upstream.api_key_encrypted
+    return (
+        {"api_key": KEY_NEEDED_AGAIN} if keeps_key and stored and _moved(stored, upstream) else {}
+    )
+
+
+def _moved(stored: Upstream, upstream: Upstream) -> bool:
+    # Away from its cloud, a file of credentials would be sent as if it were a key.
+    left_cloud = stored.endpoint.is_cloud and stored.service != upstream.service
+    return left_cloud or _origin(stored.base_url) != _origin(upstream.base_url)
 
 
 def _origin(base_url: str) -> tuple[str, bytes]:
@@ -30,13 +55,19 @@ def _origin(base_url: str) -> tuple[str, bytes]:
 def save_upstream(upstream: Upstream, actor: audit.Actor, changed: Collection[str] = ()) -> None:
     is_new = upstream._state.adding
     stored = Upstream.objects.filter(pk=upstream.pk).first()
-    if stored and _origin(stored.base_url) != _origin(upstream.base_url):
+    if stored and _moved(stored, upstream):
         # An assistant's own key was for the old host too.
         upstream.assistant_settings.update(api_key_encrypted="")
+    differs = {
+        name for name in _RECIPIENT if stored and getattr(stored, name) != getattr(upstream, name)
+    }
+    upstream.fetched_models = stored.fetched_models if stored and not differs else []
+    upstream.refused_options = {}
     upstream.save()
     audit.record_change(actor, "provider", upstream.name, None if is_new else changed)
     publish_upstream(upstream)
-    if "base_url" in changed:
+    _correct_spend()
+    if differs:
         for assessment in upstream.assessments.all():
             sync_assessment(assessment)
 
@@ -59,10 +90,24 @@ def delete_upstream(upstream: Upstream, actor: audit.Actor) -> None:
 
 
 def check_connection(upstream: Upstream, model: str = "") -> Diagnosis:
+    """Keeps the list of models that it fetches, if the provider is saved with this address."""
     try:
-        return check_provider(upstream.kind, upstream.base_url, upstream.api_key, model)
+        found = check_endpoint(upstream.endpoint, upstream.api_key, model)
     except UnreadableSecret as error:
         return Diagnosis("key", f"{error} Enter the key again.")
+    if found.ok and not (model or upstream.endpoint.is_cloud):
+        names = [name for name in found.models if 0 < len(name) <= 200 and is_storable(name)]
+        upstream.fetched_models = names[:MAX_FETCHED_MODELS]
+        saved = Upstream.objects.filter(
+            pk=upstream.pk, kind=upstream.kind, base_url=upstream.base_url
+        )
+        if saved.update(fetched_models=upstream.fetched_models):
+            publish_catalogue()
+    return found
+
+
+def _correct_spend() -> None:
+    transaction.on_commit(partial(prices.correct_assumed_spend, MAX_CORRECTING_SECONDS))
 
 
 @transaction.atomic
@@ -71,6 +116,7 @@ def save_price(price: PriceOverride, actor: audit.Actor, changed: Collection[str
     price.save()
     audit.record_change(actor, "price", price.model, None if is_new else changed)
     publish_catalogue()
+    _correct_spend()
 
 
 @transaction.atomic

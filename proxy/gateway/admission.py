@@ -37,6 +37,8 @@ class Call:
     # Seconds spent queueing behind the account's other calls.
     waited: float = 0
     admission_seconds: float = 0
+    # The provider's key or token, once it has been sent.
+    secret: str = field(default="", repr=False)
 
     def take_body(self) -> bytes:
         """Once, so that a long stream does not keep its request in memory."""
@@ -132,7 +134,7 @@ class Admission:
                     continue
                 await self._recorder.report_upstream(plan.upstream.id, "key_refused")
                 raise refusals.provider_key_refused()
-            edited = edits.upstream_body(request, body, plan.model)
+            edited = edits.upstream_body(request, body, plan.model_id)
             call = Call(uuid4(), access, request, plan, edited)
             decision = await self._submit(self._admit_write(scope, call, body))
             if decision.verdict != "stale":
@@ -152,7 +154,7 @@ class Admission:
     def _admit_write(self, scope: Scope, call: Call, body: bytes) -> Admit:
         access, request, plan, now = call.access, call.request, call.plan, time.time()
         grant, route = access.grant, request.route
-        per_minute = grant.requests_per_minute
+        per_minute, budget = grant.requests_per_minute, grant.budget_micros
         if per_minute is not None and not route.metered:
             per_minute = max(per_minute, _COUNTS_PER_MINUTE)
         began = entries.Began(
@@ -181,7 +183,7 @@ class Admission:
             tokens=plan.tokens,
             slots=int(route.metered),
             lane="calls" if route.metered else "counts",
-            budget_micros=grant.budget_micros,
+            budget_micros=None if budget is None else max(budget + grant.refund_micros, 0),
             budget_tokens=grant.budget_tokens,
             per_minute=per_minute,
             max_concurrent=grant.max_concurrent,

@@ -18,6 +18,7 @@ from proxy.gateway.connections import Pool
 from proxy.gateway.directory import Access, Directory
 from proxy.gateway.recorder import Recorder
 from proxy.gateway.relay import Relay
+from proxy.gateway.tokens import Tokens
 from proxy.live import open_live
 from proxy.live.store import LiveUnavailable
 from proxy.protocols import headers, listings, routes
@@ -41,6 +42,7 @@ class Gateway:
         self._directory = Directory(self._live, Cipher(config.encryption_keys))
         self._admission = Admission(self._directory, self._recorder, config)
         self._pool = Pool(config.connect_seconds)
+        self._tokens = Tokens()
         self._counts = metrics.Counts()
         self._relays: set[Relay] = set()
         self._waiting_bytes: Counter[str] = Counter()
@@ -50,7 +52,8 @@ class Gateway:
         # Loaded now, so that the first call does not wait for it.
         rates.library()
         await self._recorder.beat()
-        self._chores = [asyncio.create_task(self._beat()), asyncio.create_task(self._watch_calls())]
+        chores = (self._beat(), self._watch_calls(), self._renew_tokens())
+        self._chores = [asyncio.create_task(chore) for chore in chores]
 
     async def close(self) -> None:
         for chore in self._chores:
@@ -126,7 +129,7 @@ class Gateway:
         relay = Relay(call, self._recorder, self._config, send)
         self._relays.add(relay)
         try:
-            await relay.run(self._pool, scope, receive)
+            await relay.run(self._pool, self._tokens, scope, receive)
         finally:
             self._relays.remove(relay)
             self._admission.call_ended(call.access.account)
@@ -179,6 +182,12 @@ class Gateway:
         self._live.reap()
         if self._config.metrics_token:
             self._live.put("metrics", self._recorder.id, snapshot)
+
+    async def _renew_tokens(self) -> None:
+        while True:
+            with suppress(LiveUnavailable, Rejected):
+                self._tokens.renew_due(await asyncio.to_thread(self._directory.upstreams))
+            await asyncio.sleep(self._config.token_check_seconds)
 
     async def _watch_calls(self) -> None:
         while True:

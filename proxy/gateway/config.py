@@ -30,4 +30,5 @@ class Config:
     # How long a finished reply waits for the journal, which covers a restart of Redis.
     journal_wait_seconds: float = 30
     beat_seconds: float = 2
+    token_check_seconds: float = 10
     lease_seconds: float = 10

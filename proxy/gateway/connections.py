@@ -27,6 +27,7 @@ _MAX_HEAD = 512 * 1024
 _IDLE_SECONDS = 30
 # Probes keep routers from forgetting a connection while a model thinks.
 _PROBE_SECONDS = 60
+_KEPT_FOR = re.compile(rb"timeout *= *(\d{1,6})", re.IGNORECASE)
 _HEADER_VALUE = re.compile(rb"[\t\x20-\x7e]*")
 
 
@@ -48,6 +49,7 @@ class Connection(asyncio.Protocol):
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
         self.idle_since = 0.0
+        self.idle_limit: float = _IDLE_SECONDS
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []
         self._loop = asyncio.get_running_loop()
@@ -162,6 +164,9 @@ class Connection(asyncio.Protocol):
             self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
         elif encoding not in (b"identity", b""):
             raise BrokenReply
+        if b"keep-alive" in named and (kept := _KEPT_FOR.search(named[b"keep-alive"])):
+            # A second short, or a call could set out just as the provider closes.
+            self.idle_limit = int(kept[1]) - 1
         self._ends_at_close = b"content-length" not in named and b"transfer-encoding" not in named
         self.status, self._keep_alive = status, self._parser.should_keep_alive()
 
@@ -182,8 +187,11 @@ class Pool:
     async def take(self, origin: Origin) -> Connection:
         idle = self._idle.get(origin)
         while idle:
-            if (connection := idle.pop()).reusable:
+            connection = idle.pop()
+            idle_for = time.monotonic() - connection.idle_since
+            if connection.reusable and idle_for < connection.idle_limit:
                 return connection
+            connection.abort()
         async with asyncio.timeout(self._connect_seconds):
             return await self._connect(origin)
 

@@ -12,9 +12,10 @@ from functools import lru_cache
 
 import msgspec
 
+from proxy.credentials import TokenSource, token_source
 from proxy.encryption import Cipher, UnreadableSecret
 from proxy.gateway import refusals
-from proxy.live.documents import CATALOGUE, COMPLETE, Catalogue, Grant
+from proxy.live.documents import CATALOGUE, COMPLETE, Catalogue, Grant, Provider
 from proxy.live.store import Live, revision_of
 from proxy.rates import PriceList
 
@@ -24,11 +25,10 @@ _KEYS_CACHED = 20_000
 @dataclass(frozen=True, slots=True)
 class Upstream:
     id: str
-    kind: str
-    base_url: str
+    endpoint: Provider = field(repr=False)
     # None when it cannot be decrypted.
     api_key: str | None = field(repr=False)
-    served_models: tuple[str, ...]
+    tokens: TokenSource | None
     prices: PriceList
 
 
@@ -68,6 +68,10 @@ class Directory:
         self._known[key_hash] = access
         return access
 
+    def upstreams(self) -> list[Upstream]:
+        """Every provider, whether or not a key has used it. Blocks."""
+        return list(self._read_catalogue()[1].values())
+
     def _read(self, key_hash: str) -> Access | None:
         owner = self._live.get("key", key_hash)
         document = self._live.get("account", owner.decode()) if owner else None
@@ -96,19 +100,16 @@ class Directory:
         current, revision = self._catalogue, revision_of(document)
         if revision != current[0]:
             catalogue = msgspec.json.decode(document, type=Catalogue)
-            upstreams = {
-                p.id: Upstream(
-                    id=p.id,
-                    kind=p.kind,
-                    base_url=p.base_url,
-                    api_key=self._decrypt(p.api_key_encrypted),
-                    served_models=p.served_models,
-                    prices=PriceList(p.kind, p.base_url, catalogue.overrides),
-                )
-                for p in catalogue.providers
-            }
+            upstreams = {p.id: self._upstream(p, catalogue) for p in catalogue.providers}
             self._catalogue = current = (revision, upstreams)
         return current
+
+    def _upstream(self, provider: Provider, catalogue: Catalogue) -> Upstream:
+        key = self._decrypt(provider.api_key_encrypted)
+        tokens = None if key is None else token_source(provider, key)
+        return Upstream(
+            provider.id, provider, key, tokens, PriceList(provider, catalogue.overrides)
+        )
 
     def _decrypt(self, encrypted: str) -> str | None:
         try:

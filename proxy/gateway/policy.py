@@ -3,11 +3,13 @@
 import time
 from dataclasses import dataclass
 
+from proxy import rates
 from proxy.gateway import refusals
 from proxy.gateway.directory import Access, Upstream, matcher
-from proxy.live.documents import Grant
+from proxy.live.documents import Grant, Provider
+from proxy.protocols.endpoints import check_served
 from proxy.protocols.inspection import Inspection
-from proxy.rates import ASSUMED_PRICE, Price, listed_models, serves
+from proxy.rates import ASSUMED_PRICE, Price
 
 # Reserved for a request that sets no limit on its reply, or a limit that no model reaches.
 UNCAPPED_OUTPUT_TOKENS = 64_000
@@ -25,9 +27,11 @@ _MAX_RESERVATION = 10**12
 class Plan:
     upstream: Upstream
     model: str
+    # What the provider calls that model.
+    model_id: str
     micros: int = 0
     tokens: int = 0
-    # What to charge for a model without a price; None without a dollar budget.
+    # What to charge for a model of no known family; None without a dollar budget.
     assumed_price: Price | None = None
 
 
@@ -48,7 +52,9 @@ def plan_call(access: Access, request: Inspection) -> Plan:
             raise refusals.model_not_allowed(name, grant.allowed_models)
     if request.web_search and not grant.allow_web_search:
         raise refusals.web_search_off()
-    plan = Plan(_choose_upstream(access.upstreams, request.route.kind, model), model)
+    upstream = _choose_upstream(access.upstreams, request.route.kind, model)
+    check_served(upstream.endpoint, request.route)
+    plan = Plan(upstream, model, upstream.endpoint.model_id(model))
     if request.route.metered:
         _reserve(plan, request, grant)
     return plan
@@ -58,16 +64,21 @@ def _choose_upstream(upstreams: tuple[Upstream, ...], kind: str, model: str) -> 
     able = [
         upstream
         for upstream in upstreams
-        if upstream.kind == kind
-        and (not upstream.served_models or matcher(upstream.served_models).match(model))
+        if (endpoint := upstream.endpoint).kind == kind
+        and (not endpoint.served_models or matcher(endpoint.served_models).match(model))
     ]
     if not able:
-        raise refusals.no_provider(kind, model, (upstream.kind for upstream in upstreams))
-    if len(able) == 1:
-        return able[0]
-    # First one that was given the model, then one known to have it, then one that might.
-    odds = {True: 1, None: 2, False: 3}
-    return min(able, key=lambda u: 0 if u.served_models else odds[serves(u.base_url, model)])
+        raise refusals.no_provider(kind, model, (each.endpoint.kind for each in upstreams))
+    return able[0] if len(able) == 1 else min(able, key=lambda u: _doubt(u.endpoint, model))
+
+
+def _doubt(provider: Provider, model: str) -> int:
+    """First one that was given the model, then one known to have it, then one that might."""
+    if provider.served_models or model in provider.model_map:
+        return 0
+    if model in provider.fetched_models:
+        return 1
+    return {True: 1, None: 2, False: 3}[rates.serves(provider.base_url, model)]
 
 
 def _reserve(plan: Plan, request: Inspection, grant: Grant) -> None:
@@ -77,15 +88,15 @@ def _reserve(plan: Plan, request: Inspection, grant: Grant) -> None:
     prompt += _UNSEEN_INPUT_TOKENS if request.has_unseen_input else 0
     prompt += _SEARCH_INPUT_TOKENS if searches else 0
     reply = min(request.max_output_tokens or UNCAPPED_OUTPUT_TOKENS, _MAX_OUTPUT_TOKENS)
-    reply *= max(request.choices, 1)
+    reply *= 0 if request.route.action == "embed" else max(request.choices, 1)
     models = {plan.model, *request.other_models}
     plan.tokens = min((prompt + reply) * len(models), _MAX_RESERVATION)
     if grant.budget_micros is None:
         return
     plan.assumed_price = ASSUMED_PRICE
     for model in models:
-        price = plan.upstream.prices.find(model, tier=request.service_tier) or ASSUMED_PRICE
-        plan.micros += price.ceiling_micros(prompt, reply, searches)
+        price = plan.upstream.prices.find(model, tier=request.service_tier, by_family=True)
+        plan.micros += (price or ASSUMED_PRICE).ceiling_micros(prompt, reply, searches)
     plan.micros = min(plan.micros, _MAX_RESERVATION)
 
 
@@ -94,8 +105,12 @@ def offered_models(access: Access) -> list[str]:
     grant = access.grant
     known = [
         name
-        for upstream in access.upstreams
-        for name in upstream.served_models or listed_models(upstream.base_url)
+        for provider in (upstream.endpoint for upstream in access.upstreams)
+        for name in (
+            *provider.served_models,
+            *rates.offered_models(provider, provider.fetched_models),
+        )
+        if matcher(provider.served_models or ("*",)).match(name)
     ]
     names = [*grant.model_aliases, *grant.allowed_models, *known]
     return [name for name in dict.fromkeys(names) if is_offered(grant, name)]

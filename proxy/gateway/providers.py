@@ -7,20 +7,30 @@ from proxy.gateway import connections, refusals
 from proxy.gateway.admission import Call
 from proxy.gateway.asgi import Scope
 from proxy.gateway.tunnels import NoTunnel
-from proxy.live.documents import Problem
-from proxy.protocols import errors, headers, routes
+from proxy.live.documents import ACCOUNT_PROBLEMS, Problem
+from proxy.protocols import cloud_errors, headers
+from proxy.protocols.endpoints import Credential, Endpoint, prepare
 from proxy.protocols.errors import Rejected
+from proxy.protocols.faults import Fault
 
 # ValueError is a base URL or a key that cannot be put in a request.
 TRANSPORT_ERRORS = (OSError, ValueError)
 
 
-def outgoing(call: Call, scope: Scope) -> tuple[connections.Origin, bytes]:
-    """Where the call goes, and its request line and headers."""
-    upstream, route = call.plan.upstream, call.request.route
-    url = routes.upstream_url(upstream.base_url, route, call.plan.model, scope["query_string"])
+def outgoing(call: Call, scope: Scope, credential: Credential) -> tuple[connections.Origin, bytes]:
+    """Where the call goes, and its request line and headers. Makes the call's body final."""
+    call.secret = credential.secret
+    url, sent, call.upstream_body = prepare(
+        call.plan.upstream.endpoint,
+        credential,
+        call.request.route,
+        call.plan.model_id,
+        headers.for_upstream(scope["headers"]),
+        call.upstream_body,
+        streamed=call.request.streamed,
+        query=scope["query_string"],
+    )
     origin, opening = connections.address(url)
-    sent = headers.for_upstream(route.kind, scope["headers"], upstream.api_key or "")
     return origin, connections.request_head(opening, sent, len(call.upstream_body))
 
 
@@ -41,16 +51,20 @@ def describe_failure(error: BaseException) -> str:
     return f"The model provider could not be reached: {cause}."
 
 
-def diagnose(status: int, body: bytes) -> tuple[Problem | None, Rejected | None]:
-    """For an unsuccessful status: what to tell admins, and any answer to give in its place.
+def diagnose(fault: Fault, endpoint: Endpoint) -> tuple[Problem | None, Rejected | None]:
+    """What to tell admins of a provider's error, and any answer to give in its place.
 
     A fault in the organisation's account is reworded, or the candidate would blame their own key.
     """
-    if errors.is_key_refused(status, body):
-        return "key_refused", refusals.provider_key_refused()
-    if errors.is_out_of_credit(status, body):
+    if fault.cause == "credit":
         return "out_of_credit", refusals.provider_out_of_credit()
-    if status < 400:
+    if fault.cause in ACCOUNT_PROBLEMS:
+        return ACCOUNT_PROBLEMS[fault.cause], refusals.provider_key_refused()
+    if fault.cause == "redirect":
         # Following it would carry the provider's key to an address that no admin chose.
         return "unreachable", refusals.provider_failed("The model provider sent a redirect.")
-    return ("failing" if status >= 500 else None), None
+    problem: Problem | None = "failing" if fault.cause == "provider" else None
+    status = 429 if fault.cause == "rate" else fault.status
+    if endpoint.is_cloud or status != fault.status:
+        return problem, refusals.provider_error(status, cloud_errors.reworded(fault, endpoint))
+    return problem, None

@@ -45,7 +45,9 @@ def unknown_key() -> Rejected:
 def unknown_route() -> Rejected:
     message = (
         "Hermes does not forward this route. It serves POST /v1/chat/completions, /v1/responses, "
-        "/v1/messages and /v1beta/models/MODEL:generateContent. Check your tool's base URL."
+        "/v1/embeddings, /v1/messages and /v1beta/models/MODEL:generateContent, and nothing that "
+        "keeps state at the provider, such as files, batches or Gemini's Interactions API. "
+        "Check your tool's base URL."
     )
     return Rejected(404, "unknown_route", message)
 
@@ -169,6 +171,13 @@ def provider_out_of_credit() -> Rejected:
         "The admins have been alerted. Tell whoever invited you."
     )
     return Rejected(403, "provider_out_of_credit", message)
+
+
+def provider_error(status: int, message: str) -> Rejected:
+    """A provider's own error, in other words."""
+    if status in (408, 429) or status >= 500:
+        return TryLater(status, "provider_error", message, 1)
+    return Rejected(status, "provider_error", message)
 
 
 def provider_failed(problem: str) -> Rejected:

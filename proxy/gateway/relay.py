@@ -6,8 +6,10 @@ Whatever happens, the call is settled once, and before the client has the end of
 import asyncio
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+from proxy.credentials import CredentialError
 from proxy.gateway import refusals
 from proxy.gateway.admission import Call
 from proxy.gateway.asgi import Headers, Receive, Scope, Send, respond
@@ -16,12 +18,14 @@ from proxy.gateway.connections import BrokenReply, Connection, Pool
 from proxy.gateway.providers import TRANSPORT_ERRORS, describe_failure, diagnose, outgoing
 from proxy.gateway.recorder import Recorder
 from proxy.gateway.settlement import Received, ending_of, settlement_of, without_key
+from proxy.gateway.tokens import Tokens
 from proxy.live.documents import Problem
 from proxy.live.entries import Ended, Outcome
 from proxy.live.store import Own, Write
 from proxy.protocols import headers
-from proxy.protocols.errors import Rejected, error_message
-from proxy.protocols.watching import Watcher, watch
+from proxy.protocols.errors import Rejected
+from proxy.protocols.faults import Fault, classify
+from proxy.protocols.watching import StreamWatcher, Watcher, watch
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +42,30 @@ class Verdict:
     problem: Problem | None = None
     # What the client gets in place of the provider's reply, or of its end.
     refusal: Rejected | None = None
+    fault: str = ""
 
 
 def _failure(outcome: Outcome, error: str, problem: Problem | None = "failing") -> Verdict:
     return Verdict(outcome, error, problem, refusals.provider_failed(error))
+
+
+def _no_token(error: CredentialError) -> Verdict:
+    logger.warning("%s", error)
+    if error.transient:
+        return _failure(
+            "unreachable", "The model provider's sign-in did not answer.", "unreachable"
+        )
+    refusal = refusals.provider_key_refused()
+    return Verdict("unreachable", refusal.message, "key_refused", refusal, "key")
+
+
+def _diagnosed(call: Call, fault: Fault) -> tuple[Problem | None, Rejected | None]:
+    message = without_key(call, fault.message.encode()).decode()
+    return diagnose(replace(fault, message=message), call.plan.upstream.endpoint)
+
+
+def _reworded(call: Call, fault: Fault) -> Rejected | None:
+    return _diagnosed(call, fault)[1]
 
 
 class Relay:
@@ -61,14 +85,14 @@ class Relay:
         self._stopped: Verdict | None = None
         self._progress = (0, self._received.sent_at)
 
-    async def run(self, pool: Pool, scope: Scope, receive: Receive) -> None:
+    async def run(self, pool: Pool, tokens: Tokens, scope: Scope, receive: Receive) -> None:
         """Raises `Rejected` if the client is still to be answered, and not by the provider."""
         # A plain call is left to finish when its client goes, since the provider bills it in full.
         hang_up = asyncio.ensure_future(receive()) if self.call.request.streamed else None
         if hang_up:
             hang_up.add_done_callback(self._client_left)
         try:
-            reading = self._read(pool, scope)
+            reading = self._read(pool, tokens, scope)
             # In a task of its own, so that each chunk wakes three coroutines and not a dozen.
             verdict = await (asyncio.create_task(reading) if hang_up else reading)
         except BaseException:
@@ -102,16 +126,19 @@ class Relay:
         if self._reading and not self._reading.expired():
             self._reading.reschedule(asyncio.get_running_loop().time() + delay)
 
-    async def _read(self, pool: Pool, scope: Scope) -> Verdict:
+    async def _read(self, pool: Pool, tokens: Tokens, scope: Scope) -> Verdict:
         connection = None
         try:
             async with asyncio.timeout(None) as self._reading:
                 if self._stopped:
                     raise TimeoutError
-                origin, head = outgoing(self.call, scope)
+                credential = await tokens.credential(self.call.plan.upstream)
+                origin, head = outgoing(self.call, scope, credential)
                 connection = await pool.take(origin)
                 await connection.send(head, self.call.take_body())
                 await self._read_reply(connection)
+        except CredentialError as error:
+            return _no_token(error)
         except TRANSPORT_ERRORS as error:
             if self._received.status:
                 return self._judge(whole=False)
@@ -130,6 +157,7 @@ class Relay:
         received.content_type = dict(self._headers).get(b"content-type", b"").decode()
         if received.status < 300:
             received.watcher = watch(request, received.content_type)
+            received.watcher.reword = partial(_reworded, self.call)
         watcher, body = received.watcher, received.body
         if watcher and watcher.streams:
             await self._start()
@@ -170,8 +198,11 @@ class Relay:
         if watcher is None:
             return self._judge_error(whole=whole)
         self._held.append(watcher.close())
-        if watcher.error:
-            return Verdict("provider_error", watcher.error)
+        if fault := watcher.fault:
+            verdict = self._judge_fault(fault, watcher.error)
+            if isinstance(watcher, StreamWatcher):
+                verdict.refusal = None  # It has been sent, as an event.
+            return verdict
         if watcher.finished and (watcher.ended or whole):
             return Verdict("completed")
         if whole and not watcher.streams and not watcher.is_cut_short:
@@ -182,16 +213,27 @@ class Relay:
 
     def _judge_error(self, *, whole: bool) -> Verdict:
         status, body = self._received.status or 0, bytes(self._received.body)
-        problem, refusal = diagnose(status, body)
-        if not (whole or refusal):
-            refusal = refusals.provider_failed(_BROKE_OFF)
         self._held = [body]
-        error = error_message(without_key(self.call, body)) or f"The provider answered {status}."
-        return Verdict("provider_error", error, problem, refusal)
+        cloud = self.call.plan.upstream.endpoint.is_cloud
+        fault = classify(status, without_key(self.call, body), cloud=cloud)
+        verdict = self._judge_fault(fault, fault.message or f"The provider answered {status}.")
+        wait = dict(self._headers).get(b"retry-after", b"")[:6]
+        if isinstance(verdict.refusal, refusals.TryLater) and wait.isdigit():
+            verdict.refusal.seconds = int(wait)
+        if not (whole or verdict.refusal):
+            verdict.refusal = refusals.provider_failed(_BROKE_OFF)
+        return verdict
+
+    def _judge_fault(self, fault: Fault, error: str) -> Verdict:
+        tokens = self.call.plan.upstream.tokens
+        if tokens and fault.cause in ("key", "denied"):
+            tokens.refused()
+        problem, refusal = _diagnosed(self.call, fault)
+        return Verdict("provider_error", error, problem, refusal, fault.cause)
 
     def _closing_writes(self, verdict: Verdict) -> tuple[Ended, list[Write]]:
         call, received = self.call, self._received
-        ended = ending_of(call, received, verdict.outcome, verdict.error)
+        ended = ending_of(call, received, verdict.outcome, verdict.error, verdict.fault)
         writes: list[Write] = [settlement_of(call, received, ended)]
         if received.watcher and (ids := received.watcher.take_ids()):
             writes.append(Own(call.access.account, ids))

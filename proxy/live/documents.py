@@ -6,6 +6,7 @@ from uuid import UUID
 
 import msgspec
 
+from proxy.protocols.endpoints import Endpoint
 from proxy.rates import Override
 
 CATALOGUE = "catalogue"
@@ -28,14 +29,15 @@ class Grant(msgspec.Struct, frozen=True, kw_only=True):
     requests_per_minute: int | None = None
     max_concurrent: int | None = None
     deadline: float | None = None
+    # What the meter charged too much at assumed prices, or too little if negative.
+    refund_micros: int = 0
 
 
-class Provider(msgspec.Struct, frozen=True, kw_only=True):
+class Provider(Endpoint, frozen=True, kw_only=True):
     id: str
-    kind: str
-    base_url: str
     api_key_encrypted: str = ""
     served_models: tuple[str, ...] = ()
+    fetched_models: tuple[str, ...] = ()
 
 
 class Catalogue(msgspec.Struct, frozen=True):
@@ -50,7 +52,25 @@ class Refusal(msgspec.Struct, frozen=True):
     message: str
 
 
-Problem = Literal["key_refused", "out_of_credit", "unreachable", "failing"]
+Problem = Literal[
+    "key_refused",
+    "needs_workspace",
+    "suspended",
+    "forbidden",
+    "out_of_credit",
+    "unreachable",
+    "failing",
+]
+
+
+# The alert for each cause that only an admin can cure.
+ACCOUNT_PROBLEMS: dict[str, Problem] = {
+    "key": "key_refused",
+    "workspace": "needs_workspace",
+    "suspended": "suspended",
+    "denied": "forbidden",
+    "credit": "out_of_credit",
+}
 
 
 class Trouble(msgspec.Struct, frozen=True):

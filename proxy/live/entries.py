@@ -4,7 +4,7 @@ Entries outlive an upgrade. A new field needs a default; any other change needs 
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 import msgspec
@@ -48,6 +48,14 @@ class Began(msgspec.Struct, tag="began", kw_only=True):
     headers: dict[str, str] = {}
 
 
+class Assumption(msgspec.Struct):
+    """What it takes to price a call again, once its model has a price."""
+
+    upstream_id: str
+    model: str
+    usage: Usage
+
+
 class Ended(msgspec.Struct, tag="ended", kw_only=True):
     """Written before the client has the whole reply. Its body is the provider's, decompressed."""
 
@@ -69,7 +77,17 @@ class Ended(msgspec.Struct, tag="ended", kw_only=True):
     usage_estimated: bool = False
     # None for a model without a price, when there is no dollar budget to protect.
     cost_micros: int | None = None
-    price_assumed: bool = False
+    assumption: Assumption | None = None
+    # The cause of a provider's error, as `protocols.faults` names it.
+    fault: str = ""
+
+    @property
+    def price_assumed(self) -> bool:
+        return self.assumption is not None
+
+    @property
+    def stored_assumption(self) -> dict[str, Any] | None:
+        return msgspec.to_builtins(self.assumption) if self.assumption else None
 
 
 class UnreadableEntry(ValueError):

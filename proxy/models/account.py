@@ -26,3 +26,8 @@ class Account(models.Model):
 
     def __str__(self) -> str:
         return f"Account {self.id}"
+
+    @property
+    def cost_is_assumed(self) -> bool:
+        """Whether any of its calls was charged at an assumed price."""
+        return self.exchanges.filter(assumption__isnull=False).exists()

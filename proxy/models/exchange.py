@@ -18,7 +18,7 @@ class Exchange(models.Model):
     account = models.ForeignKey(Account, models.CASCADE, related_name="exchanges")
     upstream_name = models.CharField(max_length=100, blank=True)
     protocol = models.CharField(max_length=20)
-    # "generate", "count_tokens" or "compact".
+    # "generate", "count_tokens", "compact" or "embed".
     operation = models.CharField(max_length=20, default="generate")
     path = models.TextField()
     # Only the headers that tell tools and conversations apart, with lower-case names.
@@ -33,6 +33,8 @@ class Exchange(models.Model):
     status = models.PositiveSmallIntegerField(null=True)
     response_content_type = models.CharField(max_length=200, blank=True)
     error = models.TextField(blank=True)
+    # The cause of a provider's error, as `protocols.faults` names it.
+    fault = models.CharField(max_length=20, null=True)
 
     model_requested = models.CharField(max_length=200, blank=True)
     model = models.CharField(max_length=200, blank=True)
@@ -48,6 +50,10 @@ class Exchange(models.Model):
     usage_estimated = models.BooleanField(default=False)
     # Null when the model has no known price.
     cost_micros = models.PositiveBigIntegerField(null=True)
+    # While the cost rests on an assumed price: an `entries.Assumption`.
+    assumption = models.JSONField(null=True)
+    # After that: what the meter charged, less the corrected cost.
+    refund_micros = models.BigIntegerField(null=True)
 
     # The version of the parser that last derived turns from this exchange; 0 for none.
     derived_version = models.PositiveSmallIntegerField(default=0)
@@ -60,10 +66,24 @@ class Exchange(models.Model):
             models.Index(
                 fields=["started_at"], condition=models.Q(outcome="pending"), name="open_exchanges"
             ),
+            models.Index(
+                fields=["account"],
+                condition=models.Q(assumption__isnull=False),
+                name="assumed_exchanges",
+            ),
+            models.Index(
+                fields=["account"],
+                condition=models.Q(refund_micros__isnull=False),
+                name="refunded_exchanges",
+            ),
         ]
 
     def __str__(self) -> str:
         return f"Exchange {self.id}"
+
+    @property
+    def price_assumed(self) -> bool:
+        return self.assumption is not None
 
 
 class Body(models.Model):

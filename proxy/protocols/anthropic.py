@@ -4,7 +4,7 @@ from typing import Any
 
 from proxy.protocols.chat import ROLES
 from proxy.protocols.messages import Message, Part, Request, Usage
-from proxy.protocols.replies import GrowingPart, ReplyReader, result_text
+from proxy.protocols.replies import GrowingPart, ReplyReader, reported_micros, result_text
 from proxy.protocols.values import Json, as_count, as_dict, as_text, dicts, load, tool_arguments
 
 DELTA_FIELDS = ("text", "thinking", "partial_json", "content")
@@ -70,6 +70,7 @@ def read_usage(usage: Json) -> Usage:
         web_searches=as_count(as_dict(usage.get("server_tool_use")).get("web_search_requests")),
         service_tier="fast" if usage.get("speed") == "fast" else as_text(usage.get("service_tier")),
         inference_geo=as_text(usage.get("inference_geo")),
+        reported_micros=reported_micros(usage),
     )
     for counts in iterations or [usage]:
         _add_counts(total, counts)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from proxy.protocols.messages import Message, Part, Request, Role, Usage
-from proxy.protocols.replies import GrowingPart, ReplyReader, grow, result_text
+from proxy.protocols.replies import GrowingPart, ReplyReader, grow, reported_micros, result_text
 from proxy.protocols.values import Json, as_count, as_dict, as_text, dicts, tool_arguments
 
 ROLES: dict[str, Role] = {
@@ -95,6 +95,7 @@ def _call(call: Json) -> Part:
 
 def read_usage(usage: Json, service_tier: str) -> Usage:
     details = as_dict(usage.get("prompt_tokens_details"))
+    lifetimes = as_dict(details.get("cache_write_tokens_details"))
     prompt = as_count(usage.get("prompt_tokens"))
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
     # Gemini's chat endpoint shows reasoning in the total alone.
@@ -103,9 +104,11 @@ def read_usage(usage: Json, service_tier: str) -> Usage:
         input_tokens=prompt,
         cached_input_tokens=as_count(cached),
         cache_write_tokens=as_count(details.get("cache_write_tokens")),
+        cache_write_1h_tokens=as_count(lifetimes.get("ttl_12h_tokens")),
         output_tokens=max(as_count(usage.get("completion_tokens")), beyond_prompt),
         web_searches=as_count(as_dict(usage.get("server_tool_use")).get("web_search_requests")),
         service_tier=service_tier,
+        reported_micros=reported_micros(usage),
     )
 
 

@@ -13,7 +13,7 @@ _PUNCTUATION = re.compile(r"[ \t\r\n]*[{,:]?[ \t\r\n]*")
 
 
 def upstream_body(inspection: Inspection, body: bytes, model: str) -> bytes:
-    """The inspected body as the provider gets it, where `model` is any alias resolved."""
+    """The inspected body as the provider gets it, where `model` is the provider's id for it."""
     if inspection.bridged:
         return responses_request(body, model)
     if inspection.route.protocol != "gemini" and model != inspection.body_model:
@@ -25,16 +25,33 @@ def upstream_body(inspection: Inspection, body: bytes, model: str) -> bytes:
     return body
 
 
+def with_member(body: bytes, name: str, value: Any) -> bytes:
+    return _set_member(body, name, value, _find_member(body, name) if dump(name) in body else None)
+
+
+def without_member(body: bytes, name: str) -> bytes:
+    if (found := _locate(body, name)) is None:
+        return body
+    key, value = found
+    before, after = body[:key].rstrip(), body[value.stop :].lstrip()
+    return before + after[1:] if after.startswith(b",") else before.removesuffix(b",") + after
+
+
 def _find_member(body: bytes, name: str) -> slice | None:
-    """Where the value of a top-level member lies."""
+    found = _locate(body, name)
+    return found[1] if found else None
+
+
+def _locate(body: bytes, name: str) -> tuple[int, slice] | None:
+    """Where a top-level member's key starts, and where its value lies."""
     text = body.decode("latin-1")  # One character a byte, so that positions carry over.
     position = _skip(text, 0)
     while text[position] != "}":
-        key, position = _DECODER.raw_decode(text, position)
-        start = _skip(text, position)
+        key, after_key = _DECODER.raw_decode(text, position)
+        start = _skip(text, after_key)
         _, end = _DECODER.raw_decode(text, start)
         if key == name:
-            return slice(start, end)
+            return position, slice(start, end)
         position = _skip(text, end)
     return None
 

@@ -23,21 +23,12 @@ ERROR_TYPES = {
     504: ("server_error", "timeout_error", "DEADLINE_EXCEEDED"),
 }
 
+_ERROR_FIELDS = ("error", "message", "Message", "detail")
+
 KEY_MARK = b"[provider key]"
 MIN_SCRUBBED_LENGTH = 8
 
 _MASKED_KEY = re.compile(rb"(?<![\w-])([\w-]{3,24}+)(?:\*{3,}+|\.{3})([\w-]{2,8})")
-# Gemini answers a bad key with 400 or 403, where the others answer 401.
-_BAD_KEY = re.compile(
-    rb"API_KEY_(INVALID|\w+_BLOCKED)|API key (not valid|expired|was reported)|CONSUMER_SUSPENDED"
-    rb"|organization has been disabled|account_deactivated"
-)
-_NO_CREDIT = re.compile(
-    rb"credit balance is too low|billing_(hard_limit_reached|not_active|error)"
-    rb"|credits are depleted|reached your specified (workspace )?API usage limits",
-    re.IGNORECASE,
-)
-_INSUFFICIENT = re.compile(rb"insufficient[_ ](quota|credit|balance|funds)", re.IGNORECASE)
 
 
 class Rejected(Exception):
@@ -64,18 +55,23 @@ def _error(protocol: str, status: int, message: str, code: str) -> Json:
 
 
 def status_for(protocol: str, status: int, user_agent: bytes) -> int:
-    """LiteLLM retries a 402 or 403 from Anthropic's API for a minute, whatever its body says."""
-    would_retry = protocol == "messages" and user_agent.startswith(b"litellm/")
-    return 400 if would_retry and status in (402, 403) else status
+    """Some tools retry a final refusal whatever its body says, unless its status is 400."""
+    if protocol == "messages" and user_agent.startswith(b"litellm/"):
+        return 400 if status in (402, 403) else status
+    if protocol == "responses" and user_agent[:5].lower() == b"codex":
+        return 400 if status in (401, 402, 403, 404, 413, 415) else status
+    return status
 
 
 def error_body(protocol: str, status: int, message: str, code: str = "") -> bytes:
     return dump(_error(protocol, status, message, code))
 
 
-def error_event(protocol: str, message: str) -> bytes:
+def error_event(protocol: str, message: str, status: int = 502) -> bytes:
     """Ends a stream so that the client raises, where it would take a bare cut for the end."""
-    error = _error(protocol, 502, message, "server_error")
+    # Codex retries after any code that it does not know, and shows the message of `invalid_prompt`.
+    final = "invalid_prompt" if status < 500 else "server_error"
+    error = _error(protocol, status, message, "rate_limit_exceeded" if status == 429 else final)
     if protocol == "messages":
         return encode_event(error, "error")
     if protocol == "gemini":
@@ -92,7 +88,7 @@ def error_event(protocol: str, message: str) -> bytes:
 def error_message(body: bytes) -> str:
     """What a provider's error body says; its opening text if it is not the usual JSON."""
     for document in dicts(load(body)):
-        if error := document.get("error") or document.get("message") or document.get("detail"):
+        if error := next(filter(None, map(document.get, _ERROR_FIELDS)), None):
             return storable(describe_error(error))
     return storable(body[:MAX_ERROR_LENGTH].decode(errors="replace").strip())
 
@@ -109,17 +105,3 @@ def scrub(body: bytes, api_key: str) -> bytes:
         return KEY_MARK if key.startswith(found[1]) and key.endswith(found[2]) else found[0]
 
     return _MASKED_KEY.sub(unmask, body) if key[:3] in body else body
-
-
-def is_key_refused(status: int, body: bytes) -> bool:
-    return status == 401 or (status in (400, 403) and bool(_BAD_KEY.search(body[:4096])))
-
-
-def is_out_of_credit(status: int, body: bytes) -> bool:
-    """Whether the provider refused because the organisation's own account has run dry."""
-    if status not in (400, 403, 429):
-        return status == 402
-    # A 400 can quote the request or the model, and ordinary code speaks of insufficient funds.
-    return bool(
-        _NO_CREDIT.search(body[:4096]) or (status != 400 and _INSUFFICIENT.search(body[:4096]))
-    )

@@ -10,9 +10,15 @@ from proxy.protocols.watching import Watcher
 
 
 def settle_usage(
-    inspection: Inspection, watcher: Watcher | None, received: bytes | bytearray
+    inspection: Inspection,
+    watcher: Watcher | None,
+    received: bytes | bytearray,
+    cache_share: float = 0,
 ) -> tuple[Usage, bool]:
-    """What to charge, and whether it is an estimate. A reported zero stays zero."""
+    """What to charge, and whether it is an estimate. A reported zero stays zero.
+
+    `cache_share` is the part of the prompt to take as cached, if the provider never said.
+    """
     if not inspection.route.metered:
         return Usage(), False
     reported = watcher.usage if watcher else None
@@ -26,7 +32,12 @@ def settle_usage(
     content_type = watcher.content_type if watcher else ""
     reply = read_reply(inspection.route.protocol, reply_bytes, content_type)
     seen = output_tokens(reply) if reply.parts or reply.model else _unread(reply, reply_bytes)
-    usage = reported or Usage(inspection.input_tokens, service_tier=inspection.service_tier)
+    if reply.error and not (reported or reply.parts):
+        return Usage(), False  # Refused before any work, as it might have been with a status.
+    prompt = inspection.input_tokens
+    usage = reported or Usage(
+        prompt, int(prompt * cache_share), service_tier=inspection.service_tier
+    )
     return replace(usage, output_tokens=max(usage.output_tokens, seen * inspection.choices)), True
 
 

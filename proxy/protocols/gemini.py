@@ -75,11 +75,13 @@ def read_usage(usage: Json) -> Usage:
     def count(*names: str) -> int:
         return sum(as_count(usage.get(name)) for name in names)
 
+    # Vertex calls it the traffic type.
+    tier = as_text(usage.get("serviceTier") or usage.get("trafficType"))
     return Usage(
         input_tokens=count("promptTokenCount", "toolUsePromptTokenCount"),
         cached_input_tokens=count("cachedContentTokenCount"),
         output_tokens=count("candidatesTokenCount", "thoughtsTokenCount"),
-        service_tier=as_text(usage.get("serviceTier")).lower(),
+        service_tier=tier.lower().removeprefix("service_tier_").removeprefix("on_demand_"),
     )
 
 

@@ -1,7 +1,7 @@
 """Finds what a request could do to a provider account that many key holders share.
 
 Client-run tools, inline content and the holder's own earlier replies pass. Stored state and
-provider-run tools, web search apart, do not. Tool schemas and arguments are never looked into.
+provider-run tools, searches apart, do not. Tool schemas and arguments are never looked into.
 """
 
 from dataclasses import dataclass, field
@@ -207,15 +207,20 @@ class Findings:
         kind = as_text(declared)
         if kind in CLIENT_TOOLS or kind.startswith(ANTHROPIC_CLIENT_TOOLS):
             return
+        if kind.startswith("tool_search"):  # It searches the tools that the request declares.
+            return
         if kind.startswith(SEARCH_TOOLS):
             self.web_search = True
+        elif kind in ("urlContext", "url_context"):
+            # It reads public pages, which are billed as input.
+            self.web_search = self.links_document = True
         elif kind.startswith("advisor_"):
             self.other_models.append(model_name(tool.get("model"), "the advisor's model"))
             self.other_runs.append(tool)
         elif kind == "shell":
             if section(tool.get("environment"), "environment").get("type", "local") != "local":
                 raise not_allowed("A hosted `shell`", _HOSTED)
-        elif kind not in ("tool_search", "video_read") or tool.get("execution") != "client":
+        elif kind != "video_read" or tool.get("execution") != "client":
             raise not_allowed(f"The tool {quoted(declared)}", _HOSTED)
 
     def _scan_content(self, value: Any) -> None:

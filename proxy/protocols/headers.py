@@ -60,21 +60,9 @@ def _allowlist(names: re.Pattern[bytes]) -> Callable[[RawHeaders], list[tuple[by
 _forwarded, _recorded, for_client = map(_allowlist, (_FORWARDED, _RECORDED, _RETURNED))
 
 
-def for_upstream(kind: str, headers: RawHeaders, api_key: str) -> list[tuple[bytes, bytes]]:
+def for_upstream(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
     # The body was checked as UTF-8 JSON, so the provider must not read it as anything else.
-    sent = [(b"content-type", b"application/json"), *_forwarded(headers)]
-    if api_key:
-        name, value = credential(kind, api_key)
-        sent.append((name.encode(), value.encode()))
-    return sent
-
-
-def credential(kind: str, api_key: str) -> tuple[str, str]:
-    if kind == "anthropic":
-        return "x-api-key", api_key
-    if kind == "gemini":
-        return "x-goog-api-key", api_key
-    return "authorization", f"Bearer {api_key}"
+    return [(b"content-type", b"application/json"), *_forwarded(headers)]
 
 
 def for_record(headers: RawHeaders) -> dict[str, str]:

@@ -14,7 +14,7 @@ from proxy.protocols.fields import (
 from proxy.protocols.hazards import Findings
 from proxy.protocols.routes import Route
 from proxy.protocols.strict_json import decode_request
-from proxy.protocols.values import Json, as_text
+from proxy.protocols.values import Json, as_dict, as_text
 
 BYTES_PER_TOKEN = 4
 # An image costs about this much whatever its size; a long document costs more by its length.
@@ -48,6 +48,8 @@ class Inspection:
     # The body's own `model`, which an Azure-style path overrules.
     body_model: str = ""
     has_stream_options: bool = False
+    # Whatever the body has that tells one conversation from another.
+    conversation: str = ""
 
 
 def inspect_request(route: Route, body: bytes) -> Inspection:
@@ -55,7 +57,8 @@ def inspect_request(route: Route, body: bytes) -> Inspection:
     request = decode_request(body)
     check_spelling(request)
     model = model_name(route.model or request.get("model"))
-    bridged = route.protocol == "chat" and "input" in request and not request.get("messages")
+    is_chat = route.protocol == "chat" and route.action == "generate"
+    bridged = is_chat and "input" in request and not request.get("messages")
     if bridged:
         route = routes.RESPONSES
 
@@ -85,11 +88,17 @@ def inspect_request(route: Route, body: bytes) -> Inspection:
         input_tokens=max(1, (len(body) - sum(media)) // BYTES_PER_TOKEN)
         + sum(max(TOKENS_PER_MEDIA, length // MEDIA_BYTES_PER_TOKEN) for length in media),
         has_unseen_input=bool(findings.references) or findings.links_document,
-        needs_usage=route.protocol == "chat" and streamed and not asks_for_usage,
+        needs_usage=is_chat and not bridged and streamed and not asks_for_usage,
         bridged=bridged,
         body_model=as_text(request.get("model")),
         has_stream_options="stream_options" in request,
+        conversation=_conversation(request),
     )
+
+
+def _conversation(request: Json) -> str:
+    named = request.get("prompt_cache_key") or as_dict(request.get("metadata")).get("user_id")
+    return as_text(named)[:300]
 
 
 def _streamed(request: Json) -> bool:
@@ -144,5 +153,5 @@ def _largest(fields: Json) -> int | None:
 def _service_tier(request: Json) -> str:
     if request.get("speed") == "fast":
         return "fast"
-    tier = as_text(either(request, "service_tier")).lower()[:40]
+    tier = as_text(either(request, "service_tier")).lower()[:40].removeprefix("service_tier_")
     return tier if tier.isprintable() else ""

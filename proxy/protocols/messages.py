@@ -54,6 +54,8 @@ class Usage:
     inference_geo: str = ""
     # The shares of the counts above that ran on a named model, such as an advisor or a fallback.
     by_model: dict[str, "Usage"] = field(default_factory=dict)
+    # What the reply says that it cost. Only some providers are believed.
+    reported_micros: int | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
-"""Recorded bodies as messages. Neither function raises, whatever the bytes hold."""
+"""Recorded bodies as messages. Nothing here raises, whatever the bytes hold."""
 
 from collections.abc import Callable
+from typing import Any
 
 from proxy.protocols import anthropic, chat, gemini, responses
 from proxy.protocols.events import is_event_stream
@@ -32,12 +33,22 @@ def read_reply(protocol: str, body: bytes, content_type: str = "") -> Reply:
     """A stream that was cut gives what had arrived, with `finished` false."""
     if protocol not in REPLY_READERS:
         return Reply()
+    return _reader_of(protocol, body, content_type).result()
+
+
+def read_error(protocol: str, body: bytes, content_type: str) -> Any:
+    """The error within a reply as the provider sent it, for `faults.classify_embedded`."""
+    reader = _reader_of(protocol, body, content_type)
+    return reader.raw_error or reader.reply.error
+
+
+def _reader_of(protocol: str, body: bytes, content_type: str) -> ReplyReader:
     reader = REPLY_READERS[protocol]()
     if holds_events(body, content_type):
         reader.take_stream(body)
     else:
         reader.take_body(body)
-    return reader.result()
+    return reader
 
 
 def holds_events(body: bytes, content_type: str) -> bool:

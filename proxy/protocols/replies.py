@@ -7,6 +7,7 @@ from typing import Any
 from proxy.protocols.events import DONE, event_data, stream_data
 from proxy.protocols.messages import Part, PartKind, Reply
 from proxy.protocols.values import (
+    MAX_COUNT,
     Json,
     as_dict,
     as_text,
@@ -48,6 +49,8 @@ class ReplyReader(ABC):
         self.ended = False
         # Handles on state that the provider keeps, which later requests may refer to.
         self.issued: list[str] = []
+        # The first error as the provider sent it, with its codes.
+        self.raw_error: Any = None
 
     @abstractmethod
     def take_event(self, event: Json) -> None: ...
@@ -93,6 +96,7 @@ class ReplyReader(ABC):
 
     def note_error(self, error: Any) -> None:
         if error:
+            self.raw_error = self.raw_error or error
             self.reply.error = describe_error(error)
 
     def result(self) -> Reply:
@@ -108,6 +112,15 @@ def describe_error(error: Any) -> str:
         return (message or dump(error).decode())[:MAX_ERROR_LENGTH]
     except RecursionError:
         return "The provider reported an error that cannot be read."
+
+
+def reported_micros(usage: Json) -> int | None:
+    """OpenRouter's `cost`. With the organisation's own key behind it, that is only its fee."""
+    costs = [usage.get("cost")]
+    if usage.get("is_byok") is True:
+        costs.append(as_dict(usage.get("cost_details")).get("upstream_inference_cost"))
+    dollars = [cost for cost in costs if isinstance(cost, int | float) and 0 <= cost < MAX_COUNT]
+    return round(sum(dollars) * 1_000_000) if len(dollars) == len(costs) else None
 
 
 def grow(parts: list[GrowingPart], kind: PartKind, piece: str) -> None:

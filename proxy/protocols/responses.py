@@ -5,7 +5,7 @@ from typing import Any
 
 from proxy.protocols.chat import ROLES, session_id
 from proxy.protocols.messages import Message, Part, PartKind, Request, Role, Usage
-from proxy.protocols.replies import ReplyReader, result_text
+from proxy.protocols.replies import ReplyReader, reported_micros, result_text
 from proxy.protocols.values import (
     Json,
     as_count,
@@ -121,6 +121,7 @@ def read_usage(response: Json) -> Usage | None:
         output_tokens=as_count(usage.get("output_tokens")),
         web_searches=sum(item.get("type") == "web_search_call" for item in output),
         service_tier=as_text(response.get("service_tier")),
+        reported_micros=reported_micros(usage),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import parse_qsl, quote, urlencode
 
-Action = Literal["generate", "compact", "count", "list_models", "get_model"]
+Action = Literal["generate", "compact", "count", "embed", "list_models", "get_model"]
 
 KINDS = {"chat": "openai", "responses": "openai", "messages": "anthropic", "gemini": "gemini"}
 
@@ -27,11 +27,13 @@ class Route:
 
     @property
     def metered(self) -> bool:
-        return self.action in ("generate", "compact")
+        return self.action in ("generate", "compact", "embed")
 
 
 CHAT = Route("chat", "generate", "/v1/chat/completions")
 RESPONSES = Route("responses", "generate", "/v1/responses")
+MESSAGES = Route("messages", "generate", "/v1/messages")
+EMBEDDINGS = Route("chat", "embed", "/v1/embeddings")
 POST_ROUTES = {
     route.path: route
     for route in (
@@ -39,7 +41,8 @@ POST_ROUTES = {
         RESPONSES,
         Route("responses", "compact", "/v1/responses/compact"),
         Route("responses", "count", "/v1/responses/input_tokens"),
-        Route("messages", "generate", "/v1/messages"),
+        EMBEDDINGS,
+        MESSAGES,
         Route("messages", "count", "/v1/messages/count_tokens"),
     )
 }

@@ -1,10 +1,12 @@
 """Follows a reply as it passes through, decoding only what the meter and the ending need."""
 
 import re
+from collections.abc import Callable
 
 from proxy.protocols.bridge import ChatChunks, chat_completion
-from proxy.protocols.errors import error_event
+from proxy.protocols.errors import Rejected, error_event
 from proxy.protocols.events import EventBuffer, is_event_stream, split_events
+from proxy.protocols.faults import Fault, classify_embedded
 from proxy.protocols.inspection import Inspection
 from proxy.protocols.messages import Usage
 from proxy.protocols.reading import REPLY_READERS, holds_events
@@ -25,6 +27,8 @@ class Watcher:
 
     # Whether the client gets the reply as it arrives.
     streams = False
+    # Gives what the client is told in place of an error in the stream, if anything.
+    reword: Callable[[Fault], Rejected | None] | None = None
 
     def __init__(self, inspection: Inspection, content_type: str) -> None:
         self.protocol = inspection.route.protocol
@@ -52,6 +56,11 @@ class Watcher:
     def error(self) -> str:
         """An error that the provider sent within a successful status."""
         return storable(self._reply.error) if self._reply.error else ""
+
+    @property
+    def fault(self) -> Fault | None:
+        error = self._reply.error
+        return classify_embedded(self._reader.raw_error or error) if error else None
 
     @property
     def model(self) -> str:
@@ -94,7 +103,7 @@ class Watcher:
                 self._reader.take_event(element)
         return body
 
-    def fail(self, message: str) -> bytes:
+    def fail(self, message: str, status: int = 502) -> bytes:
         """What tells the client that the reply broke off. If empty, abort the connection."""
         return b""
 
@@ -126,6 +135,7 @@ class StreamWatcher(Watcher):
         super().__init__(inspection, content_type)
         self._buffer = EventBuffer()
         self._worth_decoding = WORTH_DECODING[self.protocol].search
+        self._reworded = False
 
     def feed(self, chunk: bytes) -> bytes:
         events = self._buffer.feed(chunk)
@@ -138,6 +148,16 @@ class StreamWatcher(Watcher):
             data = self._reader.take_raw_event(event)
             if self._inspection.needs_usage and _is_usage_alone(data):
                 return b""
+            if self._reply.error:
+                return self._error_for_client(event)
+        return event
+
+    def _error_for_client(self, event: bytes) -> bytes:
+        if self._reworded:
+            return b""  # Responses reports one failure in two events.
+        if self.reword and (fault := self.fault) and (refusal := self.reword(fault)):
+            self._reworded = True
+            return self.fail(refusal.message, refusal.status)
         return event
 
     def close(self) -> bytes:
@@ -146,8 +166,8 @@ class StreamWatcher(Watcher):
         # Half an event would spoil the error that follows it.
         return last if self.finished or self.error else b""
 
-    def fail(self, message: str) -> bytes:
-        return error_event("chat" if self._inspection.bridged else self.protocol, message)
+    def fail(self, message: str, status: int = 502) -> bytes:
+        return error_event("chat" if self._inspection.bridged else self.protocol, message, status)
 
 
 class BridgeWatcher(StreamWatcher):
@@ -161,7 +181,8 @@ class BridgeWatcher(StreamWatcher):
     def _pass(self, event: bytes) -> bytes:
         if event.startswith(b":") and b"data:" not in event:
             return event  # The provider's keep-alive.
-        return self._translator.translate(self._reader.take_raw_event(event))
+        chunks = self._translator.translate(self._reader.take_raw_event(event))
+        return self._error_for_client(chunks) if self._reply.error else chunks
 
 
 def _is_usage_alone(chunk: Json) -> bool:

@@ -1,16 +1,13 @@
-"""The Messages API. A structured reply is asked for as a call to one more tool."""
+"""The Messages API. Current models refuse a forced tool, so a schema goes in `output_config`."""
 
-import json
 from collections.abc import Iterator, Sequence
 
-from assessments.llm.wire import Incoming, Json, Outgoing, Post, Said, ToolOffer
+from assessments.llm.wire import Incoming, Json, Outgoing, Post, Said
+from proxy.protocols.routes import MESSAGES
+from proxy.protocols.values import as_count, as_dict, as_text, dicts
 
-PROTOCOL = "messages"
-REPLY_TOOL = "give_reply"
-
-
-def headers(api_key: str) -> dict[str, str]:
-    return {"x-api-key": api_key, "anthropic-version": "2023-06-01"}
+# A schema may hold no other keyword, so bounds are told in words.
+_KEYWORDS = {"type", "description", "enum", "required", "additionalProperties"}
 
 
 def post(outgoing: Outgoing) -> Post:
@@ -20,20 +17,35 @@ def post(outgoing: Outgoing) -> Post:
         "messages": list(_messages(outgoing)),
         "max_tokens": outgoing.max_output_tokens,
     }
-    tools = list(outgoing.tools)
     if outgoing.schema:
-        free = tools and outgoing.may_use_tools
-        body["tool_choice"] = {"type": "any"} if free else {"type": "tool", "name": REPLY_TOOL}
-        tools.append(ToolOffer(REPLY_TOOL, "Give your final reply.", outgoing.schema))
-    elif tools and not outgoing.may_use_tools:
-        body["tool_choice"] = {"type": "none"}
-    if tools:
+        shape = {"type": "json_schema", "schema": _supported(outgoing.schema)}
+        body["output_config"] = {"format": shape}
+    if tools := outgoing.tools:
+        body["tool_choice"] = {"type": "auto" if outgoing.may_use_tools else "none"}
         body["tools"] = [
             {"name": t.name, "description": t.description, "input_schema": t.schema} for t in tools
         ]
     if outgoing.streamed:
         body["stream"] = True
-    return Post("/v1/messages", body)
+    return Post(MESSAGES, outgoing.model, body, outgoing.streamed)
+
+
+def _supported(schema: Json) -> Json:
+    kept, bounds = {}, []
+    for keyword, value in schema.items():
+        if keyword == "properties":
+            kept[keyword] = {name: _supported(part) for name, part in value.items()}
+        elif keyword == "items":
+            kept[keyword] = _supported(value)
+        elif keyword == "anyOf":
+            kept[keyword] = [_supported(option) for option in value]
+        elif keyword in _KEYWORDS:
+            kept[keyword] = value
+        else:
+            bounds.append(f"{keyword}: {value}")
+    if bounds:
+        kept["description"] = f"{kept.get('description', '')} ({', '.join(bounds)})".lstrip()
+    return kept
 
 
 def _messages(outgoing: Outgoing) -> Iterator[Json]:
@@ -45,7 +57,7 @@ def _messages(outgoing: Outgoing) -> Iterator[Json]:
         for use in entry.uses:
             arguments = use.arguments if isinstance(use.arguments, dict) else {}
             blocks.append({"type": "tool_use", "id": use.id, "name": use.name, "input": arguments})
-        yield {"role": "assistant", "content": blocks}
+        yield {"role": "assistant", "content": list(entry.echo) or blocks}
         yield {
             "role": "user",
             "content": [
@@ -63,7 +75,19 @@ def streamed_text(event: Json) -> str:
 
 
 def adjust(incoming: Incoming, events: Sequence[Json]) -> None:
-    for use in incoming.uses:
-        if use.name == REPLY_TOOL:
-            incoming.text, incoming.uses = json.dumps(use.arguments), []
-            return
+    """Thinking must come back as it was, and in its place among the other blocks."""
+    blocks: dict[int, Json] = {}
+    for event in events:
+        index, delta = as_count(event.get("index")), as_dict(event.get("delta"))
+        blocks |= enumerate(dicts(event.get("content")))
+        if event.get("type") == "content_block_start":
+            blocks[index] = dict(as_dict(event.get("content_block")))
+        for name in delta.keys() & {"text", "thinking", "signature"} if index in blocks else ():
+            blocks[index][name] = as_text(blocks[index].get(name)) + as_text(delta[name])
+        incoming.cut |= (delta or event).get("stop_reason") == "max_tokens"
+    arguments = {use.id: as_dict(use.arguments) for use in incoming.uses}
+    for block in blocks.values():
+        if block.get("type") == "tool_use":
+            block["input"] = arguments.get(as_text(block.get("id")), {})
+        if block.get("type") != "text" or as_text(block.get("text")).strip():
+            incoming.echo.append(block)

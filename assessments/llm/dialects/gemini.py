@@ -3,19 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from urllib.parse import quote
 
 from assessments.llm.wire import Incoming, Json, Outgoing, Post, Said
-
-PROTOCOL = "gemini"
-
-
-def headers(api_key: str) -> dict[str, str]:
-    return {"x-goog-api-key": api_key}
+from proxy.protocols.routes import Route
+from proxy.protocols.values import as_dict, dicts
 
 
-def model_path(model: str) -> str:
-    return f"/v1beta/models/{quote(model.removeprefix('models/'), safe='')}"
+def route(method: str) -> Route:
+    """The model's name is put into the path when the call is sent."""
+    return Route("gemini", "generate", f"/v1beta/models/-:{method}")
 
 
 def post(outgoing: Outgoing) -> Post:
@@ -36,8 +32,8 @@ def post(outgoing: Outgoing) -> Post:
     elif outgoing.schema:
         config |= {"responseMimeType": "application/json", "responseJsonSchema": outgoing.schema}
     body["systemInstruction"] = {"parts": [{"text": system}]}
-    method = "streamGenerateContent?alt=sse" if outgoing.streamed else "generateContent"
-    return Post(f"{model_path(outgoing.model)}:{method}", body)
+    method = "streamGenerateContent" if outgoing.streamed else "generateContent"
+    return Post(route(method), outgoing.model, body, outgoing.streamed)
 
 
 def _contents(outgoing: Outgoing) -> Iterator[Json]:
@@ -47,18 +43,16 @@ def _contents(outgoing: Outgoing) -> Iterator[Json]:
             yield {"role": role, "parts": [{"text": entry.text}]}
             continue
         parts: list[Json] = [{"text": entry.text}] if entry.text else []
-        for use in entry.uses:
-            arguments = use.arguments if isinstance(use.arguments, dict) else {}
+        answers = []
+        # A call's id goes back in both, but only if the model gave it one.
+        given = [call.get("id") for call in entry.echo]
+        for use, result in zip(entry.uses, entry.results, strict=True):
+            named = {"name": use.name, **({"id": use.id} if use.id in given else {})}
             signed = {"thoughtSignature": use.signature} if use.signature else {}
-            parts.append({"functionCall": {"name": use.name, "args": arguments}, **signed})
+            parts.append({"functionCall": {**named, "args": as_dict(use.arguments)}, **signed})
+            answers.append({"functionResponse": {**named, "response": {"output": result}}})
         yield {"role": "model", "parts": parts}
-        yield {
-            "role": "user",
-            "parts": [
-                {"functionResponse": {"name": use.name, "response": {"output": result}}}
-                for use, result in zip(entry.uses, entry.results, strict=True)
-            ],
-        }
+        yield {"role": "user", "parts": answers}
 
 
 def _parts(event: Json) -> list[Json]:
@@ -77,3 +71,6 @@ def adjust(incoming: Incoming, events: Sequence[Json]) -> None:
     calls = [part for event in events for part in _parts(event) if "functionCall" in part]
     for position, (use, part) in enumerate(zip(incoming.uses, calls, strict=False)):
         incoming.uses[position] = replace(use, signature=str(part.get("thoughtSignature", "")))
+    incoming.echo = [{"id": as_dict(part["functionCall"]).get("id")} for part in calls]
+    candidates = (one for event in events for one in dicts(event.get("candidates")))
+    incoming.cut = any(one.get("finishReason") == "MAX_TOKENS" for one in candidates)

@@ -4,16 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 
 from assessments.llm.wire import Incoming, Json, Outgoing, Post, Said
-
-PROTOCOL = "chat"
-
-
-def headers(api_key: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {api_key}"} if api_key else {}
+from proxy.protocols.routes import CHAT
+from proxy.protocols.values import as_dict, as_text, dicts
 
 
 def post(outgoing: Outgoing) -> Post:
-    limit = "max_tokens" if outgoing.plain else "max_completion_tokens"
+    limit = "max_tokens" if "max_completion_tokens" in outgoing.without else "max_completion_tokens"
     body: Json = {
         "model": outgoing.model,
         "messages": list(_messages(outgoing)),
@@ -36,9 +32,9 @@ def post(outgoing: Outgoing) -> Post:
         }
     if outgoing.streamed:
         body["stream"] = True
-        if not outgoing.plain:
+        if "stream_options" not in outgoing.without:
             body["stream_options"] = {"include_usage": True}
-    return Post("/chat/completions", body)
+    return Post(CHAT, outgoing.model, body, outgoing.streamed)
 
 
 def _messages(outgoing: Outgoing) -> Iterator[Json]:
@@ -55,7 +51,8 @@ def _messages(outgoing: Outgoing) -> Iterator[Json]:
             }
             for use in entry.uses
         ]
-        yield {"role": "assistant", "content": entry.text or None, "tool_calls": calls}
+        reasoning = {"reasoning_details": list(entry.echo)} if entry.echo else {}
+        yield {"role": "assistant", "content": entry.text or None, "tool_calls": calls, **reasoning}
         for use, result in zip(entry.uses, entry.results, strict=True):
             yield {"role": "tool", "tool_call_id": use.id, "content": result}
 
@@ -68,4 +65,22 @@ def streamed_text(event: Json) -> str:
 
 
 def adjust(incoming: Incoming, events: Sequence[Json]) -> None:
-    pass
+    for choice in (choice for event in events for choice in dicts(event.get("choices"))):
+        incoming.cut |= choice.get("finish_reason") == "length"
+        message = as_dict(choice.get("delta") or choice.get("message"))
+        for detail in dicts(message.get("reasoning_details")):
+            _add_reasoning(incoming.echo, detail, is_piece="delta" in choice)
+
+
+def _add_reasoning(details: list[Json], detail: Json, *, is_piece: bool) -> None:
+    """OpenRouter streams each block of reasoning in pieces, and wants it back whole."""
+    last = details[-1] if details else {}
+    continues = all(last.get(name) == detail.get(name) for name in ("type", "index"))
+    if not (is_piece and details and continues) or "data" in detail:
+        details.append(dict(detail))
+        return
+    for name, value in detail.items():
+        is_text = name in ("text", "summary")
+        last[name] = (
+            as_text(last.get(name)) + as_text(value) if is_text else value or last.get(name)
+        )

@@ -72,7 +72,7 @@ def test_what_is_in_use_cannot_be_deleted(api, upstream, invited):
 def test_a_price_is_in_dollars_per_million_tokens(api):
     api.post("/api/v1/prices/", {"model": "house-*", "input_usd": 0.15, "output_usd": 2})
     usage = Usage(input_tokens=1_000_000, output_tokens=500_000)
-    assert pricing.cost_micros("openai", "house-1", usage) == 1_150_000
+    assert pricing.prices_at(Upstream(kind="openai")).cost_micros(usage, "house-1") == 1_150_000
 
 
 def test_an_assessments_defaults_and_null_limits(api, upstream):

@@ -79,11 +79,18 @@ def test_a_silent_provider_is_given_up_early_and_not_asked_again(helper, candida
 
 
 @pytest.mark.parametrize("keep_alive", [b": waiting\n\n", b'data: {"type": "ping"}\n\n'])
-def test_keep_alives_count_as_silence(helper, candidate, monkeypatch, keep_alive):
+def test_a_model_that_only_thinks_is_waited_for_within_a_limit(
+    helper, candidate, monkeypatch, keep_alive
+):
     monkeypatch.setattr(transport, "monotonic", itertools.count().__next__)
-    helper.always = Raw(keep_alive * 40, "text/event-stream")
-    assert ask(candidate, "What does 402 mean?")["fallback"] == "model-failed"
-    assert list(ModelCall.objects.values_list("error", flat=True)) == ["the provider timed out"]
+    words = b'data: {"choices":[{"delta":{"content":"Hm."},"finish_reason":"stop"}]}\n\n'
+    helper.always = Raw(keep_alive * 40 + words, "text/event-stream")
+    ask(candidate, "What does 402 mean?")
+    assert list(ModelCall.objects.values_list("outcome", flat=True)) == ["ok"]
+
+    monkeypatch.setattr(transport, "ATTEMPT_SECONDS", 0.5)
+    assert ask(candidate, "What does 403 mean?")["fallback"] == "model-failed"
+    assert ModelCall.objects.get(outcome="failed").error == "the provider timed out"
 
 
 @pytest.mark.parametrize(

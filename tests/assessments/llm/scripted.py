@@ -19,6 +19,7 @@ from assessments.llm import transport
 from assessments.models.llm import ModelRole
 from proxy.models import Upstream
 from proxy.protocols.reading import read_request
+from tests.support import strict
 
 PRICED_MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-5", "gemini": "gemini-2.5-pro"}
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
@@ -43,6 +44,8 @@ class Chunks:
 
     pieces: list
     finished: bool = True
+    # It ends at the limit on output.
+    cut: bool = False
 
 
 @dataclass
@@ -63,9 +66,7 @@ class Seen:
 
     @property
     def protocol(self):
-        if "/v1beta/" in self.path:
-            return "gemini"
-        return "messages" if self.path.endswith("/messages") else "chat"
+        return strict.protocol_of(self.path)
 
     @property
     def request(self):
@@ -86,15 +87,14 @@ class Seen:
 
     @property
     def tool_names(self):
-        return [name for name in self.request.tool_names if name != "give_reply"]
+        return list(self.request.tool_names)
 
     @property
     def schema(self):
         if "response_format" in self.body:
             return self.body["response_format"]["json_schema"]["schema"]
-        for tool in self.body.get("tools", []):
-            if tool.get("name") == "give_reply":
-                return tool["input_schema"]
+        for name in self.body.keys() & {"output_config", "text"}:
+            return self.body[name]["format"]["schema"]
         return self.body.get("generationConfig", {}).get("responseJsonSchema")
 
 
@@ -151,6 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         seen = Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
         model.seen.append(seen)
+        if refusal := strict.refusal(self.path, seen.headers, body):
+            return self._send(400, json.dumps(refusal).encode())
         if vectors := _embeddings(seen, model.embed):
             return self._send(200, json.dumps(vectors).encode())
         reply = model.queue.pop(0) if model.queue else model.always
@@ -169,14 +171,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, seen, reply):
         if isinstance(reply, dict):
-            as_tool = seen.protocol == "messages" and seen.schema
-            reply = UseTool("give_reply", reply) if as_tool else json.dumps(reply)
+            reply = json.dumps(reply)
         if isinstance(reply, str):
             reply = Chunks([reply[at : at + 7] for at in range(0, len(reply), 7)])
         use = reply if isinstance(reply, UseTool) else None
         pieces = [] if use else reply.pieces
-        write = {"chat": _chat, "messages": _messages, "gemini": _gemini}[seen.protocol]
-        whole, events, ending = write(pieces, use)
+        writers = {"chat": _chat, "responses": _responses, "messages": _messages, "gemini": _gemini}
+        whole, events, ending = writers[seen.protocol](pieces, use, not use and reply.cut)
         if not (seen.body.get("stream") or "streamGenerate" in seen.path):
             return self._send(200, json.dumps(whole).encode())
         events += ending if use or reply.finished else []
@@ -202,15 +203,17 @@ def _embeddings(seen, embed):
     return None
 
 
-def _chat(pieces, use):
+def _chat(pieces, use, cut):
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     message = {"role": "assistant", "content": "".join(pieces)}
     deltas = [{"content": piece} for piece in pieces]
     if use:
         function = {"name": use.name, "arguments": json.dumps(use.arguments)}
         message["tool_calls"] = [{"index": 0, "id": "c1", "type": "function", "function": function}]
+        message["reasoning_details"] = [thought := {"type": "reasoning.text", "text": "Hmm."}]
+        deltas += [{"reasoning_details": [thought | {"text": piece}]} for piece in ("Hm", "m.")]
         deltas.append({"tool_calls": message["tool_calls"]})
-    end = {"index": 0, "finish_reason": "tool_calls" if use else "stop"}
+    end = {"index": 0, "finish_reason": "tool_calls" if use else "length" if cut else "stop"}
     return (
         {"choices": [{"message": message, **end}], "usage": usage},
         [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas],
@@ -218,7 +221,27 @@ def _chat(pieces, use):
     )
 
 
-def _messages(pieces, use):
+def _responses(pieces, use, cut):
+    item = {"type": "message", "content": [{"type": "output_text", "text": "".join(pieces)}]}
+    if use:
+        arguments = json.dumps(use.arguments)
+        item = {"type": "function_call", "call_id": "c1", "name": use.name, "arguments": arguments}
+    whole = {
+        "output": [
+            {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"},
+            item,
+        ],
+        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+    }
+    return (
+        whole,
+        [{"type": "response.output_text.delta", "delta": piece} for piece in pieces],
+        [{"type": "response.incomplete" if cut else "response.completed", "response": whole}],
+    )
+
+
+def _messages(pieces, use, cut):
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     if use:
         opened = {"type": "tool_use", "id": "c1", "name": use.name, "input": {}}
@@ -229,34 +252,39 @@ def _messages(pieces, use):
         block = opened | {"text": "".join(pieces)}
         deltas = [{"type": "text_delta", "text": piece} for piece in pieces]
     message = {"type": "message", "role": "assistant", "content": [], "usage": usage}
-    stop = {"stop_reason": "tool_use" if use else "end_turn"}
+    thinking = {"type": "thinking", "thinking": "", "signature": ""}
+    signed = {"type": "signature_delta", "signature": "c2VhbGVk"}
+    stop = {"stop_reason": "tool_use" if use else "max_tokens" if cut else "end_turn"}
     return (
-        message | stop | {"content": [block]},
+        message | stop | {"content": [thinking | {"signature": "c2VhbGVk"}, block]},
         [
             {"type": "message_start", "message": message},
-            {"type": "content_block_start", "index": 0, "content_block": opened},
-            *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
+            {"type": "content_block_start", "index": 0, "content_block": thinking},
+            {"type": "content_block_delta", "index": 0, "delta": signed},
+            {"type": "content_block_start", "index": 1, "content_block": opened},
+            *({"type": "content_block_delta", "index": 1, "delta": delta} for delta in deltas),
         ],
         [
-            {"type": "content_block_stop", "index": 0},
+            {"type": "content_block_stop", "index": 1},
             {"type": "message_delta", "delta": stop, "usage": usage},
             {"type": "message_stop"},
         ],
     )
 
 
-def _gemini(pieces, use):
+def _gemini(pieces, use, cut):
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    reason = "MAX_TOKENS" if cut else "STOP"
     parts = [{"text": piece} for piece in pieces]
     if use:
-        call = {"name": use.name, "args": use.arguments}
+        call = {"id": "c1", "name": use.name, "args": use.arguments}
         parts.append({"functionCall": call, "thoughtSignature": "c2lnbmVk"})
 
     def event(parts, **rest):
         return {"candidates": [{"content": {"role": "model", "parts": parts}, **rest}]}
 
     return (
-        event(parts, finishReason="STOP") | {"usageMetadata": usage},
+        event(parts, finishReason=reason) | {"usageMetadata": usage},
         [event([part]) for part in parts],
-        [event([], finishReason="STOP") | {"usageMetadata": usage}],
+        [event([], finishReason=reason) | {"usageMetadata": usage}],
     )

@@ -139,10 +139,12 @@ def test_a_refused_key_is_neither_retried_nor_repeated(model, status):
 
 def test_a_server_without_tools_or_schemas_is_asked_in_plain_words(model):
     model.assign("ask")
-    model.say(Fail(400), Fail(400), '<think>{hm}</think>Sure:\n```json\n{"choice": "b"}\n```')
+    refusals = ("does not support tools", "response_format is unknown", "bad max_completion_tokens")
+    model.say(*(Fail(400, words) for words in refusals))
+    model.say('<think>{hm}</think>Sure:\n```json\n{"choice": "b"}\n```')
     assert calls.structured(replace(CALL, tools=[LOOKUP]), Verdict).value.choice == "b"
-    assert set(model.seen[2].body) == {"model", "messages", "max_tokens"}
-    assert '"enum": ["a", "b"]' in model.seen[2].system
+    assert set(model.seen[3].body) == {"model", "messages", "max_tokens"}
+    assert '"enum": ["a", "b"]' in model.seen[3].system
 
 
 @every_kind

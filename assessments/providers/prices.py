@@ -1,0 +1,38 @@
+"""Models whose price Hermes can only assume, and correcting that once a price is set."""
+
+import time
+from fnmatch import fnmatchcase
+
+from assessments.enrollment.summary import refresh_summaries
+from assessments.models.assessment import Assessment
+from proxy import pricing, rates, repricing
+
+MAX_WARNINGS = 5
+
+
+def correct_assumed_spend(seconds: float = 20) -> None:
+    """Safe to repeat. A sweep does what time did not allow, and calls that were on their way."""
+    deadline = time.monotonic() + seconds
+    for account_ids in repricing.reprice():
+        refresh_summaries(account_ids)
+        if time.monotonic() > deadline:
+            return
+
+
+def price_warnings(assessment: Assessment) -> list[str]:
+    """One for each model that the assessment is known to offer, and that has no price."""
+    overrides, allowed, warnings = pricing.overrides(), assessment.allowed_models, {}
+    named = [name for name in allowed if not any(mark in name for mark in "*?[")]
+    priced = set()
+    for upstream in assessment.upstreams.filter(is_demo=False):
+        prices = rates.PriceList(upstream.endpoint, overrides)
+        for model in (*named, *upstream.offered_models):
+            if not any(fnmatchcase(model, glob) for glob in allowed):
+                continue
+            if upstream.service == "openrouter" or prices.find(model):
+                priced.add(model)
+            elif relative := rates.newest_of_family(model):
+                warnings[model] = f"{model} has no known price, so that of {relative} is assumed."
+            elif assessment.budget_micros is not None:
+                warnings[model] = f"{model} has no known price, so budgets assume a high one."
+    return [text for model, text in warnings.items() if model not in priced][:MAX_WARNINGS]

@@ -1,0 +1,57 @@
+"""Corrects what was charged at an assumed price, once the model has a price of its own.
+
+The meter keeps what it charged. The difference is stored on the exchange as a refund and widens the
+budget, so one transaction makes a correction and a repeat changes nothing.
+"""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+import msgspec
+from django.db import transaction
+
+from proxy import accounts, pricing
+from proxy.live.entries import Assumption
+from proxy.models import Exchange, Upstream
+from proxy.rates import PriceList
+
+MAX_BATCH = 200
+_ASSUMED = Exchange.objects.filter(assumption__isnull=False).order_by()
+
+
+def reprice() -> Iterator[set[UUID]]:
+    """Yields the accounts that each batch changed. The caller may stop between two batches."""
+    overrides = pricing.overrides()
+    upstreams = {str(upstream.pk): upstream for upstream in Upstream.objects.all()}
+    groups = _ASSUMED.values_list("assumption__upstream_id", "assumption__model", "model")
+    for upstream_id, model, answered in list(groups.distinct()):
+        if upstream_id not in upstreams:
+            continue
+        prices = PriceList(upstreams[upstream_id].endpoint, overrides)
+        if prices.find(answered, model) is None:
+            continue
+        group = _ASSUMED.filter(
+            assumption__upstream_id=upstream_id, assumption__model=model, model=answered
+        )
+        ids = list(group.order_by("account").values_list("pk", flat=True))
+        for start in range(0, len(ids), MAX_BATCH):
+            yield _reprice_batch(ids[start : start + MAX_BATCH], prices)
+
+
+@transaction.atomic
+def _reprice_batch(ids: list[UUID], prices: PriceList) -> set[UUID]:
+    touched = set()
+    rows = _ASSUMED.filter(pk__in=ids).select_for_update().order_by("pk")
+    for pk, account, answered, charged, stored in rows.values_list(
+        "pk", "account", "model", "cost_micros", "assumption"
+    ):
+        assumption = msgspec.convert(stored, Assumption)
+        if (cost := prices.cost_micros(assumption.usage, answered, assumption.model)) is not None:
+            refund = (charged or 0) - cost
+            Exchange.objects.filter(pk=pk).update(
+                cost_micros=cost, refund_micros=refund, assumption=None
+            )
+            touched.add(account)
+    for account in touched:
+        accounts.publish_refund(account)
+    return touched
