@@ -52,6 +52,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
             "duration_minutes",
             "allow_unrecorded",
             "record_workspace",
+            "allow_cursor_hooks",
             "upstreams",
             "models",
             "model_aliases",

@@ -15,7 +15,7 @@ from assessments.api.auth import bearer_token
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.keys import enrollment_for_key
 from assessments.enrollment.standing import standing_of
-from assessments.enrollment.terms import records_workspace
+from assessments.enrollment.terms import records_cursor_hooks, records_workspace
 from assessments.models.enrollment import Enrollment, State
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.plans import tool_plans
@@ -30,6 +30,10 @@ SNAPSHOTS = (
     "While this script runs, so are snapshots of the project's files that git does not ignore, "
     "your commit messages, and the tests that you run through it. "
 )
+CURSOR_HOOKS = (
+    "If you set up Cursor, its hooks report your prompts, its replies, edits and commands, and the "
+    "files it reads in this project, even on your own Cursor account. "
+)
 UNRECORDED = (
     "You are taking this assessment unrecorded: reviewers see only what you submit. Questions "
     "to the help assistant are kept and may go to a model, but reviewers do not see them."
@@ -39,9 +43,10 @@ UNRECORDED = (
 def _recording(enrollment: Enrollment) -> str:
     if not enrollment.recorded:
         return UNRECORDED
-    if records_workspace(enrollment):
-        return f"{RECORDED}{SNAPSHOTS}Nothing else that you do without the key is recorded."
-    return f"{RECORDED}Nothing that you do without the key is recorded."
+    more = SNAPSHOTS if records_workspace(enrollment) else ""
+    more += CURSOR_HOOKS if records_cursor_hooks(enrollment) else ""
+    rest = "Nothing else" if more else "Nothing"
+    return f"{RECORDED}{more}{rest} that you do without the key is recorded."
 
 
 class CandidateKeyAuthentication(authentication.BaseAuthentication):

@@ -10,7 +10,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
 
 NOTICE_VERSION = 2
-_SINCE_VERSION_2 = {"snapshots", "checks"}
+_SINCE_VERSION_2 = {"snapshots", "cursor_hooks", "checks"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,12 @@ login name, folder paths, the state of your git repository and device identifier
 folder that holds nothing private. Keys and tokens that we recognise are blanked before they are \
 stored, but we cannot recognise them all."""
 
+_CURSOR_HOOKS = """\
+**If you set up Cursor,** hooks in your project also report what you do with its AI there, on your \
+own Cursor account and without your key: your prompts, its replies and thinking, its edits (Tab \
+completions too), the commands that it runs and their output, and the files that it reads. The \
+set-up script's `undo` removes them."""
+
 _SNAPSHOTS = """\
 **Snapshots of your project's files are recorded too.** From Start until you submit or your time \
 is up, while the set-up script is running, it sends us the files in your project folder and its \
@@ -61,7 +67,8 @@ If your time runs out before you submit, your last snapshot from before the dead
 
 
 def _recorded(terms: Terms) -> str:
-    more = [_SNAPSHOTS] if terms.get("snapshots") else []
+    named = {"cursor_hooks": _CURSOR_HOOKS, "snapshots": _SNAPSHOTS}
+    more = [text for key, text in named.items() if terms.get(key)]
     rest = "anything else you do" if more else "anything you do"
     also = (
         "We also keep your name, your email address, this notice and what you submit. Your screen, "

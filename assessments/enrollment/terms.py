@@ -11,6 +11,8 @@ from assessments.models.organisation import Organisation
 from proxy.models import Upstream
 
 WITHDRAWAL_DAYS = 7
+# What may be recorded beside the calls, each only under a notice that names it.
+_RECORDS = ("snapshots", "cursor_hooks")
 
 
 class Recipient(TypedDict):
@@ -33,6 +35,7 @@ class Terms(TypedDict):
     minimum_retention_days: int
     # Present only when true, so that the terms of an assessment without them stay as they were.
     snapshots: NotRequired[bool]
+    cursor_hooks: NotRequired[bool]
     checks: NotRequired[bool]
 
 
@@ -76,6 +79,8 @@ def current_terms(assessment: Assessment) -> Terms:
     }
     if assessment.record_workspace:
         terms["snapshots"] = True
+    if assessment.allow_cursor_hooks:
+        terms["cursor_hooks"] = True
     if (task := assessment.task_versions.only("assessment", "command").last()) and task.has_checks:
         terms["checks"] = True
     return terms
@@ -99,6 +104,14 @@ def records_workspace(enrollment: Enrollment) -> bool:
         return False
     terms = accepted_terms(enrollment)
     return bool(terms and terms.get("snapshots"))
+
+
+def records_cursor_hooks(enrollment: Enrollment) -> bool:
+    """Whether Cursor's hooks are on, and the notice that this candidate accepted named them."""
+    if not (enrollment.recorded and enrollment.assessment.allow_cursor_hooks):
+        return False
+    terms = accepted_terms(enrollment)
+    return bool(terms and terms.get("cursor_hooks"))
 
 
 def runs_checks(enrollment: Enrollment) -> bool:
@@ -141,7 +154,7 @@ def needs_new_consent(enrollment: Enrollment) -> bool:
         now.pop("checks", None)  # They stay on the version that they started with.
     return (
         (enrollment.recorded and not _hosts(now["providers"]) <= _hosts(accepted["providers"]))
-        or (enrollment.recorded and "snapshots" in now and "snapshots" not in accepted)
+        or (enrollment.recorded and any(k in now and k not in accepted for k in _RECORDS))
         or ("checks" in now and "checks" not in accepted)
         or now["model_analysis"] > accepted["model_analysis"]
         or not _covers_analysis_providers(accepted, now["analysis_providers"])

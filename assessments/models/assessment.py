@@ -39,6 +39,13 @@ class Assessment(models.Model):
     allow_unrecorded = models.BooleanField(default=True)
     # Whether the set-up script takes snapshots of the project's files.
     record_workspace = models.BooleanField(default=False)
+    allow_cursor_hooks = models.BooleanField(
+        "Allow Cursor on the candidate's own account",
+        default=False,
+        help_text="Cursor then reports its prompts, replies, edits and commands through project "
+        "hooks, Tab and Auto included. These reports come from the candidate's machine, and no "
+        "budget or model list applies.",
+    )
 
     upstreams = models.ManyToManyField(Upstream, related_name="assessments")
     allowed_models = models.JSONField(default=any_model)
