@@ -20,6 +20,7 @@ from assessments.operations import alarms
 from assessments.operations.heartbeats import BEAT_SECONDS, beat
 from assessments.outbox import expiry, smtp, webhooks
 from assessments.privacy import passages, purge
+from assessments.providers.prices import correct_assumed_spend
 from assessments.submission.provenance import trace_ahead
 from assessments.submission.submit import TRACE_TASK
 from assessments.tasks import archive
@@ -61,6 +62,7 @@ SWEEPS = [
     Sweep("hermes.records.uptime", outages.HEARTBEAT_SECONDS, outages.note_heartbeat),
     Sweep("hermes.records.heartbeat", BEAT_SECONDS, partial(beat, "records")),
     Sweep("hermes.heartbeat", BEAT_SECONDS, partial(beat, "background")),
+    Sweep("hermes.prices.correct", 60, correct_assumed_spend),
     Sweep("hermes.forms.forget", 3600, forget_old_forms),
     Sweep("hermes.insights.sweep", 10, analysis.sweep),
     Sweep("hermes.insights.forget_old_replies", 3600, ledger.forget_unowned_replies),

@@ -90,6 +90,8 @@ def describe_reply(ended: Ended, body: bytes, removed: Sequence[Finder]) -> Half
         "output_tokens": usage.output_tokens if usage else None,
         "usage_estimated": ended.usage_estimated,
         "cost_micros": ended.cost_micros,
+        "assumption": storable_json(ended.stored_assumption),
+        "fault": ended.fault or None,
         **reply_fields(reply),
     }
     return Half(ended, body, reply, fields)
