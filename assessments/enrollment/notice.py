@@ -169,7 +169,10 @@ def _choices(terms: Terms) -> str:
 
 
 def _names(recipients: list[Recipient]) -> str:
-    return ", ".join(_plain(f"{named['name']} ({named['host']})") for named in recipients)
+    return ", ".join(
+        _plain(named.get("operator") or f"{named['name']} ({named['host']})")
+        for named in recipients
+    )
 
 
 def _plain(text: str) -> str:

@@ -18,6 +18,8 @@ _RECORDS = ("snapshots", "cursor_hooks")
 class Recipient(TypedDict):
     name: str
     host: str
+    # The company that runs a cloud's endpoint.
+    operator: NotRequired[str]
 
 
 class Terms(TypedDict):
@@ -40,7 +42,10 @@ class Terms(TypedDict):
 
 
 def recipient(upstream: Upstream) -> Recipient:
-    return {"name": upstream.name, "host": urlsplit(upstream.base_url).hostname or ""}
+    named: Recipient = {"name": upstream.name, "host": urlsplit(upstream.base_url).hostname or ""}
+    if operator := upstream.endpoint.operator:
+        named["operator"] = operator
+    return named
 
 
 class Periods(NamedTuple):

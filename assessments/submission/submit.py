@@ -71,12 +71,12 @@ def _store(
             raise Conflict(reason)
         if intake.is_outdated():
             return None
-        previous = enrollment.submissions.filter(automatic=False).last()
-        automatic = enrollment.submissions.filter(automatic=True).count()
+        own = enrollment.submissions.filter(automatic=False)
+        previous = own.last()
         reflection = previous.reflection if previous and answers is None else cleaned
         if previous and (bytes(previous.diff), previous.reflection) == (diff, reflection):
             return previous
-        if previous and previous.version - automatic >= MAX_VERSIONS:
+        if own.count() >= MAX_VERSIONS:
             raise Conflict(f"You have sent {MAX_VERSIONS} versions, which is the limit.")
         submission = enrollment.submissions.create(
             version=next_version(enrollment),

@@ -103,7 +103,7 @@ def test_versions_are_limited(candidate):
     for number in range(MAX_VERSIONS):
         submit(candidate, DIFF, str(number))
     with pytest.raises(Conflict, match="limit"):
-        submit(candidate, DIFF)
+        submit(candidate, DIFF, "One more.")
 
 
 def test_any_bytes_in_a_file_are_kept_but_the_key_is_not(candidate, admin):
