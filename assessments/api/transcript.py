@@ -1,6 +1,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import BooleanField, ExpressionWrapper, Q, Value
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
@@ -24,6 +25,9 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
     outcome = serializers.CharField(
         help_text="How a test run ended: passed, failed, not_run or unclear. Otherwise empty."
     )
+    before_start = serializers.BooleanField(
+        help_text="Part of the connection check before Start, which no count includes."
+    )
 
     class Meta:
         model = Turn
@@ -44,6 +48,7 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
             "by_subagent",
             "unseen",
             "reported",
+            "before_start",
             "conversation",
             "exchange",
             "prompt",
@@ -67,9 +72,13 @@ class TranscriptView(GenericAPIView[Turn]):
             if not set(kinds) <= set(Turn.Kind.values):
                 raise Refused(f"A kind must be one of: {', '.join(Turn.Kind.values)}.")
             turns = turns.filter(kind__in=set(kinds))
-        blind = masking.is_blind(access.staff_user(request), enrollment)
-        mask = masking.masker(enrollment, blind=blind)
-        rows: Any = TurnSerializer(self.paginate_queryset(turns), many=True).data
+        mask = masking.mask_for(access.staff_user(request), enrollment)
+        started_at = enrollment.started_at
+        early = (
+            ExpressionWrapper(Q(at__lt=started_at), BooleanField()) if started_at else Value(True)
+        )
+        page = self.paginate_queryset(turns.annotate(before_start=early))
+        rows: Any = TurnSerializer(page, many=True).data
         for row in rows:
             row.update({name: mask(row[name]) for name in ("text", "label", "path")})
         return self.get_paginated_response(rows)

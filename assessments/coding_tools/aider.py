@@ -29,6 +29,10 @@ EXAMPLES_END = "I switched to a new code base"
 APPLIED = ("I committed the changes with git hash", "I updated the files.")
 OUTPUT = "Output from "
 NOT_MATCHED = re.compile(r"# \d+ SEARCH/REPLACE blocks? failed to match|UnifiedDiffNo")
+MALFORMED = re.compile(r"\n\^\^\^ (?:Expected `|Bad/missing filename)")
+# In watch mode the person writes to the model in comments, which aider marks in its message.
+WATCHED = ("I've written your instructions in comments", 'Find the "AI" comments below')
+_WATCHED_COMMENT = re.compile(r"^ *(?:\d+)?█(.+)$|^  Line \d+: (.+)$", re.MULTILINE)
 INTERRUPTED = "^C KeyboardInterrupt"
 # For some models the closing reminder is appended to the prompt.
 APPENDED = re.compile(
@@ -69,6 +73,8 @@ class Aider(ToolParser):
         "# Fix any errors below",
         "Here is the content of http",
         "Image file: ",
+        "I have updated the set of files added to the chat.",
+        "No filename provided before",
     )
     summary_openings = ("I spoke to you previously about",)
     interruption_openings = (INTERRUPTED,)
@@ -135,11 +141,16 @@ class Aider(ToolParser):
     def edit_applied(self, output: Output, path: str) -> bool | None:
         if output.text.startswith(APPLIED):
             return True
+        if MALFORMED.search(output.text):
+            return False
         return path not in output.text and "applied successfully" in output.text
 
     def _read_words(self, text: str) -> list[MessagePart]:
-        if text.startswith(APPLIED) or NOT_MATCHED.match(text):
+        if text.startswith(APPLIED) or NOT_MATCHED.match(text) or MALFORMED.search(text):
             return [MessagePart("result", text, is_error=not text.startswith(APPLIED))]
+        if text.startswith(WATCHED):
+            typed = "\n".join("".join(found).strip() for found in _WATCHED_COMMENT.findall(text))
+            return [context(text), MessagePart("prompt", typed)]
         if text.startswith("I ran this command:\n\n") and "And got this output:" in text:
             command, _, output = text.partition(":")[2].partition("And got this output:")
             return [MessagePart("local_command", f"/run {command.strip()}", output=output.strip())]

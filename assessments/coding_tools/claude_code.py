@@ -1,10 +1,11 @@
 """Claude Code, which wraps nearly everything it adds, and the person's corrections too."""
 
 import re
+from dataclasses import replace
 
-from assessments.coding_tools.parser import EXPANSION, ToolParser, correction, tag_label
+from assessments.coding_tools.parser import EXPANSION, ToolParser, correction, placed, tag_label
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
-from assessments.transcript.outcomes import is_refusal
+from assessments.transcript.outcomes import Output, is_refusal
 from assessments.transcript.parts import (
     COMPACTION,
     HOUSEKEEPING,
@@ -15,9 +16,12 @@ from assessments.transcript.parts import (
     RecordedRequest,
     SideCall,
     context,
+    outside_change,
+    plan_approval,
 )
 from assessments.transcript.tags import inside, split_blocks
 from proxy.protocols.messages import Message
+from proxy.protocols.values import as_dict, as_text
 
 BILLING = "x-anthropic-billing-header"
 IDENTITIES = ("You are Claude Code", "You are a Claude agent")
@@ -33,6 +37,28 @@ REFUSED = "[Tool call refused by user]"
 ASIDE = "This is a side question from the user."
 _BEFORE_MID_TURN = re.compile(rf"^(?={'|'.join(MID_TURN)})", re.MULTILINE)
 _PASTE_TAG = re.compile(r'\n?</?pasted_content id="\w+">\n?')
+NOTIFICATION = "task-notification"
+NOTIFYING_TAGS = (NOTIFICATION, "teammate-message", "agent-message", "cross-session-message")
+# The first message of a conversation that begins with the plan of the one before.
+PLAN = "Implement the following plan:\n"
+PLAN_ENDING = "\n\nIf you need specific details from before exiting plan mode"
+PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
+FILE_CHANGED = ("was modified, either by the user or by a linter", "changed on disk since you last")
+_FILE_NOTE = re.compile(
+    rf"^(?:<{REMINDER}>\s?)?(?:Note: )?([^\s<][^\n]{{0,300}}?) (?:{'|'.join(FILE_CHANGED)})",
+    re.MULTILINE,
+)
+_FROM_HOOK = re.compile(
+    r"[A-Z]\w{2,30}(?::\w{1,60})? hook "
+    r"(?:feedback|success|additional context|blocking error|stopped)"
+)
+_IN_BACKGROUND = re.compile(
+    r"^Command (?:running in background|was manually backgrounded by user|exceeded .{0,200}?"
+    r"|was moved to the background) (?:with |\()ID: (\w+)",
+    re.MULTILINE,
+)
+_OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]{1,2}(\w+)\.output")
+_ENDED = re.compile(r"(?:completed \(|failed with )exit code (\d{1,5})\)?$")
 OWN_REQUESTS = {
     "CRITICAL: Respond with TEXT ONLY": COMPACTION,
     "Your task is to create a detailed summary of": COMPACTION,
@@ -51,7 +77,20 @@ class ClaudeCode(ToolParser):
     guesses_tags = False
     context_tags = (
         REMINDER,
-        "task-notification",
+        NOTIFICATION,
+        "agent-message",
+        "cross-session-message",
+        "coordinator-task",
+        "non-user-message",
+        "subagent_hand_back",
+        "scheduled-task",
+        "webhook-payload",
+        "system-note",
+        "new-diagnostics",
+        "mcp-resource",
+        "total_tokens",
+        "launch-selected-element",
+        "mobile-simulator-selected-element",
         "ide_selection",
         "ide_opened_file",
         "ide_diagnostics",
@@ -69,11 +108,31 @@ class ClaudeCode(ToolParser):
         "Output token limit hit.",
         "Tool loaded.",
         "[Image: ",
+        "[Image source: ",
+        "[Image removed",
+        "[Image could not",
+        "[MESSAGE FROM NON-USER SOURCE",
+        "[SCHEDULED TASK",
+        "[Subagent hand-back",
+        "[This turn was stopped",
+        "[This turn failed",
+        "[earlier conversation truncated",
+        "[Tool references removed",
+        "<bash-exit-code>",
+        "A background agent completed a task:",
+        "The coordinator sent a message while",
+        "A peer session sent a message while",
+        "Another Claude session sent a message",
+        "Your previous turn had ended.",
+        "The PermissionDenied hook indicated",
+        "Auto mode still active",
+        "Unknown skill: ",
+        "Unknown slash command: ",
         "[SYSTEM NOTIFICATION",
         "Called the Read tool with",
         "Result of calling the Read tool",
         "(no content)",
-        "[Your previous response had no visible output",
+        "[Your previous response ",
         "[Request interrupted: the session ended",
         "[This turn ended before it finished",
         "[structured-output-enforce]",
@@ -83,7 +142,8 @@ class ClaudeCode(ToolParser):
         "Pick up from the /btw answer above",
         "Goal check-in: ",
     )
-    summary_openings = ("This session is being continued",)
+    summary_openings = ("This session is being continued", "[The text below is a summary of the")
+    approval_openings = ("User has approved your plan", "User has approved exiting plan mode")
     interruption_openings = ("[Request interrupted by user",)
     canned_answers = ("No response requested.", "(no content)")
 
@@ -107,6 +167,21 @@ class ClaudeCode(ToolParser):
         has_own_job = any(not text.startswith((BILLING, *IDENTITIES)) for text in system)
         return SideCall(HOUSEKEEPING) if has_own_job else None
 
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
+        pieces: list[MessagePart] = []
+        opening = True
+        for piece in super().read(recorded):
+            is_plan = piece.kind == "prompt" and piece.text.startswith(PLAN)
+            if is_plan and (PLAN_ENDING in piece.text or (opening and _is_laid_out(piece.text))):
+                plan, _, feedback = piece.text.partition(PLAN_FEEDBACK)
+                pressed, added = plan_approval(plan)
+                parts = [added, pressed, MessagePart("prompt", feedback)]
+                pieces += placed(parts, piece.position)
+            else:
+                pieces.append(piece)
+            opening = opening and piece.kind not in ("answer", "call")
+        return pieces
+
     def read_message(self, message: Message) -> list[MessagePart]:
         pieces: list[MessagePart] = []
         for piece in super().read_message(message):
@@ -122,6 +197,8 @@ class ClaudeCode(ToolParser):
                 typed = piece.text.strip()
                 pieces = [p for p in pieces if not (p.correction and p.text.startswith(typed))]
                 pieces.append(correction(typed))
+            elif piece.kind == "context":
+                pieces += _with_file_notes(piece)
             else:
                 pieces.append(piece)
         for piece in pieces:
@@ -141,12 +218,19 @@ class ClaudeCode(ToolParser):
         if text.lstrip().startswith(self.summary_openings):
             return [MessagePart("summary", text)]
         pieces = []
+        # What follows a notification in the same text is the tool's advice about it.
+        notifying = False
         for block in split_blocks(text, self.is_context):
             if block.tag and not block.inner.lstrip().startswith(MID_TURN):
+                typed_before = any(piece.kind == "prompt" for piece in pieces)
+                notifying = notifying or (block.tag in NOTIFYING_TAGS and not typed_before)
                 pieces.append(context(block.whole, tag_label(block.tag)))
                 continue
             for words in filter(None, map(str.strip, _BEFORE_MID_TURN.split(block.inner))):
-                pieces += _mid_turn(words) if words.startswith(MID_TURN) else self._read_bare(words)
+                if words.startswith(MID_TURN):
+                    pieces += _mid_turn(words)
+                else:
+                    pieces += [context(words)] if notifying else self._read_bare(words)
         return pieces
 
     def read_result(self, result: MessagePart) -> list[MessagePart]:
@@ -161,7 +245,25 @@ class ClaudeCode(ToolParser):
                 break
             if block.inner.strip().startswith(MID_TURN):
                 typed = _mid_turn(block.inner.strip()) + typed
+            elif _FILE_NOTE.match(block.whole) or f"<{NOTIFICATION}>" in block.inner:
+                typed = [context(block.whole), *typed]
         return [result, *typed]
+
+    def exit_status(self, result: MessagePart, output: Output) -> int | None:
+        if result.is_error:
+            return output.exit_status
+        return None if self.still_running(result) else 0
+
+    def still_running(self, result: MessagePart) -> str:
+        found = _IN_BACKGROUND.search(result.text[-1500:]) if result.name == "Bash" else None
+        return found[1] if found else ""
+
+    def polled(self, call: MessagePart) -> str:
+        arguments = as_dict(call.arguments)
+        if call.name in ("TaskOutput", "BashOutput"):
+            return as_text(arguments.get("task_id") or arguments.get("bash_id"))
+        found = _OUTPUT_FILE.search(as_text(arguments.get("file_path") or arguments.get("command")))
+        return found[1] if found else ""
 
     def _read_bare(self, text: str) -> list[MessagePart]:
         if text.startswith(REFUSED):
@@ -175,13 +277,16 @@ class ClaudeCode(ToolParser):
             return [MessagePart("local_command", "!" + inside(text, "bash-input"), output=output)]
         if text.startswith(("<bash-stdout>", "<bash-stderr>")):
             return [context(_shell_output(text), "Shell output")]
+        if text.startswith("<user-memory-input>"):
+            return [MessagePart("local_command", "#" + inside(text, "user-memory-input"))]
+        if _FROM_HOOK.match(text) or _FILE_NOTE.match(text):
+            return [context(text)]
         if text.startswith(("<command-name>", "<command-message>")):
             name = inside(text, "command-name").removeprefix("/")
             # A command that expands into a prompt names its message first.
             label = "Custom command" if text.startswith("<command-message>") else ""
-            return [
-                MessagePart("local_command", f"/{name} {inside(text, 'command-args')}", label=label)
-            ]
+            typed = f"/{name} {inside(text, 'command-args')}"
+            return [MessagePart("local_command", typed, label=label, starts_work=bool(label))]
         return super().read_user_text(text)
 
 
@@ -189,6 +294,27 @@ def _expands(piece: MessagePart) -> bool:
     """Whether the next text is the body of a custom command or a skill."""
     is_skill = piece.kind == "result" and piece.text.startswith("Launching skill:")
     return is_skill or piece.label == "Custom command"
+
+
+def _is_laid_out(plan: str) -> bool:
+    """Older releases add no ending. They leave a blank line, and the model's plan has headings."""
+    return plan.startswith(f"{PLAN}\n") and "\n#" in plan
+
+
+def _with_file_notes(added: MessagePart) -> list[MessagePart]:
+    """Set apart the notes that a file has changed, and note a command's ending."""
+    text = added.text
+    if f"<{NOTIFICATION}>" in text and (ended := _ENDED.search(inside(text, "summary")[-100:])):
+        added.ended = inside(text, "task-id"), int(ended[1])
+    notes = list(_FILE_NOTE.finditer(text)) if any(words in text for words in FILE_CHANGED) else []
+    if not notes:
+        return [added]
+    ends = [*(note.start() for note in notes[1:]), len(text)]
+    changes = [
+        outside_change(text[note.start() : end], note[1])
+        for note, end in zip(notes, ends, strict=True)
+    ]
+    return [replace(added, text=text[: notes[0].start()]), *changes]
 
 
 def _shell_output(text: str) -> str:

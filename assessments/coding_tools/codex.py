@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from assessments.coding_tools.parser import ToolParser, tag_label
+from assessments.coding_tools.parser import ToolParser, placed, tag_label
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup
 from assessments.transcript.actions import Action
 from assessments.transcript.outcomes import Output, patch_failed
@@ -18,12 +18,19 @@ from assessments.transcript.parts import (
     RecordedRequest,
     SideCall,
     context,
+    plan_approval,
 )
+from assessments.transcript.questions import ANSWER
 from assessments.transcript.scripts import script_actions
 from assessments.transcript.state import Proposal
 from assessments.transcript.tags import inside
+from proxy.protocols.values import as_text, dicts, load
 
-_ELEMENT = re.compile(r"\s*<(skill|[a-z]{1,30}(?:_[a-z]{1,30}){1,4})[ >]")
+_ELEMENT = re.compile(r"\s*<(skill|heartbeat|[a-z]{1,30}(?:_[a-z]{1,30}){1,4})[ >]")
+# The editor extension and the app put files, selections and comments above this heading.
+_REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+QUESTION_REPLY = "send_user_message_question_reply"
+IMPLEMENT = "Implement the plan."
 _RUNNING = re.compile(r'^Script running with cell ID (\w+)|(?:session ID |"session_id":)(\d+)')
 _POLLED = re.compile(r"""\b(cell|session)_id['"]?: ?['"]?(\w+)""")
 
@@ -40,10 +47,18 @@ class Codex(ToolParser):
         "Warning: apply_patch was",
         "Warning: The maximum number of unified exec",
         "Side conversation boundary.",
+        "Continue working toward the active thread goal",
+        "Approved command prefix saved:",
+        "An MCP app initiated this message.",
+        "<audio",
         "<image",
         "</image",
     )
-    expansions = {"Generate a file named AGENTS.md that serves": "/init"}
+    approval_openings = ("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below")
+    expansions = {
+        "Generate a file named AGENTS.md that serves": "/init",
+        "## Code review guidelines:": "/review",
+    }
     summary_openings = ("Another language model started",)
     interruption_openings = ("<turn_aborted>",)
 
@@ -69,6 +84,17 @@ class Codex(ToolParser):
     def text_notation(self, recorded: RecordedRequest) -> str:
         return ""
 
+    def read(self, recorded: RecordedRequest) -> list[MessagePart]:
+        pieces: list[MessagePart] = []
+        proposed = False
+        for piece in super().read(recorded):
+            if proposed and piece.kind == "prompt" and piece.text == IMPLEMENT:
+                pieces += placed(plan_approval(), piece.position)
+            else:
+                pieces.append(piece)
+            proposed = "<proposed_plan>" in piece.text if piece.kind == "answer" else proposed
+        return pieces
+
     def read_system_text(self, text: str) -> list[MessagePart]:
         if text.startswith(self.interruption_openings):
             return [MessagePart("interruption", text)]
@@ -78,12 +104,16 @@ class Codex(ToolParser):
         if text.lstrip().startswith("<user_shell_command>"):
             command = "!" + inside(text, "command")
             return [MessagePart("local_command", command, output=inside(text, "result"))]
-        if text.lstrip().startswith("# Context from my IDE setup"):
-            added, heading, typed = text.partition("## My request for Codex:")
-            return [
-                MessagePart("context", added + heading, label="Editor"),
-                MessagePart("prompt", typed),
-            ]
+        if text.lstrip().startswith(f"<{QUESTION_REPLY}>"):
+            replies = load(inside(text, QUESTION_REPLY))
+            replies = dicts(replies if isinstance(replies, list) else [replies])
+            return [MessagePart("prompt", as_text(said.get("answer")), ANSWER) for said in replies]
+        if written := self.written_by_tool(text):
+            return written
+        is_headed = text.lstrip().startswith(("#", "<")) and "## My request" in text
+        if is_headed and (headings := list(_REQUEST_HEADING.finditer(text))):
+            added, typed = text[: headings[-1].end()], text[headings[-1].end() :]
+            return [context(added, "Editor"), *self.read_user_text(typed)]
         # What Codex adds is always a whole part, and one element.
         tag = _ELEMENT.match(text)
         if tag and tag[1] != "turn_aborted" and text.rstrip().endswith(f"</{tag[1]}>"):
@@ -99,17 +129,17 @@ class Codex(ToolParser):
     def edit_applied(self, output: Output, path: str) -> bool | None:
         if output.text.startswith("Script completed"):
             # A patch that fails throws, so the script must have caught that to go on.
-            return not (patch_failed(output.text) and path in output.text)
+            return not (patch_failed(output.text) and _names(output.text, path))
         return super().edit_applied(output, path)
 
     def steps_done(self, result: MessagePart, steps: list[Proposal]) -> list[bool | None]:
         if not (result.is_error and result.name == "exec"):
             return []
         error = result.text.partition("\n")[0]
-        edits = [index for index, step in enumerate(steps) if step.kind == "edit"]
-        if edits and patch_failed(error):
-            failed = next((index for index in edits if steps[index].path in error), edits[0])
-            return [index < failed for index in range(len(steps))]
+        if patch_failed(error) and (patches := _patches_that_may_have_failed(steps, error)):
+            # Steps between two patches that could each be the one are not known to have run.
+            first, last = patches[0], patches[-1]
+            return [True if n < first else None if n < last else False for n in range(len(steps))]
         return [False if error.startswith("SyntaxError") else None] * len(steps)
 
     def still_running(self, result: MessagePart) -> str:
@@ -126,6 +156,21 @@ class Codex(ToolParser):
         if call.name.rpartition(".")[2] != "exec" or not isinstance(call.arguments, str):
             return super().call_actions(call)
         return script_actions(call.arguments)
+
+
+def _patches_that_may_have_failed(steps: list[Proposal], error: str) -> list[int]:
+    """The step at which each begins."""
+    starts, named = [], []
+    for index, step in enumerate(steps):
+        if step.kind == "edit" and not (step.joins_patch and starts):
+            starts.append(index)
+        if step.kind == "edit" and _names(error, step.path):
+            named.append(starts[-1])
+    return named or starts
+
+
+def _names(error: str, path: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w-])", error.replace("\\", "/")))
 
 
 def _turn_metadata(recorded: RecordedRequest) -> dict[str, Any]:

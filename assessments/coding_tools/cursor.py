@@ -5,14 +5,40 @@ from urllib.parse import urlsplit
 from assessments.coding_tools.parser import ToolParser
 from assessments.coding_tools.tool import CodingTool, Route, Setup
 from assessments.lib.hosts import is_private_host
-from assessments.transcript.parts import PROBE, RecordedRequest, SideCall
+from assessments.transcript.parts import (
+    PROBE,
+    MessagePart,
+    RecordedRequest,
+    SideCall,
+    plan_approval,
+)
+
+BUILD_PLAN = "Implement the plan as specified, it is attached for your reference. Do NOT edit"
 
 
 class Cursor(ToolParser):
     name = "cursor"
     user_agents = ("Cursor/",)
-    context_tags = ("rules", "agent_skills", "agent_transcripts", "timestamp", "cursor_commands")
+    sure_prompt_tags = ("user_query",)
+    context_tags = (
+        "rules",
+        "agent_skills",
+        "agent_transcripts",
+        "timestamp",
+        "cursor_commands",
+        "system_notification",
+    )
+    context_openings = (
+        "Briefly inform the user about the task result",
+        "The beginning of the above subagent result is already visible",
+    )
     summary_openings = ("[Previous conversation summary]", "<summary>")
+
+    def written_by_tool(self, text: str) -> list[MessagePart]:
+        # The plan's title comes first.
+        if BUILD_PLAN in text[:500] and "<user_query>" not in text:
+            return plan_approval(text)
+        return super().written_by_tool(text)
 
     def side_call(self, recorded: RecordedRequest) -> SideCall | None:
         if recorded.last_user_text.startswith(("Test prompt using", "Testing. Just say hi")):

@@ -4,6 +4,7 @@ import re
 
 from assessments.coding_tools.parser import ToolParser, correction
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
+from assessments.transcript.outcomes import Output
 from assessments.transcript.parts import (
     COMPACTION,
     HOUSEKEEPING,
@@ -19,6 +20,7 @@ from proxy.protocols.messages import Message
 REFERENCED_FILES = "--- Content from referenced files"
 PLAN_REJECTED = "Plan rejected. User feedback:"
 RAN_BY_USER = "I ran the following shell command:"
+_ENDED_BADLY = re.compile(r"^(?:Signal|Error|Background PIDs): (?!\(none\))", re.MULTILINE)
 # The tool compresses unasked only when a large share of a million tokens is in use.
 MIN_UNASKED_COMPRESSION_CHARS = 300_000
 
@@ -28,7 +30,7 @@ class GeminiCli(ToolParser):
     user_agents = ("GeminiCLI",)
     system_openings = ("You are Gemini CLI",)
     prompt_tags = ()
-    context_tags = ("hook_context",)
+    context_tags = ("hook_context", "system_note", "loaded_context")
     guesses_tags = False
     forgets_refused_calls = True
     expansions = {"You are an AI agent that brings the power": "/init"}
@@ -38,12 +40,14 @@ class GeminiCli(ToolParser):
         "Here is the user's editor context",
         "Here is a summary of changes in the user's editor",
         "System: Please continue.",
+        "[System: You previously",
         "System: Potential loop detected",
         "Background execution update:",
         "User has manually exited Plan Mode.",
         "[Continuing from previous AI thoughts",
         "Binary content provided",
     )
+    approval_openings = ("Plan approved. Switching to",)
     summary_openings = ("<state_snapshot>",)
     canned_answers = (
         "Got it. Thanks for the additional context!",
@@ -61,6 +65,8 @@ class GeminiCli(ToolParser):
             first_pass = not recorded.last_user_text.startswith("Critically evaluate")
             asked = first_pass and size < MIN_UNASKED_COMPRESSION_CHARS
             return SideCall(COMPACTION, typed="/compress" if asked else "")
+        if "who should logically speak next" in recorded.last_user_text[:600]:
+            return SideCall(HOUSEKEEPING, nudge="Please continue.")
         return SideCall("Router" if "Routing" in system[:200] else HOUSEKEEPING)
 
     def read_message(self, message: Message) -> list[MessagePart]:
@@ -96,6 +102,11 @@ class GeminiCli(ToolParser):
         bare = result.text.removeprefix("<untrusted_context>\n")
         result.text = bare.removesuffix("\n</untrusted_context>")
         return [result]
+
+    def exit_status(self, result: MessagePart, output: Output) -> int | None:
+        ending = output.text[-400:]
+        is_quiet = "Process Group PGID:" in ending and not _ENDED_BADLY.search(ending)
+        return 0 if output.exit_status is None and is_quiet else output.exit_status
 
 
 def _setup(route: Route) -> Setup:

@@ -1,5 +1,6 @@
 """opencode, which writes the person's shell commands and its summaries as the model's turns."""
 
+import re
 from itertools import pairwise
 
 from assessments.coding_tools.parser import ToolParser, correction
@@ -13,14 +14,20 @@ from assessments.transcript.parts import (
     MessagePart,
     RecordedRequest,
     SideCall,
+    context,
+    plan_approval,
 )
 from assessments.transcript.tags import inside
+from proxy.protocols.messages import Message
 
 RAN_BY_USER = "The following tool was executed by the user"
 ASKS_FOR_SUMMARY = "What did we do so far?"
 CARRIES_ON = ("Continue if you have next steps", "The previous request exceeded the provider")
 READ_FOR_USER = "Called the Read tool with"
 MID_TURN = "The user sent the following message:"
+READING_RESOURCE = "Reading MCP resource: "
+_APPROVED = re.compile(r"The plan at .{1,500} has been approved, you can now edit files")
+_COMMENT = re.compile(r"The user made the following comment regarding .{1,500}?: ")
 
 
 class Opencode(ToolParser):
@@ -39,6 +46,10 @@ class Opencode(ToolParser):
         RAN_BY_USER,
         READ_FOR_USER,
         *CARRIES_ON,
+        READING_RESOURCE,
+        "[Binary MCP resource",
+        "Failed to read MCP resource",
+        "<skill_content",
         "<path>",
         '<task id="',
         "Read tool failed to read",
@@ -74,7 +85,20 @@ class Opencode(ToolParser):
         ]
         return self.as_local_commands([p for p in pieces if p.text != RAN_BY_USER], typed)
 
+    def read_message(self, message: Message) -> list[MessagePart]:
+        pieces = super().read_message(message)
+        for notice, attached in pairwise(pieces):
+            # An attached file's text follows the notice of it with no mark of its own.
+            is_notice = notice.text.startswith((READ_FOR_USER, READING_RESOURCE))
+            if is_notice and attached.kind == "prompt" and pieces[0].kind == "prompt":
+                attached.kind, attached.label = "context", "Attachment"
+        return pieces
+
     def read_user_text(self, text: str) -> list[MessagePart]:
+        if _APPROVED.match(text):
+            return plan_approval()
+        if comment := _COMMENT.match(text):
+            return [context(comment[0]), MessagePart("prompt", text[comment.end() :])]
         reminder = inside(text, "system-reminder")
         if text.lstrip().startswith("<system-reminder>") and reminder.startswith(MID_TURN):
             return [correction(reminder.removeprefix(MID_TURN).partition("\n\nPlease address")[0])]

@@ -10,11 +10,13 @@ from assessments.transcript.outcomes import Output, edit_applied
 from assessments.transcript.parts import (
     ADDED,
     COMPACTION,
+    PROBE,
     TITLE,
     MessagePart,
     RecordedRequest,
     SideCall,
     context,
+    plan_approval,
 )
 from assessments.transcript.state import Proposal
 from assessments.transcript.tags import split_blocks
@@ -24,6 +26,8 @@ SYSTEM_PROMPT = "System prompt"
 EXPANSION = "Text of the command"
 # How a tool takes edits from a reply's text: as differences, or as whole files.
 DIFFS, WHOLE_FILES = "diffs", "whole files"
+# The set-up script tries the key with this call.
+SETUP_AGENT, SETUP_PROMPT = "hermes-setup", "Reply with OK."
 _CONTEXT_TAG = re.compile(
     r"(?:.*[_-]|[a-z]+(?=[A-Z]))"
     r"(?i:context|reminder|info|details|instructions|rules|files|data|status|layout|notice)"
@@ -48,12 +52,16 @@ class ToolParser:
     # Tags in a user message around what the person typed, and around what the tool added.
     prompt_tags: ClassVar[tuple[str, ...]] = ("user_query", "userRequest", "user_input")
     context_tags: ClassVar[tuple[str, ...]] = ()
+    # A tool that uses one of these tags uses them for all that is typed.
+    sure_prompt_tags: ClassVar[tuple[str, ...]] = ()
     # Whether a tag that is merely named like context counts too. People type tags as well.
     guesses_tags: ClassVar[bool] = True
     # How user messages that the tool wrote begin.
     context_openings: ClassVar[tuple[str, ...]] = ()
     summary_openings: ClassVar[tuple[str, ...]] = ()
     interruption_openings: ClassVar[tuple[str, ...]] = ()
+    # How the messages and results begin that say that the person approved the model's plan.
+    approval_openings: ClassVar[tuple[str, ...]] = ()
     # How the texts begin that stand in for a slash command, and that command.
     expansions: ClassVar[dict[str, str]] = {}
     # Whether the tool drops a refused call from its history, instead of reporting the refusal.
@@ -71,6 +79,8 @@ class ToolParser:
         return next(filter(None, named), recorded.request.session_id)
 
     def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if recorded.user_agent.startswith(SETUP_AGENT) and recorded.user_texts == [SETUP_PROMPT]:
+            return SideCall(PROBE)
         if recorded.path.endswith("/compact"):
             return SideCall(COMPACTION)
         instructions = [*recorded.system_texts[:1], recorded.last_user_text]
@@ -88,6 +98,10 @@ class ToolParser:
         pieces = []
         for index, message in enumerate(recorded.request.messages):
             pieces += placed(self.read_message(message), f"request.{index}")
+        if any(piece.tag in self.sure_prompt_tags for piece in pieces):
+            for piece in pieces:
+                if piece.kind == "prompt" and not piece.tag:
+                    piece.kind, piece.label = "context", ADDED
         return pieces
 
     def read_message(self, message: Message) -> list[MessagePart]:
@@ -101,6 +115,8 @@ class ToolParser:
         for part in message.parts:
             if part.kind == "tool_result":
                 pieces += self.read_result(result_piece(part))
+                if part.text.startswith(self.approval_openings):
+                    pieces += plan_approval()
             elif part.kind == "media":
                 pieces.append(context(part.text or "An image or file", "Attachment"))
             elif part.kind == "other" and "compaction" in part.name:
@@ -115,24 +131,36 @@ class ToolParser:
         return [context(text, SYSTEM_PROMPT)]
 
     def read_user_text(self, text: str) -> list[MessagePart]:
+        if written := self.written_by_tool(text):
+            return written
+        blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
+        wrapped = any(block.tag in self.prompt_tags for block in blocks)
+        pieces = []
+        for block in blocks:
+            if block.tag in self.prompt_tags or not (block.tag or wrapped):
+                inner = self.written_by_tool(block.inner) or [MessagePart("prompt", block.inner)]
+                for piece in inner:
+                    piece.tag = block.tag
+                pieces += inner
+            else:
+                pieces.append(context(block.whole, tag_label(block.tag)))
+        return pieces
+
+    def written_by_tool(self, text: str) -> list[MessagePart]:
+        """Empty unless the text opens as one of the tool's own messages does."""
         opening = text.lstrip()
         if opening.startswith(self.summary_openings):
             return [MessagePart("summary", text)]
         if opening.startswith(self.interruption_openings):
             return [MessagePart("interruption", text)]
+        if opening.startswith(self.approval_openings):
+            return plan_approval(text)
         if opening.startswith(self.context_openings):
             return [context(text)]
         for start, command in self.expansions.items():
             if opening.startswith(start):
-                return [MessagePart("local_command", command), context(text, EXPANSION)]
-        blocks = split_blocks(text, lambda tag: tag in self.prompt_tags or self.is_context(tag))
-        wrapped = any(block.tag in self.prompt_tags for block in blocks)
-        return [
-            MessagePart("prompt", block.inner)
-            if block.tag in self.prompt_tags or not (block.tag or wrapped)
-            else context(block.whole, tag_label(block.tag))
-            for block in blocks
-        ]
+                return expanded(command, text)
+        return []
 
     def is_context(self, tag: str) -> bool:
         return tag in self.context_tags or (self.guesses_tags and bool(_CONTEXT_TAG.fullmatch(tag)))
@@ -167,6 +195,10 @@ class ToolParser:
     def text_actions(self, text: str, notation: str) -> list[Action]:
         return [*edits_in_text(text)]
 
+    def text_handovers(self, text: str) -> list[str]:
+        """What a reply's text has the tool send later, in the person's place."""
+        return []
+
     def steps_done(self, result: MessagePart, steps: list[Proposal]) -> list[bool | None]:
         """For a call that broke off part-way, which of its steps it had carried out."""
         return []
@@ -178,6 +210,10 @@ class ToolParser:
     def polled(self, call: MessagePart) -> str:
         """The handle of the running command that this call asks after."""
         return ""
+
+    def exit_status(self, result: MessagePart, output: Output) -> int | None:
+        """For a tool that states a command's status only when it is not 0."""
+        return output.exit_status
 
     def edit_applied(self, output: Output, path: str) -> bool | None:
         return edit_applied(output)
@@ -230,6 +266,10 @@ def placed(pieces: list[MessagePart], prefix: str) -> list[MessagePart]:
 
 def tag_label(tag: str) -> str:
     return tag.replace("_", " ").replace("-", " ").capitalize() or ADDED
+
+
+def expanded(command: str, text: str) -> list[MessagePart]:
+    return [MessagePart("local_command", command, starts_work=True), context(text, EXPANSION)]
 
 
 def correction(text: str) -> MessagePart:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from assessments.coding_tools.parser import SETUP_AGENT
 from assessments.coding_tools.registry import TOOLS
 from proxy.protocols.messages import Request
 
@@ -31,6 +32,8 @@ LIBRARIES = {
 
 def name_tool(headers: Mapping[str, str], request: Request | None = None) -> str:
     lowered = {name.lower(): value[:300] for name, value in headers.items()}
+    if lowered.get("user-agent", "").startswith(SETUP_AGENT):
+        return ""  # Hermes's own check of the key is no tool of the candidate's.
     for header in ANNOUNCING_HEADERS:
         if tool := _first_match(_BY_HEADER, lowered.get(header, "")):
             return tool

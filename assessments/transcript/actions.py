@@ -25,13 +25,24 @@ class Answer:
 
 Action = Edit | Command | Answer
 
-_PATHS = ("file_path", "filePath", "filepath", "path", "target_file", "notebook_path", "filename")
+_PATHS = (
+    "absolutePath",
+    "absolute_path",
+    "file_path",
+    "filePath",
+    "filepath",
+    "path",
+    "target_file",
+    "notebook_path",
+    "filename",
+)
 _OLD = ("old_string", "oldString", "old_text", "oldText", "old_str")
 _NEW = ("new_string", "newString", "new_text", "newText", "new_str", "new_source", "insert_text")
 _WHOLE = ("content", "contents", "file_text", "code_edit", "changes", "code", "text")
 _WRITING = ("write", "create", "edit", "replace", "insert", "save", "diff")
 _RUNNING = ("bash", "shell", "command", "terminal", "exec", "cmd")
 _DELEGATING = ("agent", "task", "delegate", "teammate")
+_HANDING_OVER = ("new_task", "cron", "schedule", "wakeup")
 
 
 def call_actions(name: str, arguments: Any) -> list[Action]:
@@ -62,8 +73,15 @@ def delegated_prompts(name: str, arguments: Any) -> list[str]:
     """What a call asks of a sub-agent, which will send it as if a person had typed it."""
     if not isinstance(arguments, dict) or not any(word in name.lower() for word in _DELEGATING):
         return []
-    asked = (arguments.get(key) for key in ("prompt", "task", "message", "objective"))
-    return [text for text in asked if isinstance(text, str)]
+    keys = ("prompt", "task", "message", "objective", *(f"prompt_{n}" for n in range(1, 6)))
+    return [text for text in map(arguments.get, keys) if isinstance(text, str)]
+
+
+def handed_over_prompts(name: str, arguments: Any) -> list[str]:
+    """What a call has the tool send later in the person's place: a new task's start, a timer's."""
+    if not isinstance(arguments, dict) or not any(word in name.lower() for word in _HANDING_OVER):
+        return []
+    return [text for text in map(arguments.get, ("context", "prompt")) if isinstance(text, str)]
 
 
 def _patches(arguments: dict[str, Any]) -> list[Edit]:

@@ -16,6 +16,7 @@ from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_requ
 from assessments.transcript.parts import RecordedRequest
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
+from proxy.archive.describing import PREVIEW_LENGTH
 from proxy.archive.handover import Parsed
 from proxy.models import Exchange
 from proxy.protocols.messages import Reply, Request
@@ -33,6 +34,8 @@ EXCHANGE_FIELDS = (
     "path",
     "request_headers",
     "tool",
+    "preview",
+    "prompt_length",
     "started_at",
     "outcome",
     "status",
@@ -51,6 +54,8 @@ class Batch:
         # News of turns that are already stored.
         self.amendments: dict[UUID, dict[str, object]] = {}
         self.ended: list[Exchange] = []
+        # Exchanges whose preview, as the archive guessed it, is not what the person typed.
+        self.previewed: list[Exchange] = []
         self.bodies = BodyReader()
         self.parsed: Parsed = {}
         self.taken = 0
@@ -68,7 +73,10 @@ class Batch:
             self.state.cursor = place
             self.awaiting.add(exchange.id)
             with self._folding(exchange, "request", exchange.started_at) as derived:
-                fold_request(self.state, derived, self._sent(exchange))
+                fold_request(self.state, derived, self._recorded(exchange))
+            self._set_preview(exchange, derived.typed)
+        elif exchange.path and not is_model_call:
+            self._set_preview(exchange, "")
         if exchange.outcome != Exchange.Outcome.PENDING:
             if exchange.id in self.state.asked and not self._take_reply(exchange):
                 return False
@@ -77,6 +85,12 @@ class Batch:
             self.ended.append(exchange)
         self.taken += 1
         return True
+
+    def _set_preview(self, exchange: Exchange, typed: str) -> None:
+        preview = storable(typed[:PREVIEW_LENGTH])
+        if (exchange.preview, exchange.prompt_length) != (preview, len(typed)):
+            exchange.preview, exchange.prompt_length = preview, len(typed)
+            self.previewed.append(exchange)
 
     def _take_reply(self, exchange: Exchange) -> bool:
         ended_at = exchange.started_at + timedelta(milliseconds=exchange.response_time_ms or 0)
@@ -133,7 +147,7 @@ class Batch:
     def _stored_id(self, turn_id: UUID | None) -> UUID | None:
         return turn_id and self.state.kept_ids.get(turn_id, turn_id)
 
-    def _sent(self, exchange: Exchange) -> RecordedRequest:
+    def _recorded(self, exchange: Exchange) -> RecordedRequest:
         request = self.parsed.get((exchange.id, "request"))
         if not isinstance(request, Request):
             body = self.bodies.read(exchange, "request")

@@ -14,11 +14,12 @@ from django.db import transaction
 from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 
+from assessments.enrollment.summary import refresh_summary
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Derivation, Turn
 from assessments.transcript.batches import EXCHANGE_FIELDS, Batch
 from assessments.transcript.folding import PARSER_VERSION
-from assessments.transcript.stable_ids import keep_ids
+from assessments.transcript.stable_ids import COMPARED_FIELDS, keep_ids, with_placeholders
 from assessments.transcript.state import State
 from proxy.archive import handover
 from proxy.archive.persist import lock_account
@@ -31,6 +32,8 @@ ROWS_PER_QUERY = 500
 # A session whose exchanges keep arriving out of order rests this many times as long as its
 # last rebuild took, so that it cannot fill a worker.
 REST_PER_REBUILD = 5
+# After an upgrade, a sweep spends about this long on old sessions, and leaves the rest to the next.
+MAX_UPGRADE_SECONDS = 3
 
 
 def derive_turns(enrollment: Enrollment) -> None:
@@ -54,18 +57,29 @@ def rebuild_turns(enrollment: Enrollment) -> None:
 
 
 def derive_waiting() -> None:
-    """Bring every session up to date, a batch of each in turn so that none waits for another."""
-    behind = _sessions_behind()
+    """Derive what is new, then correct sessions that earlier rules derived, one at a time."""
+    deadline = time.monotonic() + MAX_UPGRADE_SECONDS
     failed: set[UUID] = set()
-    while behind:
-        more = False
-        for enrollment_id in behind:
-            try:
-                more |= _advance(enrollment_id, may_rest=True)
-            except Exception:
-                logger.exception("Could not derive the turns of enrollment %s", enrollment_id)
-                failed.add(enrollment_id)
-        behind = _sessions_behind() - failed if more else set()
+    upgraded: set[UUID] = set()
+    outdated = Exchange.objects.filter(derived_version__in=range(1, PARSER_VERSION)).order_by()
+    while True:
+        # A batch of each in turn, so that no session waits for another.
+        if sum(_try(each, failed) for each in _sessions_behind() - failed):
+            continue
+        old = outdated.exclude(account__in=upgraded).values_list("account", flat=True)[:1]
+        if not old or (upgraded and time.monotonic() > deadline):
+            return
+        upgraded.add(old[0])
+        _try(old[0], failed)
+
+
+def _try(enrollment_id: UUID, failed: set[UUID]) -> bool:
+    try:
+        return _advance(enrollment_id, may_rest=True)
+    except Exception:
+        logger.exception("Could not derive the turns of enrollment %s", enrollment_id)
+        failed.add(enrollment_id)
+        return False
 
 
 def _underived() -> QuerySet[Exchange]:
@@ -77,12 +91,13 @@ def _derivable() -> QuerySet[Enrollment]:
 
 
 def _sessions_behind() -> set[UUID]:
-    found = set(_underived().order_by().values_list("account", "outcome").distinct())
+    new = Exchange.objects.filter(derived_version=0).order_by()
+    found = set(new.values_list("account", "outcome").distinct())
     behind = {account for account, outcome in found if outcome != Exchange.Outcome.PENDING}
     if not (only_pending := {account for account, _ in found} - behind):
         return behind
     pending = defaultdict(set)
-    unended = _underived().filter(account__in=only_pending)
+    unended = new.filter(account__in=only_pending)
     for enrollment_id, exchange_id in unended.values_list("account", "id"):
         pending[enrollment_id].add(str(exchange_id))
     current = Derivation.objects.filter(pk__in=list(pending), parser_version=PARSER_VERSION)
@@ -121,6 +136,7 @@ def _advance(enrollment_id: UUID, *, may_rest: bool) -> bool:
         if not _claim(read, batch, read.rebuild_after):
             return True
         _append(batch, read.revision + 1)
+    _refresh_prompt_lengths(batch)
     return len(found) == BATCH_EXCHANGES
 
 
@@ -131,7 +147,9 @@ def _rebuild(read: Derivation) -> bool:
         batch.take(exchange)
     stored = Turn.objects.filter(enrollment=read.pk)
     turns = list(batch.turns.values())
-    batch.state.kept_ids = keep_ids(stored.only("exchange_id", "kind", "text"), turns)
+    old = list(stored.only(*COMPARED_FIELDS))
+    batch.state.kept_ids = keep_ids(old, turns)
+    turns = with_placeholders(old, turns, PARSER_VERSION)
     for sequence, turn in enumerate(turns, 1):
         turn.sequence, turn.revision = sequence, read.revision + 1
     rest = timedelta(seconds=(time.monotonic() - began) * REST_PER_REBUILD)
@@ -139,7 +157,13 @@ def _rebuild(read: Derivation) -> bool:
         if _claim(read, batch, timezone.now() + rest):
             stored.delete()
             Turn.objects.bulk_create(turns, ROWS_PER_QUERY)
+    _refresh_prompt_lengths(batch)
     return True
+
+
+def _refresh_prompt_lengths(batch: Batch) -> None:
+    if batch.previewed:
+        refresh_summary(batch.enrollment_id)
 
 
 def _in_order(exchanges: QuerySet[Exchange]) -> QuerySet[Exchange]:
@@ -166,6 +190,7 @@ def _claim(read: Derivation, batch: Batch, rebuild_after: datetime | None) -> bo
     ):
         return False
     _mark_derived(batch.ended)
+    Exchange.objects.bulk_update(batch.previewed, ["preview", "prompt_length"], ROWS_PER_QUERY // 5)
     return True
 
 

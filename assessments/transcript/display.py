@@ -16,7 +16,9 @@ from assessments.enrollment.summary import IDLE_GAP
 from assessments.lib import formatting, markup
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
+from assessments.transcript.drafts import OUTSIDE_CHANGE
 from assessments.transcript.narration import without_edits
+from assessments.transcript.test_runs import Outcome
 from proxy.archive.passages import REMOVED_MARK
 
 Kind, Signal = Turn.Kind, Turn.Signal
@@ -77,7 +79,8 @@ class Shown:
 
     @property
     def name(self) -> str:
-        return KIND_NAMES[self.turn.kind]
+        is_approval = self.turn.signal == Signal.APPROVAL
+        return KIND_NAMES[Kind.PROMPT if is_approval else self.turn.kind]
 
     @property
     def first_line(self) -> str:
@@ -120,6 +123,8 @@ class Shown:
         turn = self.turn
         if turn.signal == Signal.REFUSAL and turn.kind in (Kind.EDIT, Kind.COMMAND, Kind.TOOL_CALL):
             return Status("warn", "Proposed, refused by the candidate")
+        if turn.signal == Signal.APPROVAL:
+            return None
         if turn.signal:
             return Status("warn", Signal(turn.signal).label)
         if turn.kind == Kind.EDIT:
@@ -130,11 +135,16 @@ class Shown:
             return Status("quiet", "Applied" if turn.applied else "Proposed")
         if turn.kind == Kind.COMMAND and turn.applied is False:
             return Status("quiet", "Not run")
-        if turn.is_test and turn.passed is None:
-            return Status("quiet", "Tests, result not seen")
-        if turn.is_test:
+        if turn.is_test and turn.passed is not None:
             tone, words = ("ok", "Tests passed") if turn.passed else ("bad", "Tests failed")
-            return Status(tone, self.label if self.label[:1].isdigit() else words)
+            if self.label[:1].isdigit():
+                return Status(tone, self.label)
+            return Status(tone, f"{words}: {self.label}" if self.label else words)
+        if turn.is_test and turn.outcome:
+            words = Outcome(turn.outcome).words
+            return Status("quiet", f"{words} ({self.label})" if self.label else words)
+        if turn.is_test:
+            return Status("quiet", "Tests, result not seen")
         return None
 
 
@@ -249,7 +259,7 @@ def _paths_edited_in_answers(turns: list[Turn]) -> dict[UUID, set[str]]:
 
 
 def _is_folded(turn: Turn) -> bool:
-    return turn.kind in _FOLDED and not turn.signal
+    return turn.kind in _FOLDED and not (turn.signal or turn.label == OUTSIDE_CHANGE)
 
 
 def _without_sign(line: str) -> str:

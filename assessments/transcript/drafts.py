@@ -45,6 +45,8 @@ class DerivedTurns:
     exchange_id: UUID
     conversation: int = 1
     prompt_id: UUID | None = None
+    # The newest words of the person's in a request, for lists of exchanges.
+    typed: str = ""
     drafts: list[Draft] = field(default_factory=list)
     # New field values by turn id. A call's result arrives one exchange after the call.
     amendments: dict[UUID, dict[str, object]] = field(default_factory=dict)

@@ -14,9 +14,9 @@ MAX_TWINS_PER_LINE = 20
 
 _PATCH_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _DIFF_MARKS = ("+", "-", " ", "@@")
-_SEARCH = re.compile(r"(?:<{5,9}|-{5,9}) SEARCH>?\s*")
+_SEARCH = re.compile(r"(?:<{3,9}|-{3,9}) SEARCH>?\s*")
 _DIVIDER = re.compile(r"={5,9}\s*")
-_REPLACE = re.compile(r"(?:>{5,9}|\+{5,9}) REPLACE\s*")
+_REPLACE = re.compile(r"(?:>{3,9}|\+{3,9}) REPLACE>?\s*")
 _FILE_NAME = re.compile(r"[\w.@+/\\-]{1,300}")
 
 
@@ -25,6 +25,8 @@ class Edit:
     path: str
     # Lines that start with "+", "-", a space or "@@".
     diff: str
+    # Whether it stands or falls with the edit before it, as the files of one patch do.
+    joins_patch: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,10 @@ def patch_edits(patch: str) -> list[Edit]:
             in_file = False
         elif in_file and not line.startswith("***"):
             files[-1][1].append(line or " ")
-    return [Edit(path, "\n".join(lines).removeprefix("@@\n")) for path, lines in files]
+    return [
+        Edit(path, "\n".join(lines).removeprefix("@@\n"), joins_patch=index > 0)
+        for index, (path, lines) in enumerate(files)
+    ]
 
 
 def unified_edits(lines: list[str]) -> list[Edit]:
@@ -89,10 +94,11 @@ def search_replace_edits(text: str, path: str = "") -> list[Edit]:
     edits = []
     lines = text_lines(text)
     sides: list[list[str]] = []
+    given = path
     for index, line in enumerate(lines):
         if not sides and _SEARCH.fullmatch(line):
             above = (file_name(near) for near in reversed(lines[max(index - 2, 0) : index]))
-            path = next(filter(None, above), path)
+            path = given or next(filter(None, above), path)
             sides = [[]]
         elif len(sides) == 1 and _DIVIDER.fullmatch(line):
             sides.append([])

@@ -9,29 +9,26 @@ from assessments.transcript.drafts import INTERRUPTION, REGENERATED, DerivedTurn
 from assessments.transcript.history import (
     FROM_MODEL,
     Walk,
-    add_typed,
     advance,
     link_results,
     note_compaction,
-    resolve_call,
-    shown_early,
     tail_start,
 )
 from assessments.transcript.parts import (
     COMPACTION,
-    SUB_AGENT,
     MessagePart,
     RecordedRequest,
-    SideCall,
     digest,
+    prompt_key,
 )
-from assessments.transcript.proposals import Proposals, arguments_text, delegation_key
+from assessments.transcript.proposals import Proposals
 from assessments.transcript.questions import with_typed_answers
+from assessments.transcript.side_calls import delegated, fold_side_reply, fold_side_request
 from assessments.transcript.state import PendingRequest, State
 from proxy.protocols.messages import Reply
 
 # Raise this whenever the same exchanges would give other turns: sessions are then derived anew.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 
 def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest) -> None:
@@ -43,33 +40,33 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
     root = digest("session", parser.name, session)
     asked = PendingRequest(parser.name, 1, root, text_notation=parser.text_notation(recorded))
 
-    if side := parser.side_call(recorded) or _delegated(state, pieces):
+    if side := parser.side_call(recorded) or delegated(state, pieces):
         # A known tool may ask for a title before its first conversation begins.
         first = max(state.conversations + (parser is not UNKNOWN), 1)
         latest = state.latest_conversation.get(parser.name, first)
-        _enter(state, derived, state.marks.get(root, latest) if session else latest)
-        _fold_side_request(state, parser, derived, pieces, side)
+        _enter(state, derived, state.sessions.get(root, latest) if session else latest)
+        fold_side_request(state, parser, derived, pieces, side)
         asked.side_label = side.label
     else:
         previous_id = recorded.request.previous_response_id
         previous = state.responses.get(digest(previous_id)) if previous_id else None
         asked.chain = previous[0] if previous else digest(root, previous_id)
-        known = previous[1] if previous else state.marks.get(root) if session else None
+        known = previous[1] if previous else state.sessions.get(root) if session else None
         number = known or (not session and _continued(state, parser, asked.chain, pieces))
         _enter(state, derived, number or state.new_conversation())
         if parser.forgets_refused_calls and not _has_results(pieces):
             # If the first prompt's call is refused, nothing is left to know the conversation by.
             before = number or state.latest_conversation.get(parser.name, 0)
             Proposals(state, parser, derived).refuse_unanswered(before)
-        state.latest_conversation[parser.name] = state.marks[root] = derived.conversation
+        state.latest_conversation[parser.name] = state.sessions[root] = derived.conversation
         state.latest_request[derived.conversation] = derived.exchange_id
-        if previous_id and not previous and asked.chain not in state.marks:
-            state.marks[asked.chain] = derived.conversation
-            state.marks[digest("continued", previous_id)] = derived.conversation
+        if previous_id and not previous and asked.chain not in state.chains:
+            state.chains[asked.chain] = derived.conversation
+            state.continued[digest(previous_id)] = derived.conversation
             text = "This continues a reply that the gateway never saw."
             derived.add("request", "context", text, "Earlier conversation").unseen = True
         Walk(state, parser, derived, asked).run(pieces, may_be_edit=bool(session or previous))
-        state.marks.setdefault(asked.chain, derived.conversation)
+        state.chains.add(asked.chain, derived.conversation)
         _set_aside_cut_reply(state, derived, asked)
         if derived.prompt_id:
             state.latest_prompt[derived.conversation] = derived.prompt_id
@@ -85,9 +82,9 @@ def is_overtaken(state: State, exchange_id: UUID, reply: Reply) -> bool:
         return False
     return (
         state.latest_request[asked.conversation] != exchange_id
-        or digest("continued", reply.id) in state.marks
+        or digest(reply.id) in state.continued
         or any(
-            MessagePart("prompt", prompt).content_key in state.marks
+            prompt_key(prompt) in state.seen
             for call in reply.tool_calls
             for prompt in delegated_prompts(call.name, call.arguments)
         )
@@ -108,31 +105,35 @@ def fold_reply(
     if compacted and pieces and not reply.error:
         note_compaction(state, asked.conversation, pieces)
     if asked.side_label:
-        _fold_side_reply(proposals, asked, pieces, reply)
+        fold_side_reply(state, proposals.parser, derived, asked, pieces, reply)
         return
 
-    answered = digest("answered", asked.key)
-    again = answered in state.marks
+    again = asked.key in state.answered
     chain = asked.chain
     for piece in pieces:
         chain = advance(chain, piece)
-        said = digest("said", asked.key, piece.content_key, piece.call_id)
-        if not (again and said in state.marks):
+        said = digest(asked.key, piece.content_key, piece.call_id)
+        if not (again and said in state.replied):
             _add_model_piece(proposals, asked, piece)
-        state.marks[piece.content_key] = state.marks[piece.call_key] = asked.conversation
+        state.seen[piece.content_key] = state.seen[piece.call_key] = asked.conversation
         if reply.finished:
-            state.marks[said] = asked.conversation
+            state.replied[said] = asked.conversation
     if again and (first := next((d for d in derived.drafts if d.kind != "reasoning"), None)):
         first.signal = REGENERATED
     _mark_interim(derived.drafts, pieces)
     # A tool may send the reply's texts back one by one, or all as one.
     for text in (reply.text, *(part.text for part in reply.parts if part.kind == "text")):
-        state.marks[MessagePart("answer", text).content_key] = asked.conversation
+        state.seen[MessagePart("answer", text).content_key] = asked.conversation
     if reply.id:
         state.responses[digest(reply.id)] = (chain, asked.conversation)
 
-    if reply.finished and not reply.error:
-        state.marks[answered] = asked.conversation
+    is_whole = reply.finished and not reply.error
+    if is_whole or client_left:
+        state.failed.discard(asked.conversation)
+    else:
+        state.failed.add(asked.conversation)
+    if is_whole:
+        state.answered[asked.key] = asked.conversation
         state.latest_calls[asked.conversation] = [p.call_key for p in pieces if p.kind == "call"]
         state.stopped.discard(asked.conversation)
         for key in asked.prompt_keys:
@@ -145,7 +146,9 @@ def fold_reply(
 
 def _enter(state: State, derived: DerivedTurns, conversation: int) -> None:
     derived.conversation = conversation
-    derived.prompt_id = state.latest_prompt.get(conversation)
+    # Work that begins with no prompt of its own, as after a summary, goes on from the last one.
+    latest = state.latest_prompt
+    derived.prompt_id = latest.get(conversation) or latest.get(conversation - 1)
 
 
 def _continued(
@@ -155,9 +158,9 @@ def _continued(
     by_chain = by_content = None
     for piece in pieces:
         chain = advance(chain, piece)
-        by_chain = state.marks.get(chain, by_chain)
+        by_chain = state.chains.get(chain, by_chain)
         if piece.kind in FROM_MODEL:
-            by_content = state.marks.get(piece.content_key, by_content)
+            by_content = state.seen.get(piece.content_key, by_content)
     compacted = any(piece.kind == "summary" for piece in pieces)
     latest = state.latest_conversation.get(parser.name) if compacted else None
     return by_chain or by_content or latest
@@ -167,73 +170,6 @@ def _has_results(pieces: list[MessagePart]) -> bool:
     return any(piece.kind == "result" for piece in pieces[tail_start(pieces) :])
 
 
-def _delegated(state: State, pieces: list[MessagePart]) -> SideCall | None:
-    first = next((piece for piece in pieces if piece.kind == "prompt"), None)
-    if not first or delegation_key(first) not in state.marks:
-        return None
-    # A model may hand on the person's own words, and the call that did so marks their side.
-    handed_on = (
-        MessagePart("prompt", prompt).content_key
-        for piece in pieces
-        if piece.kind == "call"
-        for prompt in delegated_prompts(piece.name, piece.arguments)
-    )
-    return None if first.content_key in handed_on else SideCall(SUB_AGENT)
-
-
-def _fold_side_request(
-    state: State,
-    parser: ToolParser,
-    derived: DerivedTurns,
-    pieces: list[MessagePart],
-    side: SideCall,
-) -> None:
-    proposals = Proposals(state, parser, derived)
-    proposals.confirm_text_edits(side.changed_paths)
-    # What came last before a compaction, or was said to a sub-agent, is sent nowhere else.
-    for piece in pieces[tail_start(pieces) :]:
-        if piece.kind == "result" and piece.answers:
-            answered = digest("result", piece.answers)
-            resolve_call(state, piece)
-            if proposals.awaiting(piece):
-                state.marks[answered] = derived.conversation
-                proposals.settle(piece, as_turn=side.label != SUB_AGENT)
-        elif side.label in (SUB_AGENT, COMPACTION) and _is_newly_typed(state, piece):
-            state.marks[piece.content_key] = state.marks[shown_early(piece)] = derived.conversation
-            add_typed(state, derived, piece)
-    typed = digest("typed", side.typed, *(piece.content_key for piece in pieces))
-    if side.typed and typed not in state.marks:
-        state.marks[typed] = derived.conversation
-        derived.add("request", "local_command", side.typed)
-
-
-def _is_newly_typed(state: State, piece: MessagePart) -> bool:
-    """A plain prompt in a side call is the tool's own."""
-    is_typed = piece.correction or piece.kind == "local_command"
-    return is_typed and piece.content_key not in state.marks
-
-
-def _fold_side_reply(
-    proposals: Proposals, asked: PendingRequest, pieces: list[MessagePart], reply: Reply
-) -> None:
-    lines = [
-        f"{piece.name} {arguments_text(piece)}" if piece.kind == "call" else piece.text
-        for piece in pieces
-        if piece.kind != "reasoning"
-    ]
-    proposals.derived.add("reply", "side_call", "\n".join(lines) or reply.error, asked.side_label)
-    # A sub-agent's talk is folded away, but its edits reach the submission like any other.
-    drafts: list[Draft] = []
-    for piece in pieces if asked.side_label == SUB_AGENT else ():
-        if piece.kind == "call":
-            drafts += proposals.add_call(piece, edits_only=True)
-        elif piece.kind == "answer":
-            proposals.state.marks[piece.content_key] = asked.conversation
-            drafts += proposals.add_answer(piece, asked.text_notation, edits_only=True)
-    for draft in drafts:
-        draft.by_subagent = True
-
-
 def _add_model_piece(proposals: Proposals, asked: PendingRequest, piece: MessagePart) -> None:
     if piece.kind == "answer":
         proposals.add_answer(piece, asked.text_notation)
@@ -241,7 +177,7 @@ def _add_model_piece(proposals: Proposals, asked: PendingRequest, piece: Message
         proposals.add_call(piece)
     elif piece.kind == "result":
         piece.answers = piece.call_key
-        proposals.state.marks[digest("result", piece.answers)] = asked.conversation
+        proposals.state.results[piece.answers] = asked.conversation
         proposals.settle(piece)
     elif piece.kind == "reasoning":
         proposals.derived.add(piece.position, "reasoning", piece.text)
@@ -266,7 +202,7 @@ def _note_cut_reply(
         text = "The reply was stopped before it ended."
         derived.add("reply", "context", text, "Interruption").signal = INTERRUPTION
         state.stopped.add(asked.conversation)
-    state.marks[digest("cut", asked.chain)] = asked.conversation
+    state.cut_chains[asked.chain] = asked.conversation
     state.cut[asked.key] = [draft.id for draft in derived.drafts]
 
 
@@ -278,5 +214,5 @@ def _set_aside_cut_reply(state: State, derived: DerivedTurns, asked: PendingRequ
         derived.amend(
             turn_id, kind="side_call", label="Cut off, then retried", signal="", is_test=False
         )
-    state.marks.pop(digest("cut", asked.chain), None)
+    state.cut_chains.pop(asked.chain, None)
     state.stopped.discard(asked.conversation)

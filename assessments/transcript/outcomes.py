@@ -1,18 +1,19 @@
-"""What a result says of the proposal it answers: refused, applied, passed."""
+"""What a result says of the proposal it answers: refused, never run, applied."""
 
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-# Verdicts stand at a result's start, and a test runner's tally at its end.
+# Verdicts stand at a result's start, and an exit status at either end.
 OPENING_CHARS = 400
-CLOSING_CHARS = 6000
+MAX_ERROR_CHARS = 6000
 
 _REFUSED = re.compile(
     r"user (?:doesn't want to (?:proceed|take)|(?:has )?(?:rejected|denied|declined|refused))"
     r"|(?:rejected|denied|declined|refused) by (?:the )?user|user did not (?:allow|approve)"
-    r"|user (?:chose to skip|cancell?ed the operation)|^plan rejected",
+    r"|user (?:chose to skip|(?:cancell?ed|skipped) (?:the operation|th(?:e|is) tool call))"
+    r"|^plan rejected",
     re.IGNORECASE,
 )
 # A notice is a sentence. The same words after a file name or in code are a command's output.
@@ -28,6 +29,28 @@ _NEVER_RAN = re.compile(
     r"<tool_use_error>|\[Tool call skipped|Command blocked by|This command requires approval"
     r"|Permission (?:to use \w+|for this)|Claude requested permissions|Tool execution denied"
     r"|The user has specified a rule|Tool \"\w+\" not found"
+    r"|\[Tool call not (?:run|made)|\[This call did not run|Command execution blocked by"
+    r"|Skipping tool due to|Tool was interrupted and not executed|Tool \[\w+\] was not executed"
+    r"|Tool '\w+' is not available|Missing value for required|Access to .{1,300} is blocked by"
+    r"|Permission denied and could not request|\w+:\w+ hook (?:blocking )?error"
+    r"|exec_command failed|Command rejected because|Blocked call"
+)
+_RESULT_MISSING = re.compile(
+    r"Task was interrupted before this tool|result missing$|No tool output$|\[Tool result missing"
+    r"|\[Tool call (?:did not complete|not completed|interrupted|result not)"
+)
+_CHANGED_BEFORE_SAVING = re.compile(
+    r"The user modified your proposed (?:changes|content) before accepting"
+    r"|User modified the `\w+`(?: content)? to be"
+    r"|^The user made (?:the following updates|edits) to",
+    re.MULTILINE,
+)
+_CANNOT_WRITE = re.compile(
+    r"^(?:/\w+/)?(?:\w{0,4}sh|tee|\(eval\)):.{0,400}$|^cat: .{0,400}$", re.MULTILINE
+)
+_WRITE_ERROR = re.compile(
+    r"no such file|permission denied|read-only file|not permitted|is a directory|nonexistent",
+    re.IGNORECASE,
 )
 _PATCH_FAILED = re.compile(
     r"apply_patch verification failed|^(?:error: )?(?:corrupt |invalid )patch|patch does not apply"
@@ -36,35 +59,24 @@ _PATCH_FAILED = re.compile(
 )
 _EDIT_DONE = re.compile(
     r"\bsuccess(?:ful(?:ly)?)?\b(?!\W{0,3}false)|^(?:edited|created|updated|wrote|applied|done|ok)\b"
-    r"|has been (?:updated|created|edited|written)"
+    r"|has been (?:updated|created|edited|written)|^the user made the following updates"
+    r"|^file created|^file .* updated with changes"
     r"|^the file .* (?:was|has been) (?:updated|edited)",
     re.IGNORECASE,
 )
 _EDIT_FAILED = re.compile(
     r"^\W{0,3}(?:\w{0,20}error\b|failed|tool_use_error|cannot|could not|unable|invalid|no changes)"
+    r"|^the tool execution failed|^\w+ failed with|^there was an error|^no match found"
     r"|^you must|verification failed|^patch rejected"
     r"|\b(?:not found|does not exist|permission denied|did not match|not been read|failed to)\b",
     re.IGNORECASE,
 )
 _EXIT_CODE = re.compile(
-    r"(?:^(?:error: )?|: error \()(?:(?:process|command) (?:exited|failed) with (?:exit )?code"
-    r"|exit code):? (-?\d{1,5})\b",
+    r"(?:(?:^(?:error: |\[status: )?|: error \()"
+    r"(?:(?:process|command) (?:exited|failed) with (?:exit )?code|exit code):? "
+    r"|^command executed successfully \(exit code |^<exit_code>"
+    r"|^<(?:exited|shellId: \w+ completed) with exit code )(-?\d{1,5})\b",
     re.IGNORECASE | re.MULTILINE,
-)
-_COUNT = re.compile(
-    r"\b(\d{1,7}) (passed|passing|failed|failing|failures?|errors?|examples?)\b"
-    r"|^[#ℹ] (pass|fail) (\d{1,7})$",
-    re.MULTILINE,
-)
-_UNITTEST_RAN = re.compile(r"^Ran (\d{1,7}) tests? in", re.MULTILINE)
-_UNITTEST_FAULTS = re.compile(r"(?<!expected )\b(?:failures|errors)=(\d{1,7})")
-_TESTS_FAILED = re.compile(
-    r"^(?:FAILED|FAIL\b|--- FAIL|not ok |npm ERR!|Traceback \(most|Failed!|NO TESTS RAN)"
-    r"|BUILD FAIL|no tests ran|command not found|No module named|test result: FAILED",
-    re.MULTILINE,
-)
-_TESTS_PASSED = re.compile(
-    r"^(?:OK\b|ok\s|PASS\b|Passed!)|BUILD SUCCESS|[Aa]ll tests passed", re.MULTILINE
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 
@@ -75,6 +87,8 @@ class Output:
 
     text: str
     succeeded: bool | None = None
+    # 1 where the tool says only that the command failed.
+    exit_status: int | None = None
 
 
 def is_refusal(text: str, *, flagged: bool = False) -> bool:
@@ -94,8 +108,26 @@ def never_ran(output: Output) -> bool:
     return not output.succeeded and bool(_NEVER_RAN.match(_verdict_line(output.text)))
 
 
+def result_is_missing(output: Output) -> bool:
+    """Whether the tool filled in for a result that it never got."""
+    return bool(_RESULT_MISSING.match(_verdict_line(output.text)))
+
+
+def changed_before_saving(text: str) -> bool:
+    return bool(_CHANGED_BEFORE_SAVING.search(text[:MAX_ERROR_CHARS]))
+
+
+def shell_could_not_write(text: str, path: str) -> bool:
+    """Whether the shell complained of this file, or of the folder that it was to be written in."""
+    name = path.rpartition("/")[2]
+    return any(
+        (name in line or "cd:" in line) and _WRITE_ERROR.search(line)
+        for line in _CANNOT_WRITE.findall(text[:MAX_ERROR_CHARS])
+    )
+
+
 def patch_failed(text: str) -> bool:
-    return bool(_PATCH_FAILED.search(text[:CLOSING_CHARS]))
+    return bool(_PATCH_FAILED.search(text[:MAX_ERROR_CHARS]))
 
 
 def without_colour(text: str) -> str:
@@ -108,7 +140,10 @@ def read_outputs(text: str, is_error: bool = False) -> list[Output]:
         return outputs
     text = without_colour(text).replace("\r\n", "\n")
     code = _EXIT_CODE.search(text[:OPENING_CHARS]) or _EXIT_CODE.search(text[-OPENING_CHARS:])
-    return [Output(text, False if is_error else int(code[1]) == 0 if code else None)]
+    status = int(code[1]) if code else None
+    if is_error:
+        return [Output(text, False, status or 1)]
+    return [Output(text, None if status is None else status == 0, status)]
 
 
 def edit_applied(output: Output) -> bool | None:
@@ -122,33 +157,6 @@ def edit_applied(output: Output) -> bool | None:
     if failed and (not done or failed.start() <= done.start()):
         return False
     return True if done else None
-
-
-def tests_verdict(output: Output) -> tuple[bool | None, str]:
-    """Whether a test run passed, and its tally. The tally outranks an exit code lost in a pipe."""
-    text = output.text[-CLOSING_CHARS:]
-    passed, failed = _tally(text)
-    tally = ", ".join(
-        f"{count} {word}" for count, word in ((failed, "failed"), (passed, "passed")) if count
-    )
-    if failed or (not passed and _TESTS_FAILED.search(text)):
-        return False, tally
-    if passed or (output.succeeded is not False and _TESTS_PASSED.search(text)):
-        return True, tally
-    return output.succeeded, tally
-
-
-def _tally(text: str) -> tuple[int, int]:
-    if runs := list(_UNITTEST_RAN.finditer(text)):
-        failed = sum(map(int, _UNITTEST_FAULTS.findall(text, runs[-1].end())))
-        return max(int(runs[-1][1]) - failed, 0), failed
-    counts: dict[str, int] = {}
-    for found in _COUNT.finditer(text):
-        word, count = (found[2] or found[3])[:4], int(found[1] or found[4])
-        # Runners repeat their tally by file or by suite; a failure in any of them counts.
-        counts[word] = max(count, counts.get(word, 0))
-    failed = counts.get("fail", 0) + counts.get("erro", 0)
-    return counts.get("pass", max(counts.get("exam", 0) - failed, 0)), failed
 
 
 def _verdict_line(text: str) -> str:
@@ -179,7 +187,7 @@ def _reported(report: Any) -> Output | None:
     if not isinstance(report, dict):
         return None
     if not report:
-        return Output("", True)
+        return Output("", True, 0)
     if isinstance(settled := report.get("value"), dict):
         report = settled
     texts = [report.get(key) for key in ("output", "result", "stdout", "stderr", "error")]
@@ -187,8 +195,10 @@ def _reported(report: Any) -> Output | None:
         return None
     text = without_colour("\n".join(text for text in texts if isinstance(text, str) and text))
     metadata = report.get("metadata")
-    code = (metadata if isinstance(metadata, dict) else report).get("exit_code")
+    facts = metadata if isinstance(metadata, dict) else report
+    code = facts.get("exit_code", facts.get("exitCode"))
     succeeded = code == 0 if isinstance(code, int) else report.get("success")
     if not isinstance(succeeded, bool):
         succeeded = False if report.get("error") else None
-    return Output(text.replace("\r\n", "\n"), succeeded)
+    status = code if isinstance(code, int) else None if succeeded is None else int(not succeeded)
+    return Output(text.replace("\r\n", "\n"), succeeded, status)

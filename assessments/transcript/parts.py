@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any, Literal
 
+from assessments.transcript.drafts import OUTSIDE_CHANGE
 from proxy.protocols.messages import Request
 
 _ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
@@ -83,6 +84,15 @@ class MessagePart:
     is_error: bool = False
     # A prompt typed while the model worked, or on refusing its proposal.
     correction: bool = False
+    # A local command that sets the model to work, as a prompt does; and one that approves a plan.
+    starts_work: bool = False
+    approval: bool = False
+    # The tag in which the tool wrapped a prompt.
+    tag: str = ""
+    # The file that a notice says has changed, or whose edit a result without an id answers.
+    path: str = ""
+    # For a notice that a command in the background has ended, its handle and exit status.
+    ended: tuple[str, int] | None = None
     # For a summary, the slash command that must have been typed to cause it.
     typed: str = ""
     # What a local command printed.
@@ -115,6 +125,8 @@ class SideCall:
     typed: str = ""
     # Files that the call shows to have been changed.
     changed_paths: tuple[str, ...] = ()
+    # Words that the tool may go on to send as if they were typed.
+    nudge: str = ""
 
 
 SUB_AGENT = "Sub-agent"
@@ -127,6 +139,20 @@ ADDED = "Added by the tool"
 
 def context(text: str, label: str = ADDED) -> MessagePart:
     return MessagePart("context", text, label=label)
+
+
+def plan_approval(plan: str = "") -> list[MessagePart]:
+    """The person pressed a button, and the tool wrote the message that goes with it."""
+    pressed = MessagePart("local_command", "Approved the plan", starts_work=True, approval=True)
+    return [pressed, context(plan, "Approved plan")]
+
+
+def outside_change(text: str, path: str) -> MessagePart:
+    return MessagePart("context", text, label=OUTSIDE_CHANGE, path=path)
+
+
+def prompt_key(text: str) -> str:
+    return MessagePart("prompt", text).content_key
 
 
 def _unspaced(text: str) -> str:

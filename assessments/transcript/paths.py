@@ -4,8 +4,8 @@ import re
 
 _STATED_ROOT = re.compile(
     r"(?:<cwd>|working directory(?: is)?:?\**[ \t]{1,4}\(?|working in the directory: "
-    r"|workspace path: |workspace directories:\**\s{1,8}- )"
-    r"((?:/|[A-Za-z]:[\\/])[^\n<>)]{1,300})",
+    r"|workspace path: |working directory is now '|workspace directories:\**\s{1,8}- )"
+    r"((?:/|[A-Za-z]:[\\/])[^\n<>)']{1,300})",
     re.IGNORECASE,
 )
 _FOLDER_IN_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)/(?!\.)(?:[^/]+/)?")

@@ -1,39 +1,21 @@
-"""What a command line does: whether it runs tests, and which files it writes out."""
+"""What a command line does to files: which it writes out whole, and which it may change."""
 
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from dataclasses import replace
 
-from assessments.transcript.edits import Edit, patch_edits, replacement, unified_edits
+from assessments.transcript.edits import Edit, patch_edits, replacement, text_lines, unified_edits
+from assessments.transcript.shell_writes import MAX_NESTING, Step, shell_steps, shell_text
 
 _HEREDOC = re.compile(r"(?<!<)<<-?[ \t]?(['\"]?)(\w{1,40})\1")
-_WRITTEN_FILE = re.compile(r"(?:(?<![\d>])>>?|\btee(?: -a)? ) ?['\"]?([^\s'\"<>|;&]+)")
-_QUOTED = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
-_SHELL_SCRIPT = re.compile(rf"\b(?:ba|z)?sh -l?c ({_QUOTED.pattern})")
-_SEPARATOR = re.compile(r"[;&|()\n]+")
-# Words that only say how the real program is started.
-_LAUNCHER = re.compile(
-    r"\w+=\S*|-\S*|\d+[sm]?|env|time|timeout|sudo|exec|run|npx|bunx|uvx?|poetry|pipenv|pdm|hatch"
-    r"|bundle|coverage|python[\d.]*|py|bash|sh|php|do|then|docker|docker-compose|compose"
+_REWRITES = re.compile(
+    r"\b(?:fmt|format|gofmt|goimports|rustfmt|prettier|black|isort|rubocop|pint|pre-commit|codegen"
+    r"|generate|lint:fix|fix|install|patch|apply_patch|mv|cp|rsync|make|just)\b|--write\b"
+    r"|\bgit (?:checkout|restore|reset|stash|apply|revert|merge|rebase|pull|switch|commit)\b"
+    r"|\b(?:npm|pnpm|yarn|uv|cargo|poetry|go) (?:add|remove|mod|i)\b"
 )
-# Words after which comes a package, folder, container or setting, and only then the program.
-_TAKES_VALUE = re.compile(r"--(?:with|extra|group|directory|project|rm)|exec|-[WX]")
-_TEST_PROGRAM = re.compile(
-    r"pytest|py\.test|unittest|doctest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest"
-    r"|ctest|bats|(?:run[_-]?)?tests?\.(?:py|sh)|test_\w+\.py|\w+_test\.py"
-)
-_BUILD_PROGRAM = re.compile(
-    r"npm|pnpm|yarn|bun|deno|node|go|cargo|dotnet|mvnw?|gradlew?|make|just|mix|swift|sbt|rake"
-    r"|rails|manage\.py|django-admin|artisan|playwright|bazel|flutter|dart|composer|zig|stack"
-)
-_TEST_TARGET = re.compile(r"(?:--)?(?:tests?(?:[:_-][\w:-]+)?|nextest|spec|jest|vitest|mocha)")
-_NOT_RUNNING = {"install", "add", "build", "--version", "--help", "--collect-only"}
-
-
-def runs_tests(command: str) -> bool:
-    outside = "\n".join(line for line, _ in _lines_with_heredocs(command))
-    outside = _SHELL_SCRIPT.sub(lambda script: f"; {script[1][1:-1]};", outside)
-    return any(_is_test(step.split()) for step in _SEPARATOR.split(_QUOTED.sub("''", outside)))
+_SCRIPT_RUNNERS = ("python", "python3", "node", "sh", "bash", "ruby")
 
 
 def argv_line(words: list[str]) -> str:
@@ -45,45 +27,61 @@ def argv_line(words: list[str]) -> str:
     return shlex.join(words)
 
 
-def shell_edits(command: str) -> list[Edit]:
+def shell_edits(command: str, depth: int = 0) -> list[Edit]:
     """Files written or patched from a here-document."""
-    edits = []
-    for line, body in _lines_with_heredocs(command):
-        if not body:
-            continue
-        if "apply_patch" in line or "applypatch" in line:
-            edits += patch_edits("\n".join(body))
-        elif re.search(r"\b(?:git apply|patch -)", line):
-            edits += unified_edits(body)
-        elif re.search(r"\b(?:cat|tee)\b", line):
-            written = _WRITTEN_FILE.search(line)
-            if written and not written[1].startswith("/dev/"):
-                edits.append(Edit(written[1], replacement("", "\n".join(body))))
+    steps = shell_steps(command) if "<<" in command else []
+    programs = {step.program for step in steps}
+    takes_diff = any(map(_takes_diff, steps))
+    edits, folder = [], ""
+    for step in steps:
+        body, found = "\n".join(step.fed), []
+        files = [path for path in step.outputs if not path.startswith("/dev/")]
+        if step.program == "cd":
+            folder = _within(folder, "".join(step.arguments[1:2]) or "~")
+        elif step.program in ("sh", "bash", "zsh") and depth < MAX_NESTING:
+            found = shell_edits(body or step.words[-1], depth + 1)
+        elif body and files and step.program in ("cat", "tee"):
+            found = [Edit(files[0], replacement("", body))]
+        elif body and programs & {"apply_patch", "applypatch"}:
+            found = patch_edits(body)
+        elif body and takes_diff:
+            found = unified_edits(text_lines(body))
+        edits += [replace(edit, path=_within(folder, edit.path)) for edit in found]
     return edits
 
 
-def _is_test(words: list[str]) -> bool:
-    if _NOT_RUNNING.intersection(words):
-        return False
-    for index, word in enumerate(words):
-        program = word.rpartition("/")[2]
-        if _TEST_PROGRAM.fullmatch(program):
-            return True
-        if _BUILD_PROGRAM.fullmatch(program):
-            return any(_TEST_TARGET.fullmatch(later) for later in words[index + 1 :])
-        is_value = index and _TAKES_VALUE.fullmatch(words[index - 1])
-        if not (is_value or _LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(program)):
-            break
-    return False
+def may_change_files(command: str) -> bool:
+    """Whether a file that changed while this ran could well have been changed by it."""
+    return (
+        shell_text(command).writes
+        or bool(_REWRITES.search(command))
+        or any(map(_runs_a_script, shell_steps(command)))
+    )
 
 
-def _lines_with_heredocs(command: str) -> Iterator[tuple[str, list[str]]]:
+def without_heredocs(command: str) -> str:
+    """The command with its here-documents emptied."""
+    kept = []
     lines = iter(command.split("\n"))
     for line in lines:
-        body = []
+        kept.append(line)
         if heredoc := _HEREDOC.search(line):
-            for fed in lines:
-                if fed.strip() == heredoc[2]:
-                    break
-                body.append(fed)
-        yield line, body
+            kept.append(next((fed for fed in lines if fed.strip() == heredoc[2]), ""))
+    return "\n".join(kept)
+
+
+def _takes_diff(step: Step) -> bool:
+    applies = step.program == "patch" or step.arguments[:2] == ["git", "apply"]
+    return applies and not {"--check", "--dry-run"} & set(step.words)
+
+
+def _runs_a_script(step: Step) -> bool:
+    first = "".join(step.arguments[1:2])
+    is_script = step.program in _SCRIPT_RUNNERS and "." in first and not first.startswith("-")
+    return (is_script or step.program.endswith(".sh")) and "test" not in " ".join(step.words)
+
+
+def _within(folder: str, path: str) -> str:
+    if not folder or path.startswith(("/", "~", "$")):
+        return path
+    return posixpath.normpath(f"{folder[:1000]}/{path}")

@@ -1,4 +1,4 @@
-"""What folding remembers between exchanges: short hashes and open questions, not the text."""
+"""What folding remembers between exchanges: short hashes, and calls that await a result."""
 
 from array import array
 from bisect import bisect_left
@@ -11,8 +11,8 @@ import msgspec
 MAX_WAITING_CALLS = 200
 
 
-class Marks(MutableMapping[str, int]):
-    """Numbers by digest, in sorted arrays: loading a long session's is a copy, not a parse."""
+class Index(MutableMapping[str, int]):
+    """Conversation numbers by digest, in sorted arrays, so that loading is a copy, not a parse."""
 
     def __init__(self, digests: bytes = b"", numbers: bytes = b"") -> None:
         self.digests, self.numbers = array("Q", digests), array("I", numbers)
@@ -46,6 +46,13 @@ class Marks(MutableMapping[str, int]):
     def __len__(self) -> int:
         return len(self.digests)
 
+    def add(self, key: str, number: int) -> bool:
+        """True if the key is new. An old one keeps its number."""
+        is_new = key not in self
+        if is_new:
+            self[key] = number
+        return is_new
+
     def _find(self, key: str) -> tuple[int, bool]:
         digest = int(key, 16)
         index = bisect_left(self.digests, digest)
@@ -59,6 +66,11 @@ class Proposal(msgspec.Struct, array_like=True):
     kind: str
     path: str = ""
     is_test: bool = False
+    # A command's line, and how it ended if that was told apart from its output.
+    line: str = ""
+    exit_status: int | None = None
+    # An edit in the same patch as the one before it.
+    joins_patch: bool = False
 
 
 class PendingRequest(msgspec.Struct, array_like=True):
@@ -76,8 +88,31 @@ class PendingRequest(msgspec.Struct, array_like=True):
 
 
 class State(msgspec.Struct):
-    # Hashes of what was seen, each with the number of its conversation.
-    marks: Marks = msgspec.field(default_factory=Marks)
+    # Each index gives the conversation in which its key was met.
+    # Parts by their content, and calls by their id.
+    seen: Index = msgspec.field(default_factory=Index)
+    sessions: Index = msgspec.field(default_factory=Index)
+    # The chain of hashes at the end of each request, and of those whose reply broke off.
+    chains: Index = msgspec.field(default_factory=Index)
+    cut_chains: Index = msgspec.field(default_factory=Index)
+    # Replies that a request named before the gateway had seen them.
+    continued: Index = msgspec.field(default_factory=Index)
+    # Requests that got a whole reply, and that reply's parts.
+    answered: Index = msgspec.field(default_factory=Index)
+    replied: Index = msgspec.field(default_factory=Index)
+    # Results by their call, and by their place in a chain.
+    results: Index = msgspec.field(default_factory=Index)
+    placed_results: Index = msgspec.field(default_factory=Index)
+    # What was typed, by its place in a chain; and the places that a prompt has followed.
+    typed: Index = msgspec.field(default_factory=Index)
+    followed: Index = msgspec.field(default_factory=Index)
+    # What a side call has shown, in case the conversation goes on to send it too.
+    shown_early: Index = msgspec.field(default_factory=Index)
+    # Prompts that the person did not write: a sub-agent's task, and any other.
+    delegated: Index = msgspec.field(default_factory=Index)
+    handed_over: Index = msgspec.field(default_factory=Index)
+    summaries: Index = msgspec.field(default_factory=Index)
+    repeated_summaries: dict[int, int] = {}
     conversations: int = 0
     latest_conversation: dict[str, int] = {}
     latest_prompt: dict[int, UUID] = {}
@@ -97,6 +132,8 @@ class State(msgspec.Struct):
     unanswered_prompts: dict[str, int] = {}
     # Conversations in which the person stopped the model and has not typed since.
     stopped: set[int] = set()
+    # Conversations whose latest call failed.
+    failed: set[int] = set()
     project_roots: dict[int, str] = {}
 
     def new_conversation(self) -> int:
@@ -111,9 +148,9 @@ class State(msgspec.Struct):
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(
-            self, enc_hook=lambda marks: (marks.digests.tobytes(), marks.numbers.tobytes())
+            self, enc_hook=lambda index: (index.digests.tobytes(), index.numbers.tobytes())
         )
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "State":
-        return msgspec.msgpack.decode(stored, type=cls, dec_hook=lambda _, arrays: Marks(*arrays))
+        return msgspec.msgpack.decode(stored, type=cls, dec_hook=lambda _, arrays: Index(*arrays))

@@ -6,8 +6,20 @@ from statistics import median
 import pytest
 
 from assessments.models.turn import Derivation
+from assessments.submission.matching import Passage, find_origins
 from assessments.transcript.derive import derive_turns
+from assessments.transcript.shell_writes import shell_text
+from tests.assessments.coding_tools.speakers import (
+    claude,
+    cline,
+    codex,
+    continue_,
+    gemini,
+    opencode,
+)
+from tests.assessments.transcript.folding import fold
 from tests.support.cast import started
+from tests.support.dialogues import Call, Result, model, system, user
 from tests.support.sessions import store_wires, synthetic_wires
 
 pytestmark = pytest.mark.benchmark
@@ -55,3 +67,56 @@ def test_a_new_exchange_does_not_redo_the_session(assessment):
     short, long = (median(spent) for *_, spent in sessions)
     print(f"One more exchange: {short * 1000:.1f} ms, and {long * 1000:.1f} ms in the long session")
     assert long <= 2 * short
+
+
+UNCLOSED = [
+    "'",
+    '"\\',
+    "s/",
+    "<<a\n",
+    "cd a;",
+    "<feedback>\n",
+    "[a for '",
+    "```a.py\n",
+    "Note: a ",
+    "(\n ",
+]
+
+
+@pytest.mark.parametrize("unit", UNCLOSED)
+def test_repeated_and_unclosed_text_costs_no_more_than_its_length(unit):
+    def cost(times):
+        text = unit * times
+        call = Call("Bash", {"command": f"sed -i {text} > a; python -c 'f.write({text})'"})
+        asked = [system("<important_rules>"), user(text)]
+        told = [*asked, model(call), user(Result(text), text)]
+        began = time.process_time()
+        for say in (claude, cline, codex, continue_, gemini, opencode):
+            fold(say(asked, call), say(told, text))
+        lines = shell_text(call.arguments["command"]).lines + text.split("\n")
+        find_origins(lines, [Passage(source, text, "t") for source in ("edit", "output", "typed")])
+        return time.process_time() - began
+
+    short, long = cost(2000), cost(20000)
+    print(f"\n{unit!r}: {short:.2f} s, and {long:.2f} s at ten times the length")
+    assert long <= 20 * short
+
+
+def test_matching_is_linear_in_the_session_and_the_submission():
+    def cost(functions):
+        texts = [
+            f"def rate_{n}(\n    amount_{n},\n    tariff,\n):\n    return amount_{n} * tariff[{n}]"
+            for n in range(functions)
+        ]
+        session = [
+            Passage(source, text, "t", replacements=[("rate", f"tariff[{n}]")])
+            for n, text in enumerate(texts)
+            for source in ("edit", "shown", "output")
+        ]
+        began = time.process_time()
+        assert len(find_origins("\n\n".join(texts).split("\n"), session)) >= 2 * functions
+        return time.process_time() - began
+
+    short, long = cost(1000), cost(10000)
+    print(f"\n6,000 lines: {short:.2f} s; 60,000 lines: {long:.2f} s")
+    assert long <= 15 * short

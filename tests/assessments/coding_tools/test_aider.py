@@ -99,3 +99,18 @@ def test_a_failing_test_run_that_is_sent_twice():
     turns = fold(aider([ran, model("Ok."), ran]))
     assert turns.each("local_command", "text", "passed") == [("/run pytest", False)]
     assert not turns.of("prompt")
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        (
+            "I've written your instructions in comments.\n\na.py:\n│x = 1\n█# Use pence AI!",
+            ["# Use pence AI!"],
+        ),
+        ("a.py\n<<<<<<< SEARCH\nx\n^^^ Expected `=======`", []),
+    ],
+)
+def test_watched_comments_and_complaints_about_the_format(sent, typed):
+    turns = fold(wire([user(sent)], "Ok.", headers={"user-agent": "aider/1"}, tools=()))
+    assert turns.texts("prompt") == typed

@@ -1,6 +1,14 @@
+import json
+
 import pytest
 
-from tests.assessments.coding_tools.speakers import GO, SCRIPT, after, codex, codex_call
+from tests.assessments.coding_tools.speakers import (
+    GO,
+    SCRIPT,
+    after,
+    codex,
+    codex_call,
+)
 from tests.assessments.transcript.folding import fold
 from tests.support.dialogues import Call, Result, model, user
 
@@ -8,8 +16,8 @@ from tests.support.dialogues import Call, Result, model, user
 @pytest.mark.parametrize(
     ("status", "output", "applied", "passed"),
     [
-        ("completed", '{"exit_code": 0, "output": ""}', [True, True, True], True),
-        ("completed", '{"exit_code": 2, "output": "crash"}', [True, True, True], False),
+        ("completed", '{"exit_code": 0, "output": "1 passed in 0.1s"}', [True] * 3, True),
+        ("completed", '{"exit_code": 2, "output": "crash"}', [True, True, True], None),
         ("completed", '{}\n{}\n{"exit_code": 1, "output": "1 failed"}', [True, True, True], False),
         (
             "failed",
@@ -66,3 +74,50 @@ def test_codex_labels_its_own_calls():
     labels = [turn.label for turn in turns.of("side_call")]
     assert labels == ["Title", "Compaction", "Sub-agent", "Housekeeping"]
     assert turns.texts("local_command", "prompt") == ["/review the sums", "Aside"]
+
+
+def patch(*names):
+    files = "".join(f"*** Update File: {name}\n-x\n+y\n" for name in names)
+    return (
+        f"await tools.apply_patch({json.dumps(f'*** Begin Patch{chr(10)}{files}*** End Patch')});"
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "ending", "applied"),
+    [
+        (patch("a.py", "data.py"), "failed", [False, False]),
+        (patch("a.py", "data.py"), "completed", [False, False]),
+        (patch("a.py") + patch("b.py", "data.py"), "failed", [True, False, False]),
+        (patch("data.py") + patch("data.py"), "failed", [None, False]),
+    ],
+)
+def test_a_patch_that_fails_changes_none_of_its_files(script, ending, applied):
+    error = "apply_patch verification failed: Failed to find expected lines in /p/data.py:\nx"
+    marked = f"Script error:\n{error}" if ending == "failed" else error
+    turns = after(codex, Call("exec", script), Result(f"Script {ending}\nOutput:\n{marked}"))
+    assert [turn.applied for turn in turns.of("edit")] == applied
+
+
+@pytest.mark.parametrize(
+    ("sent", "prompts"),
+    [
+        ("# Files mentioned by the user:\n\n## a.py: /p\n\n## My request for Codex:\nFix", ["Fix"]),
+        ("# Selected text:\n\nx = 1\n\n## My request:\nFix", ["Fix"]),
+        ("# Notes\n\nMine", ["# Notes\n\nMine"]),
+        ("PLEASE IMPLEMENT THIS PLAN:\n# Refunds", []),
+        ("# Context from my IDE setup:\n## My request for Codex:\nPLEASE IMPLEMENT THIS PLAN:", []),
+        ("A previous agent produced the plan below to accomplish the task.\n\n# Refunds", []),
+        ("Implement the plan.", []),
+        (
+            '<send_user_message_question_reply>[{"answer": "Pence"}]'
+            "</send_user_message_question_reply>",
+            ["Pence"],
+        ),
+    ],
+)
+def test_what_the_editor_and_plan_mode_send(sent, prompts):
+    plan = "<proposed_plan># Refunds</proposed_plan>"
+    turns = fold(codex([GO], plan), codex([GO, model(plan), user(sent)], "Ok."))
+    assert turns.texts("prompt") == ["Go", *prompts]
+    assert len(turns.of("local_command")) == (not prompts)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.assessments.coding_tools.speakers import GO, opencode
 from tests.assessments.transcript.folding import fold
 from tests.support.dialogues import Call, Result, model, user
@@ -22,3 +24,15 @@ def test_opencode_compaction_and_shell_commands():
         "Go",
     ]
     assert turns.each("local_command", "passed") == [(None,), (True,)]
+
+
+@pytest.mark.parametrize(
+    ("parts", "typed"),
+    [
+        (["Go", "Called the Read tool with the following input: {}", "x = 1"], ["Go"]),
+        (["The plan at a.md has been approved, you can now edit files. Execute the plan"], []),
+        (["The user made the following comment regarding line 3 of a.py: Why?"], ["Why?"]),
+    ],
+)
+def test_attachments_approvals_and_comments(parts, typed):
+    assert fold(opencode([user(*parts)], "Ok.")).texts("prompt") == typed

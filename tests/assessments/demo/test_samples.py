@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from assessments.demo.scripts import apply_edit, load_scripts, load_task, solution_diff
-from assessments.transcript import outcomes
+from assessments.transcript.test_runs import read_run
 
 SCRIPTS = [script for script in load_scripts() if script.steps]
 each_script = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
@@ -26,9 +26,7 @@ def test_each_scripted_output_is_what_the_code_really_prints(script, tmp_path):
         command = step.run or step.typed
         if "unittest" in command:
             real = run(command, project, tmp_path)
-            verdicts = [
-                outcomes.tests_verdict(outcomes.Output(t)) for t in (real.stderr, step.output)
-            ]
+            verdicts = [read_run(command, t) for t in (real.stderr, step.output)]
             assert verdicts[0] == verdicts[1]
             assert bool(real.returncode) == step.fails
         elif "python -c" in command:

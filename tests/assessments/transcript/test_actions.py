@@ -5,9 +5,7 @@ import pytest
 from assessments.transcript.actions import Command, call_actions
 from assessments.transcript.edits import Edit, replacement
 from assessments.transcript.outcomes import edit_applied, is_refusal, read_outputs
-from assessments.transcript.outcomes import tests_verdict as verdict_of
 from assessments.transcript.paths import project_path, stated_root
-from assessments.transcript.shell import runs_tests
 
 SWAP = [Edit("a.py", "-x\n+y")]
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** End Patch"
@@ -64,67 +62,18 @@ def test_a_replacement_shows_only_what_changed(lines):
 
 
 @pytest.mark.parametrize(
-    "command",
+    ("command", "paths"),
     [
-        *(
-            "cd api && .venv/bin/python -m pytest -q | tail",
-            "CI=1 npm run test:unit",
-            "go test ./...",
-        ),
-        "uv run --with x pytest",
-        "python manage.py test",
-        "./gradlew test",
-        "node --test",
-        "bash -lc 'cd api && pytest'",
-        "python3 -W error -m unittest",
-        *(
-            "timeout 60 cargo test",
-            "python3 test_a.py",
-            "npx vitest run",
-            "docker compose exec web pytest",
-        ),
+        ("cd /tmp && cat > try.py <<EOF\nx\nEOF", ["/tmp/try.py"]),
+        ("cd src; cat <<EOF | tee -a ../b.py > /dev/null\nx\nEOF", ["b.py"]),
+        ('cat > "$tmpfile" <<EOF\nx\nEOF', ["$tmpfile"]),
+        ("cat <<EOF | python > out.txt\nprint(1 > 0)\nEOF", []),
+        ("git apply --check <<EOF\n--- a/a.py\n+++ b/a.py\n@@\n+x\nEOF", []),
     ],
 )
-def test_commands_that_run_tests(command):
-    assert runs_tests(command)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "pip install pytest",
-        "cat test_a.py",
-        "git commit -m 'x; pytest'",
-        "grep -r pytest .",
-        *("pytest --version", "npm run build", "test -f a.py", "mkdir tests", HEREDOC),
-        "sh -c 'echo pytest'",
-    ],
-)
-def test_commands_that_do_not(command):
-    assert not runs_tests(command)
-
-
-@pytest.mark.parametrize(
-    ("output", "verdict"),
-    [
-        ("== \x1b[31m1 failed\x1b[0m, 7 passed in 0.2s ==", (False, "1 failed, 7 passed")),
-        ("Ran 3 tests in 0.1s\r\n\r\nOK", (True, "3 passed")),
-        ("Ran 3 tests in 0.1s\n\nFAILED (failures=1, errors=1)", (False, "2 failed, 1 passed")),
-        ("Ran 0 tests in 0.0s\n\nNO TESTS RAN", (False, "")),
-        ("Test Suites: 1 passed\nTests: 12 passed, 12 total", (True, "12 passed")),
-        ("test result: ok. 4 passed; 0 failed", (True, "4 passed")),
-        ("ok  \tlimiter\t0.01s", (True, "")),
-        ("ok  \ta\t0.01s\n--- FAIL: TestB\nFAIL", (False, "")),
-        ("5 examples, 1 failure", (False, "1 failed, 4 passed")),
-        ("# pass 2\n# fail 0", (True, "2 passed")),
-        ("Process exited with code 0\nOutput:\n2 failed", (False, "2 failed")),
-        ("Exit code 127\nno such thing", (False, "")),
-        ("Error executing tool Bash: Error (exit code 2): no", (False, "")),
-        ("Command running in background with ID: b1", (None, "")),
-    ],
-)
-def test_whether_tests_passed(output, verdict):
-    assert verdict_of(read_outputs(output)[0]) == verdict
+def test_which_files_a_here_document_writes(command, paths):
+    actions = call_actions("bash", {"command": command})
+    assert [action.path for action in actions if isinstance(action, Edit)] == paths
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def rows(enrollment, *but):
 def test_a_prompt_shows_while_its_reply_is_pending(candidate, django_assert_max_num_queries):
     request, reply = halves(candidate, FIRST, 1)
     assert arrive(candidate, request) == ["One"]
-    with django_assert_max_num_queries(3):
+    with django_assert_max_num_queries(4):
         derive_waiting()
     assert arrive(candidate, reply) == ["One", "First."]
 
