@@ -18,6 +18,7 @@ from assessments.snapshots.blobs import Blobs, New, new_secret
 from assessments.snapshots.store import Manifest, snapshot_tree
 from assessments.submission.starters import intake_for, starter_tree
 
+_INDEX = "snapshots/index.json"
 _BATCH_ROWS = 500
 # A blob can be a megabyte.
 _BATCH_BLOBS = 50
@@ -47,6 +48,8 @@ def _delete(rows: QuerySet[Any], size: int) -> None:
 
 def holds_passage(enrollment: Enrollment, passage: str) -> bool:
     """Whether any snapshot has it in a file, a path or a commit message. Writes nothing."""
+    if enrollment.blob_keys.count() > 1:
+        return True  # A removal was cut short.
     rewriter = _Rewriter(enrollment, passage)
     return any(rewriter.would_change(snapshot) for snapshot in enrollment.snapshots.all())
 
@@ -131,7 +134,9 @@ def export_sections(enrollment: Enrollment) -> dict[str, Any]:
     runs = enrollment.own_test_runs.values(
         "snapshot_id", "started_at", "ended_at", "command", "exit_code", "verdict", "output"
     )
+    count = enrollment.snapshots.count()
     return {
+        "snapshots": {"count": count, "file": _INDEX} if count else None,
         "own_test_runs": list(runs),
         "snapshot_notes": list(
             enrollment.snapshot_notes.values("snapshot_id", "written_at", "text")
@@ -165,7 +170,7 @@ def export_files(enrollment: Enrollment) -> Iterator[tuple[str, Iterable[str | b
         heads[snapshot.worktree] = snapshot.pk, tree.files
     if index:
         encoder = DjangoJSONEncoder(ensure_ascii=False, indent=1)
-        yield "snapshots/index.json", [encoder.encode(index)]
+        yield _INDEX, [encoder.encode(index)]
 
 
 def _exported_name(file: File) -> str:
