@@ -77,6 +77,11 @@ def write_reasoning(standings: Standings, terms: Terms) -> tuple[str, str]:
 
 
 def plain_account(standings: Standings) -> Account:
+    if standings.has_no_verdict:
+        return Account(
+            "There is no result: the judge's model gave no usable verdict.",
+            f"None of its {len(standings.choices)} replies could be read. Try another model.",
+        )
     lines = list(_table(standings))
     agreed, pairs = tournament.order_agreement(standings.wins)
     if pairs:
@@ -96,8 +101,6 @@ def _verdict(standings: Standings) -> str:
         identical = any(len(entries) > 1 for entries in standings.groups.values())
         cause = "the usable entries are identical" if identical else "too few entries remain"
         return f"Too close to call: {cause}."
-    if standings.unanswered == len(standings.choices) > 0:
-        return "Too close to call: the judge's model gave no usable verdict. Try another model."
     if standings.winner is None:
         first, second = (rating.entry for rating in standings.ratings[:2])
         return f"Too close to call: nothing separates Solution {first} and Solution {second}."

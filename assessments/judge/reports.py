@@ -51,6 +51,7 @@ def result(standings: Standings, reader: User) -> Report:
             if e.flags
         ],
         "order_agreement": {"agreed": agreed, "pairs": pairs, "no_verdict": standings.unanswered},
+        "no_result": standings.has_no_verdict,
         "winner": None,
         "ranking": [],
         "reasoning": "",

@@ -71,9 +71,16 @@ class Standings:
     def unanswered(self) -> int:
         return sum(choice == Comparison.Choice.NONE for choice in self.choices.values())
 
+    @property
+    def has_no_verdict(self) -> bool:
+        return self.unanswered == len(self.choices) > 0
+
     @cached_property
     def ratings(self) -> list[Rating]:
-        return _rate(tuple(self.solutions), tuple(sorted(self.wins))) if self.solutions else []
+        """None if no reply could be read: those are not ties, and say nothing of anyone."""
+        if self.has_no_verdict or not self.solutions:
+            return []
+        return _rate(tuple(self.solutions), tuple(sorted(self.wins)))
 
     @cached_property
     def winner(self) -> int | None:

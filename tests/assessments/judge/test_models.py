@@ -23,6 +23,7 @@ from tests.assessments.judge.contest import (
 )
 from tests.assessments.llm.scripted import UseTool
 from tests.assessments.submission.samples import edited_file, new_file
+from tests.support.cast import pages_for
 
 BEFORE = "".join(f"original line {number}\n" for number in range(1, 31))
 AFTER = BEFORE.replace("original line 15", "a changed line")
@@ -44,11 +45,16 @@ def test_a_model_that_always_picks_the_first_decides_nothing(judge, model):
 @pytest.mark.parametrize(
     "reply", ["Both are nice.", {"winner": "A"}, verdict("A") | {"winner": "C"}]
 )
-def test_a_model_that_gives_no_verdict_names_no_winner(judge, model, reply):
+def test_a_model_that_gives_no_verdict_gives_no_result(judge, admin, model, reply):
     model.always = reply
     result = judge.run(entries(1, 2))
     assert (result["state"], result["winner"]) == ("done", None)
+    assert result["ranking"] == []
     assert "no usable verdict" in result["reasoning"]
+    page = pages_for(admin).get(f"/admin/judge/{result['id']}/").text
+    assert "No result" in page
+    assert "Too close to call" not in page
+    assert "Chance it is best" not in page
 
 
 def test_a_verdict_in_one_order_only_is_a_tie_and_spoils_no_other_pair(judge, model):
