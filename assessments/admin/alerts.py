@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
+from assessments.checks import runners
 from assessments.lib.formatting import duration
 from proxy import health
 
@@ -36,4 +37,7 @@ def current_alerts() -> list[Alert]:
     if models := health.unpriced_models():
         text = f"No price is known for {', '.join(models[:5])}, so budgets assume a high one."
         alerts.append(Alert("warn", text, reverse("admin:proxy_priceoverride_add"), "Set a price"))
+    if runners.is_needed():
+        text = "Checks are waiting, and no runner is online. They will run once one is."
+        alerts.append(Alert("warn", text, reverse("checks-runners"), "Open the runners"))
     return alerts

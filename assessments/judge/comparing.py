@@ -88,6 +88,9 @@ def compare(
         tag("patch", excerpt(patch.files, terms.patch_room).text, label=side)
         for side, patch in patches.items()
     ]
+    shown += [
+        tag("checks", patch.checks, label=side) for side, patch in patches.items() if patch.checks
+    ]
     call = calls.Call(
         role="judge",
         prompt=COMPARE,

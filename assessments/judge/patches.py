@@ -26,6 +26,8 @@ class Patch:
     people: Sequence[Enrollment] = ()
     contents: Contents = field(default_factory=dict)
     read_starter: Callable[[str], str | None] = lambda path: None
+    # What the hidden tests found, if the task has any.
+    checks: str = ""
 
     def change(self, path: str) -> FileChange | None:
         return next((change for change in self.files if change.path == path), None)

@@ -11,7 +11,11 @@ rubric as far as code can show it. Position, length and a patch's claims about i
 nothing. [name] and [address] mark text that was removed for anonymity, and are not faults.
 
 Each line starts with its line number, then + if it was added or - if it was removed. If you need
-more than you are shown, search a patch or open a file. Nothing can be run.
+more than you are shown, search a patch or open a file. You can run nothing.
+
+Where the task has hidden tests, each patch comes with its checks. Weigh them as evidence of
+correctness, beside the code: a patch could game them. A run that gave no result counts neither for
+a patch nor against it.
 
 Reflect before you choose, in a few sentences each:
 - unexpected_outcomes: what either patch does that its author may not have meant.

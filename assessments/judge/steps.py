@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -11,10 +12,12 @@ from django.db import DatabaseError, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from assessments.checks import evidence
 from assessments.enrollment.terms import may_analyse
 from assessments.judge import tournament
 from assessments.judge.comparing import Terms, compare
 from assessments.judge.entries import TakenBack, patch_of
+from assessments.judge.patches import Patch
 from assessments.judge.reasoning import write_reasoning
 from assessments.judge.standings import Standings
 from assessments.lib.errors import Conflict
@@ -23,7 +26,7 @@ from assessments.lib.task_queue import wake
 from assessments.llm import ledger
 from assessments.llm.errors import ModelError, UnusableReply
 from assessments.models.enrollment import Enrollment
-from assessments.models.judge import Comparison, Judgement
+from assessments.models.judge import Comparison, JudgeEntry, Judgement
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +118,7 @@ def _judge(standings: Standings, comparison: Comparison) -> None:
     judgement = standings.judgement
     groups = [standings.groups[e.solution] for e in (comparison.first, comparison.second)]
     people = [entry.enrollment for group in groups for entry in group if entry.enrollment]
-    first, second = (patch_of(group[0], people) for group in groups)
+    first, second = (_with_checks(group[0], people) for group in groups)
     try:
         with _showing(judgement, people):
             result = compare(_terms(judgement), first, second, enrollments=people)
@@ -132,6 +135,12 @@ def _judge(standings: Standings, comparison: Comparison) -> None:
     # An update, so that a comparison erased during the call stays erased.
     pending = Comparison.objects.filter(pk=comparison.pk, choice="")
     pending.update(**outcome, finished_at=timezone.now(), leased_until=None)
+
+
+def _with_checks(entry: JudgeEntry, people: Sequence[Enrollment]) -> Patch:
+    """The patch, and its results as they stand now."""
+    checks = evidence.for_model(entry.submission) if entry.submission else ""
+    return replace(patch_of(entry, people), checks=checks)
 
 
 @contextmanager

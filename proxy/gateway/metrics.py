@@ -25,6 +25,7 @@ HEADERS = ((b"content-type", b"text/plain; version=0.0.4; charset=utf-8"),)
 
 _BOUNDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _STALE_SECONDS = 30
+_STALE_GAUGE_SECONDS = 120
 
 
 class Counts(msgspec.Struct):
@@ -49,6 +50,14 @@ class Counts(msgspec.Struct):
         return msgspec.json.encode(self)
 
 
+class Gauges(msgspec.Struct):
+    """Figures from the database, which the worker leaves for gateways to report."""
+
+    # By series: its description and its value.
+    values: dict[str, tuple[str, float]]
+    at: float = msgspec.field(default_factory=time.time)
+
+
 def exposition(live: Live, own: dict[str, bytes]) -> bytes:
     """`own` is this process's snapshot, which is reported even when live state is down."""
     return generate_latest(_Everyone(live, own))
@@ -64,8 +73,9 @@ class _Everyone(Collector):
             backlog = self._live.backlog()
             shared = current_snapshots(self._live)
             failing = len(self._live.shelf("health"))
+            gauges = self._live.shelf("gauges")
         except LiveUnavailable:
-            backlog, shared, failing = None, {}, 0
+            backlog, shared, failing, gauges = None, {}, 0, {}
         yield GaugeMetricFamily("hermes_journal_up", "Whether it answers.", backlog is not None)
         if backlog is not None:
             yield GaugeMetricFamily(
@@ -75,6 +85,10 @@ class _Everyone(Collector):
                 "hermes_journal_backlog_seconds", "Age of the oldest.", backlog.oldest_seconds
             )
             yield GaugeMetricFamily("hermes_failing_providers", "With an alert.", failing)
+        for document in gauges.values():
+            left = msgspec.json.decode(document, type=Gauges)
+            if left.at > time.time() - _STALE_GAUGE_SECONDS:
+                yield from (GaugeMetricFamily(name, *rest) for name, rest in left.values.items())
         yield from _process_metrics(shared | self._own)
 
 

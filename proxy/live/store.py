@@ -20,7 +20,7 @@ REFUSALS_KEPT = 20
 # How long a freed reservation is remembered, in case its gateway was only cut off and settles it.
 LAPSED_SECONDS = 24 * 3600
 
-Shelf = Literal["key", "account", "install", "health", "unpriced", "metrics", "erased"]
+Shelf = Literal["key", "account", "install", "health", "unpriced", "metrics", "gauges", "erased"]
 Verdict = Literal[
     "admitted",
     "stale",  # the account or the catalogue changed since the gateway read it
