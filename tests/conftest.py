@@ -14,7 +14,12 @@ from hypothesis import settings as hypothesis_settings
 from tests.support.install import Install
 from tests.support.provider import ChatProvider
 
-pytest_plugins = ["tests.support.cast", "tests.support.browser", "tests.support.prices", "tests.support.snapshots"]
+pytest_plugins = [
+    "tests.support.cast",
+    "tests.support.browser",
+    "tests.support.prices",
+    "tests.support.snapshots",
+]
 
 hypothesis_settings.register_profile(
     "seeded",

@@ -22,6 +22,7 @@ GROUPS = {
             "Your name, contact and retention periods, as the consent notice gives them.",
         ),
         Link("Staff", "staff-list", "Invite admins and reviewers by link."),
+        Link("Runners", "checks-runners", "The machines that run tasks' checks, and their queue."),
     ],
     "Candidates' models": [
         Link(

@@ -6,6 +6,7 @@ from assessments.admin import (
     assessments,
     assistant,
     candidate_page,
+    checks,
     enrolling,
     judge,
     model_roles,
@@ -39,6 +40,9 @@ urlpatterns = [
     path(
         "candidates/import/<slug:slug>/", enrolling.confirm_import, name="candidate-import-confirm"
     ),
+    path("assessments/assessment/<uuid:pk>/run-again/", checks.run_again, name="checks-again"),
+    path("settings/runners/", checks.runner_list, name="checks-runners"),
+    path("settings/runners/<uuid:pk>/revoke/", checks.revoke, name="checks-revoke"),
     path("judge/", judge.all_runs, name="judge-runs"),
     path("judge/assessments/<slug:slug>/start/", judge.start, name="judge-start"),
     path("judge/<uuid:judgement_id>/add/", judge.add_late, name="judge-add"),

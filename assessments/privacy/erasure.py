@@ -25,6 +25,7 @@ from assessments.models.retention import ErasureReceipt, Scope
 from assessments.privacy import inventory
 from assessments.privacy.remarks import mask_mentions
 from assessments.privacy.wiping import wipe_files
+from assessments.snapshots.privacy import erase_snapshots
 from proxy.archive.removal import erase_account
 
 BATCH = 50
@@ -97,6 +98,7 @@ def _delete(receipts: Sequence[ErasureReceipt], scope: str) -> None:
             forget_insights(enrollment)
         if enrollment.consented_at:
             erase_account(enrollment.account_id)
+            erase_snapshots(enrollment.pk)
     for holding in inventory.CONTENT:
         holding.rows(ids).delete()
     if scope == Scope.RECORD:

@@ -19,6 +19,7 @@ from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
 from assessments.privacy import export_data
 from assessments.privacy.export_html import readable_sections
+from assessments.snapshots import privacy as snapshots
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
 from proxy.archive.bodies import BodyReader
@@ -82,6 +83,7 @@ def _files(enrollment: Enrollment) -> Iterator[File]:
     for page in export_data.pages(SetAsideEntry.objects.filter(account=enrollment.pk), 1):
         for entry in page:
             yield f"unreadable/{entry.pk}", [bytes(entry.header), "\n", bytes(entry.body)]
+    yield from snapshots.export_files(enrollment)
     yield from _bodies(enrollment)
 
 
@@ -119,7 +121,7 @@ def _transcript(enrollment: Enrollment) -> Iterator[str]:
     clock, previous = Clock.of(enrollment), None
     for rows in export_data.pages(enrollment.turns.all()):
         if turns := list(rows):
-            shown = blocks(turns, clock, previous=previous, cut=False)
+            shown = blocks(turns, clock, previous=previous, cut=False, mask=str)
             yield render_to_string("transcript/turns.html", {"blocks": shown})
             previous = turns[-1]
     yield after

@@ -6,11 +6,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from assessments.checks.privacy import with_checks
 from assessments.insights.privacy import export_insights
 from assessments.judge.privacy import held_about
 from assessments.masking.learning import known_identifiers
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.privacy.erasure_dates import erasure_dates
+from assessments.snapshots import privacy as snapshots
 from proxy.models import Exchange, SetAsideEntry
 
 PAGE = 200
@@ -64,9 +66,11 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "rubric",
     )
     comments = enrollment.comments.values("author", "written_at", "turn_id", "text")
-    submissions = enrollment.submissions.values("version", "submitted_at", "late", "reflection")
+    submissions = enrollment.submissions.values(
+        "version", "submitted_at", "late", "automatic", "superseded_at", "reflection"
+    )
     unreadable = SetAsideEntry.objects.filter(account=enrollment.pk).values("id", "at", "reason")
-    return {
+    sections = {
         "candidate": {name: getattr(enrollment, name) for name in _CANDIDATE},
         "assessment": {"slug": assessment.slug, "title": assessment.title},
         "erasure_dates": asdict(erasure_dates(enrollment)),
@@ -75,6 +79,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
             iter(_rows(Summary.objects.filter(pk=enrollment.pk), "enrollment_id")), None
         ),
         "submissions": [{**row, "file": submission_file(row["version"])} for row in submissions],
+        **snapshots.export_sections(enrollment),
         "notes": list(enrollment.candidate_notes.values("written_at", "turn_id", "text")),
         "masked_identifiers": [
             {"kind": kind, "text": text} for kind, text in known_identifiers(enrollment)
@@ -96,6 +101,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "unreadable_entries": [{**row, "file": f"unreadable/{row['id']}"} for row in unreadable],
         "access_log": list(enrollment.audit_entries.values("at", "action", "channel")),
     }
+    return with_checks(enrollment, sections)
 
 
 def turns(enrollment: Enrollment) -> Iterator[dict[str, Any]]:

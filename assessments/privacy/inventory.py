@@ -25,6 +25,16 @@ from assessments.models.outbox import Delivery, Mail
 from assessments.models.portal import CandidateNote
 from assessments.models.retention import RightsRequest, Scope
 from assessments.models.review import Comment, Scorecard
+from assessments.models.snapshots import (
+    Blob,
+    BlobKey,
+    OwnTestRun,
+    Snapshot,
+    SnapshotChange,
+    SnapshotNote,
+    SnapshotState,
+    WatchPeriod,
+)
 from assessments.models.submission import Submission
 from assessments.models.turn import Derivation, Turn
 from proxy.models import Account, Body, Exchange, RemovedPassage, SetAsideEntry
@@ -59,6 +69,14 @@ CONTENT = (
     Holding(CheckRun, "enrollment", "checks", "check results"),
     Holding(CheckPlan, "enrollment", ""),
     Holding(Submission, "enrollment", "submissions", "submissions"),
+    Holding(SnapshotNote, "enrollment", "snapshot_notes", "notes on snapshots", ("text",)),
+    Holding(OwnTestRun, "enrollment", "own_test_runs", "own test runs", ("command", "output")),
+    Holding(WatchPeriod, "enrollment", "watch_periods"),
+    Holding(SnapshotChange, "snapshot__enrollment", "snapshots"),
+    Holding(Snapshot, "enrollment", "snapshots", "snapshots"),
+    Holding(Blob, "key__enrollment", "snapshots"),
+    Holding(BlobKey, "enrollment", ""),
+    Holding(SnapshotState, "enrollment", ""),
     Holding(CandidateNote, "enrollment", "notes", "notes", ("text",)),
     Holding(
         AssistantMessage, "enrollment", "help_assistant", "help questions", ("question", "reply")

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from assessments import audit
+from assessments.checks.privacy import forget_texts
 from assessments.insights.privacy import forget_insights
 from assessments.judge.privacy import erase_candidate
 from assessments.models.enrollment import Enrollment
@@ -14,6 +15,7 @@ from assessments.privacy import inventory
 from assessments.privacy.remarks import rewrite_fields
 from assessments.privacy.requests import open_requests
 from assessments.privacy.wiping import wipe_files
+from assessments.snapshots import privacy as snapshots
 from assessments.submission.removal import remove_passage
 from assessments.transcript.derive import rebuild_turns
 from proxy.archive.codec import DamagedBody
@@ -46,10 +48,15 @@ def _carry_out(request: RightsRequest) -> None:
         if this.filter(answer="").exists():
             found = _remove(enrollment, decrypt(request.passage_encrypted))
             this.update(answer=REMOVED if found else NOT_FOUND)
+    passage = decrypt(request.passage_encrypted)
+    if passage and snapshots.holds_passage(enrollment, passage):
+        this.update(answer=REMOVED)
+        snapshots.remove_passage(enrollment, passage)
     if this.filter(answer=REMOVED).exists():
         rebuild_turns(enrollment)
         # Model output may restate the passage in other words, so all of it goes.
         forget_insights(enrollment)
+        forget_texts(enrollment)
         audit.record(audit.CANDIDATE, "passage_removed", enrollment)
     this.update(passage_encrypted="")
     wipe_files()

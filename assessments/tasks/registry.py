@@ -9,6 +9,7 @@ from uuid import UUID
 
 from celery import shared_task
 
+from assessments.checks import runners, scheduling
 from assessments.enrollment import invitations, lifecycle, outages, summary
 from assessments.forms.once import forget_old_forms
 from assessments.insights import analysis
@@ -21,6 +22,8 @@ from assessments.operations.heartbeats import BEAT_SECONDS, beat
 from assessments.outbox import expiry, smtp, webhooks
 from assessments.privacy import passages, purge
 from assessments.providers.prices import correct_assumed_spend
+from assessments.snapshots import attribution, automatic
+from assessments.submission import repositories
 from assessments.submission.provenance import trace_ahead
 from assessments.submission.submit import TRACE_TASK
 from assessments.tasks import archive
@@ -46,6 +49,11 @@ def trace(submission_id: str) -> None:
     trace_ahead(submission_id)
 
 
+@shared_task(name=scheduling.PLAN_TASK)
+def plan_checks(enrollment_id: str) -> None:
+    scheduling.plan_by_id(enrollment_id)
+
+
 def _carry_out_requests() -> None:
     passages.remove_waiting_passages()
     purge.purge_requested()
@@ -64,8 +72,13 @@ SWEEPS = [
     Sweep("hermes.heartbeat", BEAT_SECONDS, partial(beat, "background")),
     Sweep("hermes.prices.correct", 60, correct_assumed_spend),
     Sweep("hermes.forms.forget", 3600, forget_old_forms),
+    Sweep("hermes.snapshots.attribute", 5, attribution.refresh_stale),
+    Sweep("hermes.snapshots.submit", 5, automatic.submit_due),
+    Sweep("hermes.starters.fetch", 5, repositories.fetch_due),
     Sweep("hermes.insights.sweep", 10, analysis.sweep),
     Sweep("hermes.insights.forget_old_replies", 3600, ledger.forget_unowned_replies),
+    Sweep(scheduling.SWEEP_TASK, 30, scheduling.sweep),
+    Sweep("hermes.checks.metrics", 30, runners.publish_metrics),
     Sweep("hermes.judge.sweep", 5, steps.wake_stalled),
     Sweep("hermes.judge.expire", 3600, judge_privacy.delete_old_posted_judgements),
     Sweep("hermes.outbox.mail", 5, smtp.send_due_mail),

@@ -43,7 +43,8 @@ _ROUTES = {
         *_under("c/<token>/", ". setup/ status/ starter/ data/ export/ erase/ submit/ transcript/"),
         *_under("c/<token>/help/", ". panel/ reply/ documents/<document_name>/"),
         *_under(
-            f"{_API}me/", ". starter/ submission/ assistant/ assistant/documents/<document_name>/"
+            f"{_API}me/",
+            ". starter/ snapshots/ submission/ assistant/ assistant/documents/<document_name>/",
         ),
     ],
     frozenset({"candidate"}): ["c/<token>/transcript/<turn_id>/"],
@@ -59,6 +60,7 @@ _ROUTES = {
         *_by("GET", _under(_API, "assessments/ enrollments/ judgements/")),
     ],
     REVIEWERS: [
+        *_under(_ENROLLMENT, "checks/ moments/"),
         *_under(
             _SESSION,
             """. ask/ report/ scorecard/ decision/ submission/ submission/diff/
@@ -74,7 +76,8 @@ _ROUTES = {
         *_under(
             _ENROLLMENT,
             """ask/ exchanges/ transcript/ submission/ comments/ scorecard/ scorecards/ decision/
-            observations/ observations/<observation_id>/flag/""",
+            observations/ observations/<observation_id>/flag/
+            snapshots/ snapshots/<snapshot_id>/archive/ submission/archive/""",
         ),
         *_under(_API, "assessments/<slug>/ask/ exchanges/<id>/request/ exchanges/<id>/response/"),
         *_by("GET", [_ENROLLMENT, f"{_API}assessments/<slug>/"]),
@@ -87,6 +90,9 @@ _ROUTES = {
         "accounts/tokens/<token_id>/revoke/",
     ],
     ADMINS: [
+        *_under("admin/settings/runners/", ". <pk>/revoke/"),
+        "admin/assessments/assessment/<pk>/run-again/",
+        f"{_API}assessments/<slug>/checks/run-again/",
         *_under("admin/", "assessments/assessment/<pk>/copy/ preview/<slug>/"),
         *_under("admin/", "cohorts/<slug>/rubric/ judge/ judge/assessments/<slug>/start/"),
         *_under("admin/judge/<judgement_id>/", "add/ cancel/ resume/ delete/"),
@@ -124,6 +130,9 @@ _ROUTES = {
         ),
     ],
     NOBODY: [
+        # Only a runner's token opens these.
+        f"{_API}runner/claim/",
+        *_under(f"{_API}runner/jobs/<id>/", "project/ starter/ renew/ result/"),
         # No other link or token does for a one-time link.
         "join/<token>/",
         # These only lead to the sign-in page or the front page.

@@ -28,6 +28,7 @@ from assessments.lib.validators import check_base_url
 from assessments.llm import schemas
 from assessments.transcript import edits, outcomes, shell
 from assessments.transcript.tags import split_blocks
+from assessments.transcript.test_runs import runs_tests
 from proxy.gateway.bodies import decompress
 from proxy.protocols import routes
 from proxy.protocols.errors import Rejected
@@ -83,8 +84,8 @@ def test_a_here_document_is_a_file_and_never_a_command(lines, opening):
     command = f"{opening}\n{joined([*lines, 'pytest'])}EOF"
     (edit,) = shell.shell_edits(command)
     assert (edit.path, sides(edit.diff)) == ("a.py", [[], [*lines, "pytest"]])
-    assert not shell.runs_tests(command)
-    assert shell.runs_tests(f"{command}\npytest")
+    assert not runs_tests(command)
+    assert runs_tests(f"{command}\npytest")
 
 
 @given(
@@ -138,11 +139,10 @@ def test_cutting_out_tagged_blocks_loses_only_white_space(text):
     )
     | JSON.map(lambda value: json.dumps({"output": value, "exit_code": value, "metadata": value}))
 )
-def test_any_output_of_a_command_gets_a_verdict(text):
+def test_any_output_of_a_command_is_read(text):
     for output in outcomes.read_outputs(text):
-        passed, tally = outcomes.tests_verdict(output)
         assert isinstance(output.text, str)
-        assert not (passed and "failed" in tally)
+        assert output.exit_status is None or output.succeeded == (output.exit_status == 0)
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")))

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from assessments import audit
+from assessments.checks import runners
 from assessments.team.tokens import issue_token
 from tests.support.isolation import rerun_isolated
 
@@ -26,6 +27,7 @@ def test_no_request_ends_in_a_server_error(request, caplog):
 
     world, admin = map(request.getfixturevalue, ("world", "admin"))
     token = issue_token(admin, audit.SYSTEM)
+    runner_token = runners.issue_token("schema", audit.SYSTEM)
     schema = schemathesis.openapi.from_wsgi(
         "/api/v1/schema/", WSGIHandler(), headers={"Host": "localhost"}
     )
@@ -37,6 +39,8 @@ def test_no_request_ends_in_a_server_error(request, caplog):
             use_real_rows(case, world)
         point_at_the_mock(case.body, world.upstream.base_url)
         bearer = world.candidate.key if case.path.startswith("/api/v1/me/") else token
+        if case.path.startswith("/api/v1/runner/"):
+            bearer = runner_token
         caplog.clear()
         with transaction.atomic():
             status = case.call(headers={"Authorization": f"Bearer {bearer}"}).status_code

@@ -7,6 +7,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment.links import portal_url
 from assessments.models.assessment import StarterArchive
+from assessments.models.checks import Runner
 from assessments.models.llm import ModelCall, ModelRole
 from assessments.models.outbox import Webhook
 from assessments.models.review import Scorecard
@@ -72,6 +73,7 @@ class World:
             "webhook webhooks": Webhook.objects.get(),
             "upstream upstreams providers": self.upstream,
             "staff": reviewer,
+            "runners jobs": Runner.objects.create(name="sample"),
             "priceoverride prices": PriceOverride.objects.create(
                 model="sample", input_micros=1, output_micros=2
             ),

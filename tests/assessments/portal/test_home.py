@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -41,7 +42,7 @@ def test_consent_shows_the_key_once_and_start_shows_the_brief(invited):
     assert invited.consent.notice_sha256 == notice_for(invited.assessment).sha256
     assert BRIEF not in page.text
 
-    again = post(invited, fields)
+    again = post(invited, fields | {"once": "from another tab"})
     assert (again.status_code, key_in(again), key_in(visit(invited))) == (409, None, None)
     assert works(key_in(page))
 
@@ -138,9 +139,9 @@ def test_a_revoked_candidate_keeps_their_rights_but_not_the_brief(candidate):
 
 def test_a_decision_is_not_given_away(candidate, admin):
     lifecycle.mark_submitted(candidate)
-    before = visit(candidate).text
+    before = re.sub(r'"once" value="[^"]+"', "", visit(candidate).text)
     lifecycle.decide(candidate, audit.Actor("page", admin), decision="do_not_advance")
-    assert visit(candidate).text == before
+    assert re.sub(r'"once" value="[^"]+"', "", visit(candidate).text) == before
 
 
 def test_names_stay_text(invited):
