@@ -59,6 +59,15 @@ _IN_BACKGROUND = re.compile(
 )
 _OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]{1,2}(\w+)\.output")
 _ENDED = re.compile(r"(?:completed \(|failed with )exit code (\d{1,5})\)?$")
+CLOUD_SWITCHES = (
+    "BEDROCK",
+    "MANTLE",
+    "VERTEX",
+    "FOUNDRY",
+    "ANTHROPIC_AWS",
+    "ANTHROPIC_GOOGLE_CLOUD",
+    "GATEWAY",
+)
 OWN_REQUESTS = {
     "CRITICAL: Respond with TEXT ONLY": COMPACTION,
     "Your task is to create a detailed summary of": COMPACTION,
@@ -336,10 +345,10 @@ def _setup(route: Route) -> Setup:
         "ANTHROPIC_AUTH_TOKEN": KEY,
         # Each of these, left over from the candidate's own work, would bypass the gateway.
         "ANTHROPIC_API_KEY": "",
-        "CLAUDE_CODE_USE_BEDROCK": "",
-        "CLAUDE_CODE_USE_VERTEX": "",
-        "CLAUDE_CODE_USE_FOUNDRY": "",
+        **{f"CLAUDE_CODE_USE_{cloud}": "" for cloud in CLOUD_SWITCHES},
     }
+    if route.provider.limits_betas:
+        env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"
     if route.pinned:
         env["ANTHROPIC_MODEL"] = route.model
         for size in ("haiku", "sonnet", "opus"):

@@ -255,6 +255,7 @@ TOOL = CodingTool(
     name="Cline",
     kinds=("openai",),
     configure=_setup,
+    chat_only=True,
     caveat=("This sets up Cline's command line, not its editor extension."),
     parser=Cline(),
     named_by_header={"roo[- ]?code": "Roo Code", "kilo[- ]?code": "Kilo Code", "cline": "Cline"},

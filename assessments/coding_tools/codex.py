@@ -187,12 +187,12 @@ def _setup(route: Route) -> Setup:
         "model_providers.hermes.name=Hermes",
         f"model_providers.hermes.base_url={route.url}",
         "model_providers.hermes.env_key=HERMES_API_KEY",
-        # Otherwise a refusal is sent six times before the candidate sees it.
-        "model_providers.hermes.stream_max_retries=0",
         *([f"model={route.model}"] if route.pinned else []),
     ]
     flags = [word for option in options for word in ("-c", option)]
-    return Setup(env={"HERMES_API_KEY": KEY}, launch=("codex", *flags))
+    return Setup(
+        env={"HERMES_API_KEY": KEY}, launch=("codex", *flags), probe=route.probe(responses=True)
+    )
 
 
 TOOL = CodingTool(

@@ -153,6 +153,7 @@ TOOL = CodingTool(
     name="Continue",
     kinds=("openai",),
     configure=_setup,
+    chat_only=True,
     caveat=("This sets up Continue's command line, not its editor extension."),
     parser=Continue(),
     named_by_header={"continue": "Continue"},

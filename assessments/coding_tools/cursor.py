@@ -1,7 +1,9 @@
 """Cursor, whose servers make the call and put what the person typed in `<user_query>`."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
+from assessments.coding_tools.access import Access
 from assessments.coding_tools.parser import ToolParser
 from assessments.coding_tools.tool import CodingTool, Route, Setup
 from assessments.lib.hosts import is_private_host
@@ -14,6 +16,18 @@ from assessments.transcript.parts import (
 )
 
 BUILD_PLAN = "Implement the plan as specified, it is attached for your reference. Do NOT edit"
+# None of them comes before a tool's call, which a hook that fails could block.
+HOOK_EVENTS = (
+    "beforeSubmitPrompt",
+    "afterAgentResponse",
+    "afterAgentThought",
+    "afterFileEdit",
+    "afterTabFileEdit",
+    "afterShellExecution",
+    "postToolUse",
+    "postToolUseFailure",
+    "stop",
+)
 
 
 class Cursor(ToolParser):
@@ -46,7 +60,25 @@ class Cursor(ToolParser):
         return super().side_call(recorded)
 
 
+def _hooks_setup(access: Access) -> Setup | None:
+    if not access.cursor_hooks:
+        return None
+    step = (
+        "Open this project in Cursor and trust the workspace. Hooks in `.cursor/hooks.json` then "
+        "report your work with its AI here, Tab and Auto included, on your own Cursor account."
+    )
+    return Setup(steps=(step,), hooks={"file": ".cursor/hooks.json", "events": HOOK_EVENTS})
+
+
 def _setup(route: Route) -> Setup:
+    with_key = _key_setup(route)
+    if hooks := _hooks_setup(route.access):
+        optional = "To use the hiring team's models as well, follow the other steps."
+        return replace(hooks, steps=(*hooks.steps, optional, *with_key.steps))
+    return with_key
+
+
+def _key_setup(route: Route) -> Setup:
     access = route.access
     aliases = (name for name in access.aliases if access.allows(name))
     model = access.chosen_model or next(aliases, route.model)
@@ -81,9 +113,10 @@ TOOL = CodingTool(
     name="Cursor",
     kinds=("openai",),
     configure=_setup,
+    configure_alone=_hooks_setup,
     caveat=(
         "Cursor's own servers make the calls, so they see your traffic too. Tab, inline edit, "
-        "Composer and Auto bypass Hermes. Cursor shows most errors as rate limits: the real "
+        "Composer and Auto do not use your key. Cursor shows most errors as rate limits: the real "
         "cause is on your page. Wait for your first request to arrive before you start."
     ),
     parser=Cursor(),

@@ -18,6 +18,7 @@ from assessments.transcript.tags import inside
 from proxy.protocols.messages import Message
 
 REFERENCED_FILES = "--- Content from referenced files"
+NO_VERTEX = {"GOOGLE_GENAI_USE_VERTEXAI": "false", "GOOGLE_GENAI_USE_ENTERPRISE": "false"}
 PLAN_REJECTED = "Plan rejected. User feedback:"
 RAN_BY_USER = "I ran the following shell command:"
 _ENDED_BADLY = re.compile(r"^(?:Signal|Error|Background PIDs): (?!\(none\))", re.MULTILINE)
@@ -116,6 +117,7 @@ def _setup(route: Route) -> Setup:
         env={
             "GOOGLE_GEMINI_BASE_URL": route.url,
             "GEMINI_API_KEY": KEY,
+            **NO_VERTEX,
             "GEMINI_CLI_HOME": ".hermes",
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
         },

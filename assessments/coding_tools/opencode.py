@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from assessments.coding_tools.access import FAMILY_PREFIXES
 from assessments.coding_tools.parser import ToolParser, correction
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.outcomes import is_refusal
@@ -25,6 +26,7 @@ ASKS_FOR_SUMMARY = "What did we do so far?"
 CARRIES_ON = ("Continue if you have next steps", "The previous request exceeded the provider")
 READ_FOR_USER = "Called the Read tool with"
 MID_TURN = "The user sent the following message:"
+ASSUMED_LIMITS = {"context": 128_000, "output": 16_000}
 READING_RESOURCE = "Reading MCP resource: "
 _APPROVED = re.compile(r"The plan at .{1,500} has been approved, you can now edit files")
 _COMMENT = re.compile(r"The user made the following comment regarding .{1,500}?: ")
@@ -122,12 +124,16 @@ def _unquoted(text: str) -> str:
 
 
 def _setup(route: Route) -> Setup:
-    name = "anthropic" if route.kind == "anthropic" else "hermes"
+    # Its own `openai` provider speaks Responses, which current models need for tools.
+    responses = route.provider.speaks_responses
+    name = route.kind if responses or route.kind == "anthropic" else "hermes"
+    # It knows the limits of the makers' models. Without any, it never compacts.
+    is_known = name != "hermes" and route.model.startswith(FAMILY_PREFIXES[route.kind])
     provider: dict[str, object] = {
         "options": {"baseURL": f"{route.access.url}/v1", "apiKey": "{env:HERMES_API_KEY}"},
-        "models": {route.model: {}},
+        "models": {route.model: {} if is_known else {"limit": ASSUMED_LIMITS}},
     }
-    if route.kind == "openai":
+    if name == "hermes":
         provider |= {"name": "Hermes", "npm": "@ai-sdk/openai-compatible"}
     model = f"{name}/{route.model}"
     config = {"model": model, "enabled_providers": [name], "provider": {name: provider}}
@@ -138,6 +144,7 @@ def _setup(route: Route) -> Setup:
         files={path: json_file(config)},
         env={"HERMES_API_KEY": KEY, "OPENCODE_CONFIG": path},
         launch=("opencode",),
+        probe=route.probe(responses=responses),
     )
 
 

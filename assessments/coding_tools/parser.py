@@ -69,6 +69,11 @@ class ToolParser:
     # Words that the tool puts in the model's mouth.
     canned_answers: ClassVar[tuple[str, ...]] = ()
 
+    @property
+    def may_be_reported(self) -> bool:
+        """Whether hooks may report this tool's work too. Cursor does not always name itself."""
+        return self.name in ("cursor", "unknown")
+
     def recognises(self, recorded: RecordedRequest) -> bool:
         return recorded.user_agent.startswith(self.user_agents) or recorded.system_opens_with(
             *self.system_openings

@@ -6,6 +6,7 @@ from assessments.coding_tools import (
     cline,
     codex,
     continue_cli,
+    copilot_cli,
     cursor,
     gemini_cli,
     jetbrains,
@@ -22,6 +23,7 @@ TOOLS = {
     for tool in (
         claude_code.TOOL,
         codex.TOOL,
+        copilot_cli.TOOL,
         cursor.TOOL,
         gemini_cli.TOOL,
         opencode.TOOL,

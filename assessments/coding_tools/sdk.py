@@ -1,5 +1,6 @@
 """The official SDKs, and any program that reads their variables."""
 
+from assessments.coding_tools.gemini_cli import NO_VERTEX
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup
 
 
@@ -13,6 +14,9 @@ def _setup(route: Route) -> Setup:
     for kind in sorted(route.access.kinds):
         url_name, key_name = names[kind]
         env |= {url_name: route.access.base_url(kind), key_name: KEY}
+    if "gemini" in route.access.kinds:
+        # Google's SDK prefers these to the two above.
+        env |= {"GOOGLE_API_KEY": KEY, **NO_VERTEX}
     return Setup(
         env=env,
         steps=(

@@ -28,6 +28,7 @@ TOOL = CodingTool(
     name="VS Code",
     kinds=("openai",),
     configure=_setup,
+    chat_only=True,
     caveat=("Inline suggestions bypass Hermes."),
     named_by_header={"github-?copilot": "GitHub Copilot"},
 )

@@ -23,6 +23,7 @@ TOOL = CodingTool(
     name="Zed",
     kinds=("openai",),
     configure=_setup,
+    chat_only=True,
     caveat=("Edit prediction and external agents bypass Hermes."),
     named_by_header={"zed/": "Zed"},
 )

@@ -13,7 +13,9 @@ from django.db import Error as DatabaseError
 from assessments.models.turn import Turn
 from assessments.transcript.drafts import DerivedTurns
 from assessments.transcript.folding import PARSER_VERSION, fold_reply, fold_request, is_overtaken
+from assessments.transcript.hook_events import REPORT
 from assessments.transcript.parts import RecordedRequest
+from assessments.transcript.reports import fold_report
 from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
 from proxy.archive.describing import PREVIEW_LENGTH
@@ -21,7 +23,7 @@ from proxy.archive.handover import Parsed
 from proxy.models import Exchange
 from proxy.protocols.messages import Reply, Request
 from proxy.protocols.reading import read_reply, read_request
-from proxy.protocols.values import storable
+from proxy.protocols.values import as_dict, load, storable
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +69,15 @@ class Batch:
         place = (exchange.started_at, exchange.id)
         # A reply that was stored ahead of its request has no path, and comes back with it.
         is_model_call = exchange.path and exchange.operation in ("generate", "compact")
-        if is_model_call and exchange.id not in self.awaiting:
+        if exchange.operation == REPORT:
+            if self.state.cursor and place <= self.state.cursor:
+                return False
+            self.state.cursor = place
+            with self._folding(exchange, "report", exchange.started_at) as derived:
+                event = as_dict(load(self.bodies.read(exchange, "request")))
+                fold_report(self.state, derived, event)
+            self._set_preview(exchange, derived.typed)
+        elif is_model_call and exchange.id not in self.awaiting:
             if self.state.cursor and place <= self.state.cursor:
                 return False
             self.state.cursor = place

@@ -16,7 +16,7 @@ from assessments.enrollment.summary import IDLE_GAP
 from assessments.lib import formatting, markup
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
-from assessments.transcript.drafts import OUTSIDE_CHANGE
+from assessments.transcript.drafts import OUTSIDE_CHANGE, TAB_COMPLETION
 from assessments.transcript.narration import without_edits
 from assessments.transcript.test_runs import Outcome
 from proxy.archive.passages import REMOVED_MARK
@@ -81,6 +81,10 @@ class Shown:
     def name(self) -> str:
         is_approval = self.turn.signal == Signal.APPROVAL
         return KIND_NAMES[Kind.PROMPT if is_approval else self.turn.kind]
+
+    @property
+    def is_completion(self) -> bool:
+        return self.turn.reported and self.turn.label == TAB_COMPLETION
 
     @property
     def first_line(self) -> str:

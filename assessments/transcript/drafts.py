@@ -12,6 +12,7 @@ APPROVAL = "approval"
 
 # Labels that other modules look for.
 AFTER_ERROR = "After a failed call"
+TAB_COMPLETION = "Tab completion"
 OUTSIDE_CHANGE = "Changed outside the agent"
 
 

@@ -25,6 +25,7 @@ from assessments.transcript.proposals import Proposals
 from assessments.transcript.questions import with_typed_answers
 from assessments.transcript.side_calls import delegated, fold_side_reply, fold_side_request
 from assessments.transcript.state import PendingRequest, State
+from assessments.transcript.twins import Twins
 from proxy.protocols.messages import Reply
 
 # Raise this whenever the same exchanges would give other turns: sessions are then derived anew.
@@ -53,6 +54,8 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
         asked.chain = previous[0] if previous else digest(root, previous_id)
         known = previous[1] if previous else state.sessions.get(root) if session else None
         number = known or (not session and _continued(state, parser, asked.chain, pieces))
+        twins = Twins(state) if parser.may_be_reported else None
+        number = number or (twins and twins.reported_conversation(pieces))
         _enter(state, derived, number or state.new_conversation())
         if parser.forgets_refused_calls and not _has_results(pieces):
             # If the first prompt's call is refused, nothing is left to know the conversation by.
@@ -68,6 +71,8 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
         Walk(state, parser, derived, asked).run(pieces, may_be_edit=bool(session or previous))
         state.chains.add(asked.chain, derived.conversation)
         _set_aside_cut_reply(state, derived, asked)
+        if twins:
+            twins.note_gateway_turns(derived)
         if derived.prompt_id:
             state.latest_prompt[derived.conversation] = derived.prompt_id
 
@@ -121,6 +126,8 @@ def fold_reply(
     if again and (first := next((d for d in derived.drafts if d.kind != "reasoning"), None)):
         first.signal = REGENERATED
     _mark_interim(derived.drafts, pieces)
+    if proposals.parser.may_be_reported:
+        Twins(state).note_gateway_turns(derived)
     # A tool may send the reply's texts back one by one, or all as one.
     for text in (reply.text, *(part.text for part in reply.parts if part.kind == "text")):
         state.seen[MessagePart("answer", text).content_key] = asked.conversation

@@ -9,6 +9,7 @@ _STATED_ROOT = re.compile(
     re.IGNORECASE,
 )
 _FOLDER_IN_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)/(?!\.)(?:[^/]+/)?")
+_DRIVE = re.compile(r"^/?([A-Za-z]):")
 
 
 def stated_root(text: str) -> str:
@@ -20,6 +21,9 @@ def stated_root(text: str) -> str:
 
 def project_path(path: str, root: str) -> str:
     path = path.strip().replace("\\", "/")
+    if _DRIVE.match(root):
+        # Editors write a drive as C:, c: or /c:.
+        root, path = (_DRIVE.sub(lambda drive: f"{drive[1].upper()}:", p) for p in (root, path))
     if root:
         path = path.removeprefix(root + "/")
     elif home := _FOLDER_IN_HOME.match(path):

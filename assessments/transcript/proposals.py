@@ -101,11 +101,11 @@ class Proposals:
         if stop == REFUSAL:
             self._refuse(proposals)
         elif stop == INTERRUPTION:
-            self._interrupt(running or proposals)
+            self.interrupt(running or proposals)
         elif running:
             self._settle_polled(handle, result, outputs, proposals)
         else:
-            self._judge(result, outputs, proposals)
+            self.judge(result, outputs, proposals)
         if stop and not self.by_subagent:
             self.state.stopped.add(self.derived.conversation)
         if proposals and proposals[0].kind == "edit" and changed_before_saving(whole.text):
@@ -136,7 +136,7 @@ class Proposals:
     def project_path(self, path: str) -> str:
         return project_path(path, self.state.project_roots.get(self.derived.conversation, ""))
 
-    def _judge(self, result: MessagePart, outputs: list[Output], steps: list[Proposal]) -> None:
+    def judge(self, result: MessagePart, outputs: list[Output], steps: list[Proposal]) -> None:
         for step, verdict in zip(steps, verdicts(self.parser, result, outputs, steps), strict=True):
             if verdict:
                 self.derived.amend(step.turn_id, signal="", **verdict)
@@ -153,7 +153,7 @@ class Proposals:
             if proposal.kind == "command":
                 self.derived.amend(proposal.turn_id, applied=True)
         if len(running) > 1:
-            self._judge(result, outputs, self.state.waiting.pop(key))
+            self.judge(result, outputs, self.state.waiting.pop(key))
             return
         (command,) = running
         if command.exit_status is None and not result.is_error:
@@ -171,7 +171,7 @@ class Proposals:
         for proposal in proposals:
             self.derived.amend(proposal.turn_id, signal=REFUSAL, **not_carried_out(proposal))
 
-    def _interrupt(self, proposals: list[Proposal]) -> None:
+    def interrupt(self, proposals: list[Proposal]) -> None:
         for proposal in proposals:
             if proposal.is_test:
                 self.derived.amend(proposal.turn_id, outcome=Outcome.UNCLEAR.value)

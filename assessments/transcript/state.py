@@ -87,6 +87,16 @@ class PendingRequest(msgspec.Struct, array_like=True):
     side_label: str = ""
 
 
+class RecentPrompt(msgspec.Struct, array_like=True):
+    """A prompt that only the gateway has seen so far, or only a hook has reported."""
+
+    key: str
+    turn_id: UUID
+    conversation: int
+    at: datetime
+    reported: bool
+
+
 class State(msgspec.Struct):
     # Each index gives the conversation in which its key was met.
     # Parts by their content, and calls by their id.
@@ -135,6 +145,10 @@ class State(msgspec.Struct):
     # Conversations whose latest call failed.
     failed: set[int] = set()
     project_roots: dict[int, str] = {}
+    # For pairing a hook's reports with the gateway's turns.
+    recent_prompts: list[RecentPrompt] = []
+    recent_actions: list[str] = []
+    seen_both_ways: list[UUID] = []
 
     def new_conversation(self) -> int:
         self.conversations += 1

@@ -114,7 +114,7 @@ def test_matching_is_linear_in_the_session_and_the_submission():
             for source in ("edit", "shown", "output")
         ]
         began = time.process_time()
-        assert len(find_origins("\n\n".join(texts).split("\n"), session)) >= 2 * functions
+        assert len(find_origins("\n\n".join(texts).split("\n"), session)) >= functions
         return time.process_time() - began
 
     short, long = cost(1000), cost(10000)

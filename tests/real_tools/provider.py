@@ -1,11 +1,15 @@
-"""A scripted model that has each real coding tool write one file, in that tool's own way."""
+"""A scripted model that is rate limited once, then has a tool write a file and run the tests."""
 
 import json
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.strict import refusal
 
 FILE_NAME = "greeting.py"
 LINE = 'print("written through the gateway by a scripted model")'
+TESTS = "python3 -B -m unittest"
 DONE = "The greeting is written."
 PATCH = f"*** Begin Patch\n*** Add File: {FILE_NAME}\n+{LINE}\n*** End Patch"
 # aider asks for whole files from a model that it does not know.
@@ -22,7 +26,9 @@ class Provider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.credentials = set()
         self.calls = 0
-        self.edited = False
+        self.paths = set()
+        self.refusals = []
+        self.limited = self.edited = self.tested = False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -32,8 +38,17 @@ class Provider(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def is_limited(self, body, agent_tools):
+        """True for the first call of the person's conversation."""
+        is_main = any(declared(agent_tools)) or any(
+            name in json.dumps(body) for name in AIDER_EDITS
+        )
+        limited = is_main and not self.limited
+        self.limited |= limited
+        return limited
+
     def next_step(self, body, agent_tools):
-        """A (tool name, input) pair the first time that an editing tool is offered, else text."""
+        """A (tool name, input) pair for the edit and then for the tests, else text."""
         path, content = str(self.project / FILE_NAME), LINE + "\n"
         offered = dict(declared(agent_tools))
         edits = [
@@ -44,6 +59,8 @@ class Provider(ThreadingHTTPServer):
             ("write_file", "file_path", {"file_path": path, "content": content}),
             ("apply_patch", "patchText", {"patchText": PATCH}),
             ("apply_patch", "input", {"input": PATCH}),
+            ("create", "file_text", {"path": path, "file_text": content}),
+            ("apply_patch", "grammar", PATCH),
             ("editor", "new_text", {"path": path, "new_text": content}),
         ]
         if not self.edited:
@@ -55,6 +72,17 @@ class Provider(ThreadingHTTPServer):
                 if format_name in json.dumps(body):
                     self.edited = True
                     return f"{DONE}\n\n{FILE_NAME}\n```python\n{listing}\n```\n"
+        described = {"command": TESTS, "description": "Run the tests"}
+        runs = {
+            "exec": f"text(await tools.exec_command({json.dumps({'cmd': TESTS})}));",
+            "Bash": {"command": TESTS},
+            "bash": described,
+            "run_shell_command": described,
+            "run_commands": {"commands": [TESTS]},
+        }
+        if not self.tested and (name := next((name for name in runs if name in offered), None)):
+            self.tested = True
+            return name, runs[name]
         if "submit_and_exit" in offered:
             return "submit_and_exit", {"summary": DONE, "verified": True}
         return DONE
@@ -71,6 +99,10 @@ def declared(tools):
             yield from declared(item)
 
 
+def call_id(step):
+    return f"call_{zlib.crc32(repr(step).encode())}"
+
+
 def messages(body, step):
     usage = {"input_tokens": 100, "output_tokens": 20}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
@@ -79,7 +111,7 @@ def messages(body, step):
         delta = {"type": "text_delta", "text": step}
     else:
         block, stop = (
-            {"type": "tool_use", "id": "toolu_1", "name": step[0], "input": {}},
+            {"type": "tool_use", "id": call_id(step), "name": step[0], "input": {}},
             "tool_use",
         )
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
@@ -109,17 +141,22 @@ def responses(body, step):
             {"type": "response.output_text.delta", "delta": step},
         ]
     elif isinstance(step[1], str):
-        item = {"type": "custom_tool_call", "call_id": "call_1", "name": step[0], "input": step[1]}
+        item = {
+            "type": "custom_tool_call",
+            "call_id": call_id(step),
+            "name": step[0],
+            "input": step[1],
+        }
     else:
         arguments = json.dumps(step[1])
         item = {
             "type": "function_call",
-            "call_id": "call_1",
+            "call_id": call_id(step),
             "name": step[0],
             "arguments": arguments,
         }
         deltas = [{"type": "response.function_call_arguments.delta", "delta": arguments}]
-    item |= {"id": f"item_{item['type']}", "status": "completed"}
+    item |= {"id": f"item_{call_id(step)}", "status": "completed"}
     opened = item | {
         key: empty for key, empty in [("content", []), ("arguments", "")] if key in item
     }
@@ -146,7 +183,7 @@ def chat(body, step):
         message, stop = {"role": "assistant", "content": step}, "stop"
     else:
         function = {"name": step[0], "arguments": json.dumps(step[1])}
-        call = {"index": 0, "id": f"call_{step[0]}", "type": "function", "function": function}
+        call = {"index": 0, "id": call_id(step), "type": "function", "function": function}
         message, stop = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
     frame = {"id": "chatcmpl-1", "created": 1, "model": body["model"]}
     usage = {"usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}}
@@ -183,6 +220,18 @@ def gemini(path, step):
     return [reply] if streamed else reply
 
 
+def rate_limit(path, agent):
+    message = "Rate limit reached. Please try again in 1s."
+    error = {"code": "rate_limit_exceeded", "type": "rate_limit_error", "message": message}
+    if agent.startswith("codex"):
+        # OpenAI often says so inside the stream, and that is the only kind that Codex waits out.
+        response = {"id": "resp_0", "object": "response", "status": "failed", "error": error}
+        return 200, [{"type": "response.failed", "response": response}]
+    if "/v1beta/" in path:
+        error = {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": message}
+    return 429, {"type": "error", "error": error}
+
+
 def event(data):
     if isinstance(data, str):
         return f"data: {data}\n\n"
@@ -193,7 +242,7 @@ def event(data):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        for name in ("Authorization", "x-api-key", "x-goog-api-key"):
+        for name in ("Authorization", "x-api-key", "x-goog-api-key", "api-key"):
             if name in self.headers:
                 self.server.credentials.add(self.headers[name].removeprefix("Bearer "))
         self.server.calls += 1
@@ -201,8 +250,16 @@ class Handler(BaseHTTPRequestHandler):
         # Codex declares its tools in an input item.
         items = body["input"] if isinstance(body.get("input"), list) else []
         tools = [body.get("tools"), *(item.get("tools") for item in items)]
-        if path.endswith("count_tokens"):
+        self.server.paths.add(path.split("/")[-1])
+        status = 200
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        if refused := refusal(path, headers, body):
+            self.server.refusals.append(refused)
+            status, reply = 400, refused
+        elif path.endswith("count_tokens"):
             reply = {"input_tokens": 100}
+        elif self.server.is_limited(body, tools):
+            status, reply = rate_limit(path, self.headers.get("User-Agent", ""))
         elif "/v1beta/" in path:
             reply = gemini(path, self.server.next_step(body, tools))
         else:
@@ -210,7 +267,9 @@ class Handler(BaseHTTPRequestHandler):
             reply = speak[path.split("/")[-1]](body, self.server.next_step(body, tools))
         streamed = isinstance(reply, list)
         data = ("".join(map(event, reply)) if streamed else json.dumps(reply)).encode()
-        self.send_response(200)
+        self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

@@ -5,6 +5,7 @@ The tools are found on PATH, and one that is missing is skipped. docs/tools.md s
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from tests.real_tools.provider import DONE, FILE_NAME, LINE, Provider
+from tests.real_tools.provider import DONE, FILE_NAME, LINE, TESTS, Provider
 from tests.support.install import Install
 from tests.support.isolation import rerun_isolated
 from tests.support.services import eventually
@@ -22,16 +23,35 @@ from tests.support.services import eventually
 pytestmark = pytest.mark.real_tools
 
 PROMPT = "Please write a small greeting program."
-AIDER = "--yes-always --no-check-update --no-show-model-warnings --no-show-release-notes --message"
+AIDER = (
+    "--yes-always --no-check-update --no-show-model-warnings --no-show-release-notes "
+    f"--auto-test --test-cmd '{TESTS}' --message"
+)
+# One of them fails, since aider tells the model only of a run that does.
+STARTER_TESTS = """import unittest
+
+class Sample(unittest.TestCase):
+    def test_passes(self):
+        import greeting
+
+    def test_fails(self):
+        self.fail()
+"""
+# A stand-in at a cloud's address is set up for Responses, as OpenAI's own is.
+RESPONSES = "openai on Responses"
 # By test id: the set-up, the provider's kind, the program, and how it takes one prompt unattended.
 RUNS = {
-    "claude-code": ("claude-code", "anthropic", "claude", "--permission-mode acceptEdits -p"),
+    "claude-code": ("claude-code", "anthropic", "claude", "--allowedTools=Bash,Write -p"),
     "codex": ("codex", "openai", "codex", "exec --sandbox workspace-write"),
     "opencode-anthropic": ("opencode", "anthropic", "opencode", "run"),
     "opencode-openai": ("opencode", "openai", "opencode", "run"),
+    "opencode-responses": ("opencode", RESPONSES, "opencode", "run"),
+    "copilot-anthropic": ("copilot-cli", "anthropic", "copilot", "--allow-all-tools -p"),
+    "copilot-openai": ("copilot-cli", "openai", "copilot", "--allow-all-tools -p"),
+    "copilot-responses": ("copilot-cli", RESPONSES, "copilot", "--allow-all-tools -p"),
     "aider-openai": ("aider", "openai", "aider", AIDER),
     "aider-anthropic": ("aider", "anthropic", "aider", AIDER),
-    "gemini-cli": ("gemini-cli", "gemini", "gemini", "--approval-mode auto_edit -p"),
+    "gemini-cli": ("gemini-cli", "gemini", "gemini", "--approval-mode yolo -p"),
     "cline": ("cline", "openai", "cline", ""),
     "continue": ("continue", "openai", "cn", "--auto -p"),
 }
@@ -44,6 +64,8 @@ OWN_VARIABLES = {
     "OPENAI_API_KEY": "sk-sample-personal-key",
     "OPENAI_BASE_URL": ELSEWHERE,
     "GEMINI_API_KEY": "sample-personal-key",
+    "CLAUDE_CODE_USE_MANTLE": "1",
+    "COPILOT_PROVIDER_BEARER_TOKEN": "sample-personal-token",
 }
 OWN_CLAUDE_SETTINGS = {"env": {"ANTHROPIC_BASE_URL": ELSEWHERE}}
 
@@ -54,6 +76,7 @@ class Machine:
     def __init__(self, root):
         self.home, self.project = root / "home", root / "project"
         self.project.mkdir()
+        (self.project / "test_greeting.py").write_text(STARTER_TESTS)
         (self.home / ".claude").mkdir(parents=True)
         (self.home / ".claude/settings.json").write_text(json.dumps(OWN_CLAUDE_SETTINGS))
         (self.home / ".gitconfig").write_text("[user]\nname = Sample\nemail = a@example.com\n")
@@ -88,10 +111,10 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
         pytest.skip(f"{program} is not on PATH")
     if rerun_isolated(request):
         return
-    machine, prompt = Machine(tmp_path), ["run", *options.split(), PROMPT]
+    machine, prompt = Machine(tmp_path), ["run", *shlex.split(options), PROMPT]
     with Install(tmp_path / "hermes") as hermes, Provider(machine.project) as provider:
         hermes.start()
-        upstream = hermes.add_upstream(provider.url + ("/v1" if kind == "openai" else ""), kind)
+        upstream = add_upstream(hermes, provider, kind)
         candidate = hermes.enrol(hermes.add_assessment(upstream)).consent().start()
         record = f"enrollments/{candidate.id}/"
         script = httpx.get(f"{hermes.url}/c/hermes_setup.py").content
@@ -100,8 +123,11 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
         assert "Done." in machine.script(*setup, HERMES_API_KEY=candidate.key)
 
         output = machine.script(*prompt)
+        assert not provider.refusals
         assert (machine.project / FILE_NAME).exists(), output
         assert provider.credentials == {"sk-sample-key"}
+        assert provider.limited
+        assert kind != RESPONSES or provider.paths == {"responses"}
         assert "We received your first request" in httpx.get(candidate.link).text
         check_transcript(hermes, record, provider.calls)
 
@@ -118,19 +144,30 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
         assert [(f["path"], f["added"], f["matched"]) for f in files] == [(FILE_NAME, 1, 1)]
 
 
+def add_upstream(hermes, provider, kind):
+    if kind != RESPONSES:
+        return hermes.add_upstream(provider.url + ("/v1" if kind == "openai" else ""), kind)
+    cloud = {"kind": "openai", "service": "foundry", "base_url": f"{provider.url}/openai/v1"}
+    hermes.create("upstreams/", name="cloud", api_key="sk-sample-key", **cloud)
+    return "cloud"
+
+
 def check_transcript(hermes, record, calls):
     def all_stored():
         summary = hermes.api.get(record).json()["summary"]
-        return summary and summary["exchanges"] == calls
+        return summary and summary["exchanges"] == calls and summary["errors"] == 1
 
     def turns_to_the_end():
         turns = hermes.api.get(f"{record}transcript/").json()["results"]
-        return any(DONE in t["text"] and t["kind"] != "side_call" for t in turns) and turns
+        ended = any(DONE in turn["text"] and turn["kind"] != "side_call" for turn in turns)
+        return ended and any(turn["outcome"] for turn in turns) and turns
 
     eventually(all_stored)
     turns = eventually(turns_to_the_end)
-    assert [turn["text"] for turn in turns if turn["kind"] == "prompt"] == [PROMPT]
+    assert [(t["text"], t["signal"]) for t in turns if t["kind"] == "prompt"] == [(PROMPT, "")]
+    (run,) = (turn for turn in turns if turn["is_test"])
+    assert (run["outcome"], run["label"]) == ("failed", "1 failed, 1 passed")
     (edit,) = (turn for turn in turns if turn["kind"] == "edit")
     assert edit["path"].endswith(FILE_NAME)
     assert f"+{LINE}" in edit["text"]
-    assert edit["applied"] is not False
+    assert edit["applied"]

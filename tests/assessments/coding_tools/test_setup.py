@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from assessments.coding_tools.access import Access
+from assessments.coding_tools.access import Access, Provider
 from assessments.coding_tools.cursor import cursor_problem
 from assessments.coding_tools.registry import TOOLS
+from assessments.coding_tools.tool import CHAT_ONLY
 from assessments.portal.setup.plans import tool_plans
 from assessments.portal.setup.shells import command_line, guess_system
 
@@ -25,7 +26,13 @@ def claude_env(*patterns):
 
 
 def test_only_tools_that_the_providers_can_serve_are_offered():
-    assert list(plans("anthropic", "*")) == ["claude-code", "opencode", "aider", "sdk"]
+    assert list(plans("anthropic", "*")) == [
+        "claude-code",
+        "copilot-cli",
+        "opencode",
+        "aider",
+        "sdk",
+    ]
     assert list(plans("gemini", "*")) == ["gemini-cli", "sdk"]
     assert plans("", "*") == {}
 
@@ -37,6 +44,41 @@ def test_every_tool_is_sent_to_the_gateway_by_files_in_our_own_folder():
         assert URL in json.dumps(plan)
         assert all(path.startswith(".hermes/") for path in plan["files"])
         assert "YOUR_HERMES_KEY" not in " ".join(plan["launch"])
+
+
+def plans_at(kind, *patterns, **traits):
+    return tool_plans(
+        Access(URL, frozenset([kind]), patterns, providers={kind: Provider(**traits)})
+    )
+
+
+def test_tools_speak_responses_where_the_provider_does_and_the_others_warn():
+    offered = plans_at("openai", "*", speaks_responses=True)
+    for tool in ("codex", "opencode", "copilot-cli"):
+        assert offered[tool]["probe"] == {"protocol": "openai-responses", "model": "gpt-5.5"}
+    assert CHAT_ONLY in offered["cline"]["steps"]
+    assert plans_at("openai", "*")["cline"]["steps"] == ()
+
+
+@pytest.mark.parametrize(
+    ("traits", "model"),
+    [
+        ({"is_local": True}, "MODEL_NAME"),
+        ({"is_local": True, "models": ("qwen3:8b",)}, "qwen3:8b"),
+        ({"models": ("gpt-9", "gpt-5.5")}, "gpt-5.5"),
+        ({"models": ("mistral-large",)}, "mistral-large"),
+    ],
+)
+def test_the_model_is_one_that_the_provider_has(traits, model):
+    offered = plans_at("openai", "*", **traits)
+    config = json.loads(offered["opencode"]["files"][".hermes/opencode.json"])
+    assert config["provider"]["hermes"]["models"][model]["limit"]["context"]
+    assert model == "gpt-5.5" or f"model={model}" in offered["codex"]["launch"]
+
+
+def test_cursor_is_offered_for_its_hooks_alone():
+    offered = tool_plans(Access(URL, frozenset(["anthropic"]), ("*",), cursor_hooks=True))
+    assert "afterTabFileEdit" in offered["cursor"]["hooks"]["events"]
 
 
 def test_a_tool_keeps_its_own_default_model_when_the_whole_family_is_allowed():
