@@ -2,31 +2,21 @@ from datetime import timedelta
 
 import pytest
 
-from assessments.transcript.facts import session_facts
-from tests.support.dialogues import Call, Result, model, user, wire
+from assessments.review.facts import session_facts
+from assessments.transcript.drafts import AFTER_ERROR
+from tests.assessments.review.working import work
+from tests.support.dialogues import model, user, wire
 from tests.support.sessions import load_session
 
 BRIEF = "# Task\n\nBuild a **token bucket** that refills smoothly, and say how you tested it."
 EDIT = ("edit", {"path": "a.py", "content": "x"}, "Edited")
 REFUSED = ("edit", {"path": "b.py", "content": "x"}, "The user rejected this")
-PASS = ("bash", {"command": "pytest"}, "1 passed")
-FAIL = ("bash", {"command": "pytest"}, "1 failed")
+PASS = ("bash", {"command": "pytest"}, "1 passed in 0.01s")
+FAIL = ("bash", {"command": "pytest"}, "1 failed in 0.01s")
 
 
 def facts_of(candidate, *steps):
-    """A step is a prompt, or a call with its result."""
-    history, wires = [], []
-    for number, step in enumerate(steps):
-        if isinstance(step, str):
-            if history:
-                wires.append(wire(history, "Done."))
-                history.append(model("Done."))
-            history.append(user(step))
-        else:
-            call = Call(*step[:2], f"call-{number}")
-            wires.append(wire(history, call))
-            history += [model(call), user(Result(step[2], call.id))]
-    load_session(candidate, [*wires, wire(history, "Done.")])
+    work(candidate, *steps)
     return {fact.key: fact for fact in session_facts(candidate)}
 
 
@@ -61,6 +51,21 @@ def test_the_brief_pasted_whole(candidate, prompt, value, detail):
     assert (fact.value, fact.detail, len(fact.turn_ids)) == (value, detail, value == "Yes")
 
 
+@pytest.mark.parametrize(
+    ("brief", "prompt"),
+    [
+        (BRIEF, "Build a token bucket that refills smoothly, and say how you tested it."),
+        ("Rate limiter\n====\nBuild a token bucket.", "Build a token bucket."),
+        ("## Do\n1. Read [the spec](https://example.com/a/b) first\n2. Then write it\n## Run\n"
+         "```bash\nmake test all\n```", "Read the spec first\nThen write it\nmake test all"),
+        ("# 任务\n实现一个令牌桶限流器", "请帮我实现一个令牌桶限流器"),
+    ],
+)  # fmt: skip
+def test_a_brief_copied_without_its_headings_or_markup_is_whole(candidate, brief, prompt):
+    candidate.assessment.brief = brief
+    assert facts_of(candidate, prompt)["brief_pasted"].value == "Yes"
+
+
 def test_tests_after_edits(candidate):
     facts = facts_of(
         candidate,
@@ -89,6 +94,12 @@ def test_edits_that_no_test_followed(candidate):
 def test_repeated_prompts(candidate):
     fact = facts_of(candidate, "fix it", "yes", "Fix it!", "yes", "fix that")["repeated_prompts"]
     assert (fact.value, linked(candidate, fact)) == ("1", ["Fix it!"])
+
+
+def test_a_prompt_sent_again_after_a_failed_call_is_not_repeated(candidate):
+    facts_of(candidate, "fix it", "fix it")
+    candidate.turns.filter(kind="prompt", sequence__gt=1).update(label=AFTER_ERROR)
+    assert {fact.key: fact.value for fact in session_facts(candidate)}["repeated_prompts"] == "0"
 
 
 def test_history_from_elsewhere(candidate):
