@@ -44,7 +44,8 @@ _ROUTES = {
         *_under("c/<token>/help/", ". panel/ reply/ documents/<document_name>/"),
         *_under(
             f"{_API}me/",
-            ". starter/ snapshots/ submission/ assistant/ assistant/documents/<document_name>/",
+            """. starter/ snapshots/ submission/ hook-events/
+            assistant/ assistant/documents/<document_name>/""",
         ),
     ],
     frozenset({"candidate"}): ["c/<token>/transcript/<turn_id>/"],
