@@ -21,8 +21,13 @@ def duration(seconds: float | None) -> str:
     return " ".join(f"{n} {unit}" for n, unit in ((hours, "h"), (minutes, "min")) if n)
 
 
+def counted(count: int, noun: str) -> str:
+    """For nouns whose plural ends in a plain s."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def days(count: int) -> str:
-    return "1 day" if count == 1 else f"{count:,} days"
+    return counted(count, "day")
 
 
 def compact(count: int | None) -> str:

@@ -1,0 +1,1 @@
+"""Presenters for a project's files and steps, shared by reviewers' and candidates' pages."""
