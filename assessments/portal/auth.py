@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from assessments.enrollment.links import enrollment_for_link
 from assessments.enrollment.standing import standing_of
+from assessments.enrollment.terms import records_workspace
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 
@@ -36,6 +37,7 @@ class Visit:
             "assessment": self.enrollment.assessment,
             "organisation": Organisation.load(),
             "standing": standing_of(self.enrollment),
+            "has_code": records_workspace(self.enrollment) or self.enrollment.snapshots.exists(),
             "token": self.token,
             "home_url": self.url(),
         }

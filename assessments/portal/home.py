@@ -16,7 +16,9 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
+from assessments.snapshots.automatic import will_submit_automatically
 from assessments.submission.starter import starter_for
+from assessments.submission.submit import latest_submission
 
 
 @by_link
@@ -46,7 +48,8 @@ def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]
         "guide": guide_for(request, enrollment),
         "connection": connection_of(enrollment),
         "starter": starter_for(enrollment),
-        "submission": enrollment.submissions.only("submitted_at", "late", "enrollment").last(),
+        "submission": latest_submission(enrollment),
+        "submits_automatically": will_submit_automatically(enrollment),
         "withdrawal_days": WITHDRAWAL_DAYS,
         "may_undo": lifecycle.may_undo_withdrawal(enrollment),
         "undo_until": lifecycle.withdrawal_ends_at(enrollment),

@@ -23,10 +23,15 @@ TURNS_PER_PAGE = 200
 @by_link
 @require_safe
 def transcript(request: HttpRequest, visit: Visit) -> HttpResponse:
-    enrollment = visit.enrollment
+    """`at`, a turn's sequence, leads to that turn."""
+    enrollment, at = visit.enrollment, request.GET.get("at", "")[:9]
+    if at.isdecimal() and (turn := enrollment.turns.filter(sequence=int(at)).first()):
+        return redirect(_place_of(turn, visit))
     page = Paginator(enrollment.turns.all(), TURNS_PER_PAGE).get_page(request.GET.get("page"))
     previous = enrollment.turns.filter(sequence=page.start_index() - 1).first()
-    shown = blocks(page, Clock.of(enrollment), previous=previous, remarks=_notes(enrollment))
+    shown = blocks(
+        page, Clock.of(enrollment), previous=previous, mask=str, remarks=_notes(enrollment)
+    )
     return visit.render(request, "portal/transcript.html", {"page": page, "blocks": shown})
 
 
@@ -49,7 +54,7 @@ def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse
     turns = [turn, *enrollment.turns.filter(call_turn_id=turn_id)]
     context = {
         "problem": problem,
-        "shown": blocks(turns, Clock.of(enrollment), cut=False)[0].items[0],
+        "shown": blocks(turns, Clock.of(enrollment), mask=str, cut=False)[0].items[0],
         "note": note,
         "is_saved": saved is not None,
         "longest_note": MAX_NOTE_CHARS,

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from assessments.portal import assistant, home, pages, rights, submitting, transcript
+from assessments.portal import assistant, code, home, pages, rights, submitting, transcript
 from assessments.portal.setup.shells import SCRIPT_NAME
 
 urlpatterns = [
@@ -25,4 +25,11 @@ urlpatterns = [
     path("<str:token>/submit/", submitting.submit_page, name="portal-submit"),
     path("<str:token>/transcript/", transcript.transcript, name="portal-transcript"),
     path("<str:token>/transcript/<uuid:turn_id>/", transcript.turn_page, name="portal-turn"),
+    path("<str:token>/code/", code.code_tab, name="portal-code"),
+    path("<str:token>/code/<uuid:snapshot_id>/", code.code_tab, name="portal-step"),
+    path(
+        "<str:token>/code/<uuid:snapshot_id>/archive/",
+        code.step_archive,
+        name="portal-step-archive",
+    ),
 ]

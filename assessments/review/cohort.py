@@ -17,7 +17,7 @@ from assessments.models.review import Scorecard
 from assessments.models.staff import User
 from assessments.models.turn import Turn
 from assessments.review import scorecards
-from assessments.transcript.counts import TURN_COUNTS
+from assessments.transcript.counts import SINCE_START, TURN_COUNTS
 
 # The table holds nothing that the gateway counts: tokens and prompts are not a ranking, and
 # their absence would mark everyone who took the unrecorded route.
@@ -129,7 +129,7 @@ def open_scorecards(user: User, assessment: Assessment) -> QuerySet[Scorecard]:
 
 def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[object]]:
     criteria = [each["name"] for each in assessment.rubric]
-    turns = Turn.objects.filter(enrollment__assessment=assessment).values("enrollment")
+    turns = Turn.objects.filter(SINCE_START, enrollment__assessment=assessment).values("enrollment")
     counts: dict[UUID, Any] = {
         each["enrollment"]: each for each in turns.annotate(**TURN_COUNTS).order_by()
     }

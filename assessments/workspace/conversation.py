@@ -15,11 +15,12 @@ from assessments import access, masking
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
 from assessments.review.comments import visible_comments
+from assessments.review.facts import Fact, session_facts
 from assessments.submission.provenance import turns_in_submission
 from assessments.transcript import display
 from assessments.transcript.clock import Clock
-from assessments.transcript.facts import Fact, session_facts
 from assessments.workspace import query_params, turn_windows
+from assessments.workspace.code_events import with_events
 
 
 @dataclass(frozen=True)
@@ -89,27 +90,36 @@ class Reader:
             for comment in visible_comments(user, self.enrollment)
         ]
 
-    def turns_context(self, window: turn_windows.Window, *, whole: bool = False) -> dict[str, Any]:
-        """For `review/_turns.html`."""
+    def turns_context(
+        self, window: turn_windows.Window, *, whole: bool = False, goes_on: bool = False
+    ) -> dict[str, Any]:
+        """For `review/_turns.html`. With `goes_on`, later turns are on the page already."""
         by_turn = defaultdict(list)
         for remark in self.remarks:
             by_turn[remark.turn_id].append(remark)
         has_edits = any(turn.kind == Turn.Kind.EDIT for turn in window.turns)
+        blocks = display.blocks(
+            turn_windows.with_results(self.enrollment, window.turns),
+            Clock.of(self.enrollment),
+            previous=window.previous,
+            mask=self.mask,
+            cut=not whole,
+            # Between filtered turns, the candidate was not idle.
+            with_silences=not self.chosen,
+            remarks=by_turn,
+            in_submission=turns_in_submission(self.enrollment) if has_edits else (),
+        )
+        last_events = None
+        if not (whole or self.chosen):
+            since = window.previous.at if window.previous else None
+            to_end = not (goes_on or window.following)
+            blocks, last_events = with_events(self.enrollment, blocks, self.mask, since, to_end)
         return {
             "enrollment": self.enrollment,
             "window": window,
             "whole": whole,
             "filter_query": urlencode(self.chosen, doseq=True),
             "unfolded": whole or "background" in self.chosen.get("show", ()),
-            "blocks": display.blocks(
-                turn_windows.with_results(self.enrollment, window.turns),
-                Clock.of(self.enrollment),
-                previous=window.previous,
-                mask=self.mask,
-                cut=not whole,
-                # Between filtered turns, the candidate was not idle.
-                with_silences=not self.chosen,
-                remarks=by_turn,
-                in_submission=turns_in_submission(self.enrollment) if has_edits else (),
-            ),
+            "blocks": blocks,
+            "last_events": last_events,
         }

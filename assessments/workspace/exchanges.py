@@ -12,10 +12,10 @@ from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
 from assessments.masking import Mask
+from assessments.timeline.events import FAILED
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import MASK_MARGIN, excerpt
 from assessments.workspace import bodies, header, query_params
-from assessments.workspace.timeline import FAILED
 from proxy.archive.bodies import Direction, read_body
 from proxy.archive.codec import DamagedBody
 from proxy.models import Exchange

@@ -12,11 +12,11 @@ from django.views.decorators.http import require_safe
 from assessments import access, audit, masking
 from assessments.models.enrollment import Enrollment
 from assessments.review import scorecards
+from assessments.review.facts import session_facts
 from assessments.submission.reflection import answered
 from assessments.submission.submit import latest_submission
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import KIND_NAMES, excerpt
-from assessments.transcript.facts import session_facts
 from assessments.workspace import header, scoring, turn_windows
 from assessments.workspace.conversation import Reader
 

@@ -14,8 +14,8 @@ from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.turn import Derivation, Turn
 from assessments.review import comments
+from assessments.review.facts import session_facts
 from assessments.transcript.clock import Clock
-from assessments.transcript.facts import session_facts
 from assessments.workspace import header, query_params, scoring, search, turn_windows
 from assessments.workspace.conversation import Reader
 
@@ -32,6 +32,7 @@ def session(request: HttpRequest, enrollment_id: UUID, turn_id: UUID | None = No
     conversations = enrollment.turns.aggregate(last=Max("conversation", default=0))["last"]
     context = {
         **header.workspace_context(request, enrollment, "session"),
+        **header.overview_context(enrollment, blind=reader.blind),
         **scoring.panel_context(access.staff_user(request), enrollment, reader.mask),
         **_outline_context(reader, turn_windows.outline_start(enrollment, start)),
         **(_search_context(reader) or reader.turns_context(_window_at(reader, start))),
@@ -63,7 +64,7 @@ def turns_part(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         window = turn_windows.Window(list(reader.enrollment.turns.filter(sequence=at)), None, None)
     else:
         window = _window_at(reader, at)
-    context = reader.turns_context(window, whole=side == "whole")
+    context = reader.turns_context(window, whole=side == "whole", goes_on=side == "before")
     return render(request, "review/_turns.html", context | {"side": side})
 
 
@@ -192,4 +193,6 @@ def _is_live(enrollment: Enrollment) -> bool:
 def _stamp(enrollment: Enrollment) -> str:
     revision = Derivation.objects.filter(pk=enrollment.pk).values_list("revision", flat=True)
     summary = getattr(enrollment, "summary", None)
-    return f"{enrollment.state}-{revision.first() or 0}-{summary.exchanges if summary else 0}"
+    reported = enrollment.snapshots.count() + enrollment.own_test_runs.count()
+    exchanges = summary.exchanges if summary else 0
+    return f"{enrollment.state}-{revision.first() or 0}-{exchanges}-{reported}"

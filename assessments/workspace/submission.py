@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from assessments import access, audit, masking
+from assessments.checks import results
 from assessments.diffs.display import Mask, Row, readable, show_hunks
 from assessments.diffs.generated import is_generated
 from assessments.diffs.parser import text_lines
@@ -75,15 +76,16 @@ class FileView:
 def submission_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     enrollment = access.open_session(request, enrollment_id)
     context = workspace_context(request, enrollment, "submission")
-    if submission := _asked_for(request, enrollment):
+    if submission := asked_for(request, enrollment):
         context |= _describe(request, submission, context["mask"])
+        context["result"] = results.for_submission(submission, context["mask"])
     return render(request, "submission/tab.html", context)
 
 
 @access.staff_page
 def download(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     enrollment = access.open_session(request, enrollment_id)
-    submission = _asked_for(request, enrollment)
+    submission = asked_for(request, enrollment)
     if submission is None:
         raise Http404("Nothing has been submitted.")
     diff = bytes(submission.diff)
@@ -95,7 +97,7 @@ def download(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     return HttpResponse(diff, content_type="application/octet-stream", headers=headers)
 
 
-def _asked_for(request: HttpRequest, enrollment: Enrollment) -> Submission | None:
+def asked_for(request: HttpRequest, enrollment: Enrollment) -> Submission | None:
     version = request.GET.get("version", "")
     try:
         submission = find_version(enrollment, version)
@@ -104,6 +106,11 @@ def _asked_for(request: HttpRequest, enrollment: Enrollment) -> Submission | Non
     if version and not submission:
         raise Http404("There is no such version.")
     return submission
+
+
+def versions_of(enrollment: Enrollment) -> list[dict[str, Any]]:
+    """For `submission/_versions.html`."""
+    return list(enrollment.submissions.values("version", "late", "automatic", "superseded_at"))
 
 
 def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[str, Any]:
@@ -130,10 +137,12 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
     for file in drawn:
         _draw(file, mask, links, (page.number - 1) * PAGE_LINES if page else 0)
     verdicts = sum((f.traced.verdicts for f in files if not f.generated), Counter[Verdict]())
-    late_by = enrollment.deadline and (submission.submitted_at - enrollment.deadline)
+    # How late it was gives the deadline away, and with it any extra time.
+    deadline = enrollment.deadline if access.staff_user(request).is_admin else None
+    late_by = deadline and (submission.submitted_at - deadline)
     return {
         "submission": submission,
-        "versions": enrollment.submissions.values("version", "late"),
+        "versions": versions_of(enrollment),
         "seconds_late": late_by.total_seconds() if late_by else 0,
         "reflection": [
             (question, mask(text)) for question, text in answered(submission.reflection)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from uuid import UUID
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
+from assessments.lib.formatting import counted
 from assessments.models.enrollment import Enrollment
 from assessments.models.turn import Turn
 from assessments.transcript.clock import Clock
+from assessments.transcript.counts import counts_by_prompt
 from assessments.transcript.display import MASK_MARGIN, excerpt
 
 Kind, Signal = Turn.Kind, Turn.Signal
@@ -136,7 +137,7 @@ def outline(
     opened = typed.annotate(opening=Left("text", OUTLINE_LENGTH + MASK_MARGIN + 1))
     found = list(opened[: length + 1] if length else opened)
     rest = found.pop().sequence if length and len(found) > length else None
-    led_to = _led_to(enrollment, start, rest)
+    led_to = counts_by_prompt(enrollment, [turn.id for turn in found])
     clock = Clock.of(enrollment)
     entries = [
         OutlineEntry(
@@ -151,21 +152,13 @@ def outline(
     return entries, rest
 
 
-def _led_to(enrollment: Enrollment, start: int, end: int | None) -> dict[UUID | None, Any]:
-    turns = enrollment.turns.filter(sequence__gte=start)
-    totals = (
-        (turns.filter(sequence__lt=end) if end else turns)
-        .values("prompt_id")
-        .annotate(
-            edits=Count("pk", filter=Q(kind=Kind.EDIT) & ~Q(applied=False)),
-            refusals=Count("pk", filter=Q(signal=Signal.REFUSAL)),
-            interruptions=Count("pk", filter=Q(signal=Signal.INTERRUPTION)),
-            last_pass=Max("sequence", filter=Q(is_test=True, passed=True), default=0),
-            last_fail=Max("sequence", filter=Q(is_test=True, passed=False), default=0),
-        )
-        .order_by()
-    )
-    return {row["prompt_id"]: row for row in totals}
+def last_test_run(led_to: Any) -> tuple[str, str]:
+    """A tone and words for the last of the test runs that `counts_by_prompt` counted."""
+    told = {
+        led_to["last_pass"]: ("ok", "tests passed"),
+        led_to["last_fail"]: ("bad", "tests failed"),
+    }
+    return told.get(led_to["last_run"], ("", "tests: result unclear"))
 
 
 def _outcomes(turn: Turn, led_to: Any) -> list[tuple[str, str]]:
@@ -173,11 +166,9 @@ def _outcomes(turn: Turn, led_to: Any) -> list[tuple[str, str]]:
     if not led_to:
         return found
     if edits := led_to["edits"]:
-        found.append(("", f"{edits} edit{'s' * (edits > 1)}"))
-    if led_to["last_pass"] > led_to["last_fail"]:
-        found.append(("ok", "tests passed"))
-    elif led_to["last_fail"]:
-        found.append(("bad", "tests failed"))
+        found.append(("", counted(edits, "edit")))
+    if led_to["last_run"]:
+        found.append(last_test_run(led_to))
     if led_to["refusals"]:
         found.append(("warn", "refused a proposal"))
     if led_to["interruptions"]:

@@ -4,6 +4,8 @@ from django.urls import path
 
 from assessments.workspace import (
     ask,
+    checks,
+    code,
     exchanges,
     insights,
     judge,
@@ -13,6 +15,7 @@ from assessments.workspace import (
     scoring,
     session,
     submission,
+    summary,
 )
 
 urlpatterns = [
@@ -101,5 +104,34 @@ urlpatterns = [
         "review/<uuid:enrollment_id>/submission/diff/",
         submission.download,
         name="review-submission-diff",
+    ),
+    path(
+        "review/<uuid:enrollment_id>/submission/files/",
+        code.submitted_files,
+        name="review-submission-files",
+    ),
+    path(
+        "review/<uuid:enrollment_id>/submission/archive/",
+        code.submitted_archive,
+        name="review-submission-archive",
+    ),
+    path("review/<uuid:enrollment_id>/summary/", summary.summary_tab, name="review-summary"),
+    path(
+        "review/<uuid:enrollment_id>/parts/chapters/",
+        summary.chapters_part,
+        name="review-chapters-part",
+    ),
+    path(
+        "review/<uuid:enrollment_id>/parts/chapter/",
+        summary.chapter_part,
+        name="review-chapter-part",
+    ),
+    path("review/<uuid:enrollment_id>/checks/", checks.checks_tab, name="review-checks"),
+    path("review/<uuid:enrollment_id>/code/", code.code_tab, name="review-code"),
+    path("review/<uuid:enrollment_id>/code/<uuid:snapshot_id>/", code.code_tab, name="review-step"),
+    path(
+        "review/<uuid:enrollment_id>/code/<uuid:snapshot_id>/archive/",
+        code.step_archive,
+        name="review-step-archive",
     ),
 ]

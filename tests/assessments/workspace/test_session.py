@@ -54,7 +54,7 @@ def test_the_page_tells_the_story_of_the_session(candidate, pages):
     page = pages.get(url("session", candidate))
 
     words = text_of(page)
-    assert "4 prompts 4 edits, 1 refused 4 test runs, last passed" in words
+    assert "4 prompts 3 edits + 1 refused 4 test runs, last seen passed" in words
     assert "1 edit · tests failed Sample step 1" in words
     for expected in ("Proposed, refused by the candidate", "1 failed, 7 passed", "$ pytest -q"):
         assert expected in words
@@ -208,7 +208,7 @@ def test_marks_for_set_up_unseen_history_silence_and_notes(candidate, pages):
     for expected in (
         "Before the clock started: set-up, outside the score",
         "24 min later",
-        "no traffic 24 min",
+        "no calls for 24 min",
         "the gateway never saw it produced",
         "The candidate’s note · I was on a call.",
     ):

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assessments.workspace.timeline import TICK_ROOM, Axis
+from assessments.timeline.axis import TICK_ROOM, Axis
 
 
 def test_the_axis_is_labelled_at_round_times():

@@ -85,6 +85,28 @@ def test_moving_through_a_session_longer_than_the_page(visit, candidate):
     assert page.evaluate("CSS.highlights.get('found').size") == 1
 
 
+def test_a_link_unfolds_a_long_turn_and_back_keeps_the_place(visit, candidate):
+    [long, *_] = load_session(candidate, [wire([user("more\n\n" * 2000 + "finale")], "Noted.")])
+    synthetic_session(candidate, 150)
+    page = visit(url("turn", candidate, long))
+    page.get_by_text("finale").wait_for()
+    assert page.locator(".turn.current .tall").count() == 0
+
+    far = page.locator(".turn.prompt", has_text="Sample step 12:")
+    while not far.count():
+        page.mouse.wheel(0, 20_000)
+    far.evaluate("turn => turn.scrollIntoView({block: 'center'})")
+    before = far.bounding_box()["y"]
+    far.get_by_role("link", name="Raw").click()
+    page.wait_for_url("**/exchanges/*/")
+    page.go_back()
+
+    page.wait_for_function(
+        "([turn, y]) => Math.abs(turn.getBoundingClientRect().top - y) < 5",
+        arg=[far.element_handle(), before],
+    )
+
+
 def test_turns_arrive_while_the_candidate_works_and_leave_if_they_withdraw(visit, candidate):
     page = visit(url("session", candidate))
     page.get_by_text("No requests yet").wait_for()
@@ -97,7 +119,7 @@ def test_turns_arrive_while_the_candidate_works_and_leave_if_they_withdraw(visit
     load_session(candidate, [wire([asked, model(run), user(Result("3 passed"))], "All good.")])
 
     page.locator(".turn.command .pill", has_text="3 passed").wait_for()
-    page.get_by_text("test run, last passed").wait_for()
+    page.get_by_text("test run, last seen passed").wait_for()
     assert page.locator(".turn").count() == 3 and page.get_by_text("No requests yet").is_hidden()
     assert page.get_by_label("Your comment").input_value() == "Half a thou"
     lifecycle.withdraw(candidate)

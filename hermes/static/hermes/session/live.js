@@ -14,9 +14,11 @@ export async function showFacts() {
 
 async function rereadTurns() {
   if (!list || $(".later", list)) return;
+  // What the script reported after the last turn is in a block of its own, without a turn.
   const tail = $$(".block", list).slice(-BLOCKS_REREAD);
+  const first = tail[0] && $(".turn", tail[0]);
   const isAtEnd = scrollY > 0 && list.getBoundingClientRect().bottom < innerHeight + 40;
-  const arrived = await turnsPart("from", tail.length ? placeOf($(".turn", tail[0])) : 0);
+  const arrived = await turnsPart("from", first ? placeOf(first) : 0);
   if (tail.some((block) => !block.isConnected)) return;
   const old = new Map(tail.map((block) => [block.dataset.first, block]));
   let last = tail[0]?.previousElementSibling;

@@ -52,16 +52,28 @@ async function showWhole(turn) {
   return whole;
 }
 
-/** `element` is a turn, or a result inside one. */
+/** `element` is a turn, or a result inside one. The words that a link quotes may be anywhere in it. */
 export async function reveal(element) {
   let turn = element.closest(".turn");
-  // What a search found may lie in the part that was cut.
-  if (sought && $("[data-do=whole]", turn)) turn = await showWhole(turn);
-  if (element !== turn || turn.closest(".fold") || sought) {
-    for (const box of $$("details", turn)) box.open = true;
-  }
-  if (sought) $(".tall", turn)?.classList.remove("tall");
+  if ($("[data-do=whole]", turn)) turn = await showWhole(turn);
+  for (const box of $$("details", turn)) box.open = true;
+  $(".tall", turn)?.classList.remove("tall");
   choose(turn);
+}
+
+/** Kept in the history, since Back loads the page afresh and without the turns that were fetched. */
+function rememberPlace() {
+  const turn = scrollY > 0 && currentTurn();
+  const place = turn && { at: placeOf(turn), top: turn.getBoundingClientRect().top };
+  history.replaceState({ place }, "");
+}
+
+export async function returnTo({ at, top }) {
+  await goTo(at);
+  const turn = $(".turn.current");
+  if (!turn) return;
+  if (turn.getBoundingClientRect().height + top < topEdge()) await reveal(turn);
+  scrollBy(0, $(".turn.current").getBoundingClientRect().top - top);
 }
 
 export async function goTo(at) {
@@ -168,23 +180,31 @@ function showOnTimeline(places) {
   band.setAttribute("width", Math.abs(to - from) / 100 * band.parentElement.clientWidth + 18);
 }
 
-let frame;
-addEventListener("scroll", () => {
-  cancelAnimationFrame(frame);
-  frame = requestAnimationFrame(showPlace);
-}, { passive: true });
+/** Only the Session tab calls this. Other tabs load the file with the scorecard. */
+export function listen() {
+  let frame;
+  let pause;
+  history.scrollRestoration = "manual";
+  addEventListener("click", rememberPlace, true);
+  addEventListener("scroll", () => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(showPlace);
+    clearTimeout(pause);
+    pause = setTimeout(rememberPlace, 200);
+  }, { passive: true });
 
-onClick(".more", loadMore);
-onClick(".unclamp", (button) => button.previousElementSibling.classList.remove("tall"));
-onClick("[data-do=whole]", (button) => showWhole(button.closest(".turn")));
-on("focusin", ".turn", markCurrent);
+  onClick(".more", loadMore);
+  onClick(".unclamp", (button) => button.previousElementSibling.classList.remove("tall"));
+  onClick("[data-do=whole]", (button) => showWhole(button.closest(".turn")));
+  on("focusin", ".turn", markCurrent);
 
-// Under a filter or a search, these links lead back to the whole session.
-if (list && !filters) {
-  onClick("a[data-at]", (link) => goTo(placeOf(link)));
-  onClick("a[data-turn]", (link) => {
-    const element = document.getElementById(`turn-${link.dataset.turn}`);
-    if (element) reveal(element);
-    else location.assign(link.href);
-  });
+  // Under a filter or a search, these links lead back to the whole session.
+  if (list && !filters) {
+    onClick("a[data-at]", (link) => goTo(placeOf(link)));
+    onClick("a[data-turn]", (link) => {
+      const element = document.getElementById(`turn-${link.dataset.turn}`);
+      if (element) reveal(element);
+      else location.assign(link.href);
+    });
+  }
 }
