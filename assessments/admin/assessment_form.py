@@ -17,6 +17,7 @@ SECTIONS = {
     "Review": ["reviewers", "blind_review", "model_analysis", "analysis_budget_micros"],
     "Privacy": [
         "record_workspace",
+        "allow_cursor_hooks",
         "allow_unrecorded",
         "retention_days",
         "record_retention_days",

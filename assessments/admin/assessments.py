@@ -17,6 +17,7 @@ from assessments.authoring import editing
 from assessments.coding_tools.cursor import cursor_problem
 from assessments.lib import formatting
 from assessments.models.assessment import Assessment
+from assessments.submission.starters import starter_problem
 from proxy.models import Upstream
 
 _PAGE = "admin:assessments_assessment_change"
@@ -26,6 +27,7 @@ class AssessmentPages(Pages[Assessment]):
     when_empty = "An assessment is a brief, a time limit and a budget. Candidates come next."
     form = AssessmentForm
     change_form_template = "hiring/assessment.html"
+    change_list_template = "hiring/assessments.html"
     list_display = ["title", "limits", "candidates", "submitted", "spent", "links"]
     search_fields = ["title", "slug"]
 
@@ -82,6 +84,7 @@ class AssessmentPages(Pages[Assessment]):
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
         context["cursor_problem"] = cursor_problem(settings.PUBLIC_URL)
         context["has_providers"] = Upstream.objects.exists()
+        context["starter_problem"] = context["original"] and starter_problem(context["original"])
         return super().render_change_form(request, context, *args, **kw)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.authoring import versions
+from assessments.enrollment import starter_copies
 from assessments.enrollment.accounts import sync_assessment
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
@@ -29,6 +30,7 @@ def assessment_saved(
     audit.record_change(actor, "assessment", assessment.slug, changed)
     versions.record_edit(assessment)
     sync_assessment(assessment)
+    starter_copies.request_repository(assessment)
 
 
 @transaction.atomic
@@ -53,6 +55,7 @@ def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
         part.save()
     versions.copy_latest(original, copy)
     audit.record(actor, "assessment_added", detail=f"{copy.slug}, a copy of {original.slug}")
+    starter_copies.request_repository(copy)
     return copy
 
 
@@ -75,21 +78,25 @@ def check_starter(data: bytes) -> None:
 
 @transaction.atomic
 def set_starter(assessment: Assessment, file_name: str, data: bytes, actor: audit.Actor) -> None:
-    """The archive is handed to candidates as it is, and never unpacked here."""
+    """The archive is handed to candidates as it is. Those who have started keep the old one."""
     check_starter(data)
     plain_name = re.sub(r"[^\w.-]+", "-", file_name).strip(".-")[-200:] or "starter"
+    starter_copies.keep_archive(assessment)
     StarterArchive.objects.update_or_create(
         assessment=assessment, defaults={"file_name": plain_name, "data": data}
     )
     versions.record_edit(assessment)
     audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+    starter_copies.request_repository(assessment)
 
 
 @transaction.atomic
 def remove_starter(assessment: Assessment, actor: audit.Actor) -> None:
+    starter_copies.keep_archive(assessment)
     if StarterArchive.objects.filter(assessment=assessment).delete()[0]:
         versions.record_edit(assessment)
         audit.record_change(actor, "assessment", assessment.slug, ["starter_archive"])
+        starter_copies.request_repository(assessment)
 
 
 def starter_name(assessment: Assessment) -> str | None:

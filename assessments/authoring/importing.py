@@ -11,7 +11,6 @@ from assessments import audit
 from assessments.authoring import editing, versions
 from assessments.authoring.folder import PARTS, Task, files_of
 from assessments.authoring.manifest import ChecksTable, Criterion
-from assessments.enrollment.accounts import sync_assessment
 from assessments.lib.archives import read_archive
 from assessments.lib.errors import Refused
 from assessments.lib.trees import Tree, zip_chunks
@@ -71,10 +70,9 @@ def import_task(task: Task, slug: str, actor: audit.Actor, **if_new: Any) -> Imp
             editing.set_starter(assessment, STARTER_NAME, packed["starter"], actor)
         elif not same_starter:
             editing.remove_starter(assessment, actor)
-        audit.record_change(actor, "assessment", slug, None if created else changed)
+        editing.assessment_saved(assessment, actor, None if created else changed)
         if is_new:
             audit.record(actor, "task_imported", detail=f"{slug}, version {version.number}")
-        sync_assessment(assessment)
     return Imported(version, is_new or bool(changed))
 
 
