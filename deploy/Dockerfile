@@ -6,7 +6,7 @@ COPY hermes hermes
 COPY assessments assessments
 COPY proxy proxy
 COPY templates templates
-RUN python -m venv /opt/hermes && /opt/hermes/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/hermes && /opt/hermes/bin/pip install --no-cache-dir ".[aws,azure,google]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/hermes /opt/hermes

@@ -77,6 +77,8 @@ services:
   caddy:
     image: caddy:2
     restart: unless-stopped
+    # With a final slash, Caddy would serve that one path.
+    command: [sh, -c, 'HERMES_PUBLIC_URL=$${HERMES_PUBLIC_URL%/} exec caddy run --config /etc/caddy/Caddyfile --adapter caddyfile']
     ports: ["80:80", "443:443"]
     environment:
       HERMES_PUBLIC_URL: ${HERMES_PUBLIC_URL}

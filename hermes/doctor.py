@@ -9,12 +9,13 @@ from django.conf import settings
 from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 
+from assessments.checks import runners
+from assessments.lib import http
 from assessments.management.schema import is_migrated
 from assessments.operations import heartbeats
-from assessments.providers.connection_test import check_provider
+from assessments.providers.upstreams import check_connection
 from hermes.safety import unsafe_settings
 from proxy import health
-from proxy.encryption import UnreadableSecret
 from proxy.models import Upstream
 
 WORKER_WAIT_SECONDS = 4 * heartbeats.BEAT_SECONDS
@@ -37,6 +38,7 @@ def examine() -> Iterator[Finding]:
     yield _public_url()
     if database.verdict == "ok":
         yield from _providers()
+        yield _runners()
 
 
 def _database() -> Finding:
@@ -81,7 +83,8 @@ def _public_url() -> Finding:
     url = settings.PUBLIC_URL
     try:
         for path in ("/healthz", "/accounts/login/"):
-            reply = httpx.get(url + path, timeout=10, trust_env=settings.PUBLIC_URL_IS_SET)
+            with http.client(url if settings.PUBLIC_URL_IS_SET else "") as client:
+                reply = client.get(url + path)
             if reply.status_code != 200:
                 hint = " The proxy must send X-Forwarded-Proto." if reply.is_redirect else ""
                 message = f"{url}{path} answers {reply.status_code}.{hint}"
@@ -94,14 +97,23 @@ def _public_url() -> Finding:
     return Finding("ok", "Public URL", f"{url} answers.")
 
 
+def _runners() -> Finding:
+    status = runners.status()
+    queue = f"{status.running} running and {status.queued} waiting"
+    if status.online:
+        return Finding("ok", "Runners", f"{status.online} online, with {queue}.")
+    if not status.tasks_with_checks:
+        return Finding("ok", "Runners", "No task has checks, so none is needed.")
+    remedy = "Start `hermes runner`, or use `hermes serve --runner`."
+    return Finding("FAIL", "Runners", f"A task has checks, and no runner is online. {remedy}")
+
+
 def _providers() -> Iterator[Finding]:
     if not Upstream.objects.exists():
         yield Finding("note", "Providers", "There are none yet. Add one under Settings.")
     for upstream in Upstream.objects.all():
-        part = f"Provider {upstream.name}"
-        try:
-            diagnosis = check_provider(upstream.kind, upstream.base_url, upstream.api_key)
-        except UnreadableSecret as error:
-            yield Finding("FAIL", part, str(error))
-        else:
-            yield Finding("ok" if diagnosis.ok else "FAIL", part, diagnosis.message)
+        diagnosis = check_connection(upstream)
+        failed: Literal["note", "FAIL"] = "note" if diagnosis.cause == "untested" else "FAIL"
+        yield Finding(
+            "ok" if diagnosis.ok else failed, f"Provider {upstream.name}", diagnosis.message
+        )

@@ -3,6 +3,8 @@
 from django.db import transaction
 
 from assessments import audit
+from assessments.authoring.importing import import_task
+from assessments.demo.checks import as_task_folder
 from assessments.demo.roles import MODEL
 from assessments.demo.scripts import Task
 from assessments.llm import roles
@@ -39,14 +41,12 @@ def set_up(task: Task, provider_url: str) -> Assessment:
         PriceOverride.objects.get_or_create(model=model, defaults=free)
     assessment = Assessment.objects.create(
         slug=SLUG,
-        title=task.title,
-        brief=task.brief,
-        duration_minutes=180,
         budget_micros=2_000_000,
         model_analysis=True,
         is_sample=True,
     )
     assessment.upstreams.set(upstreams)
+    assessment = import_task(as_task_folder(task), SLUG, audit.SYSTEM).version.assessment
     assessment.documents.create(
         title="Questions that candidates ask (sample)",
         audience=Document.Audience.CANDIDATES,

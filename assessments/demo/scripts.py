@@ -14,11 +14,15 @@ class _Strict(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
 
 class Task(_Strict, frozen=True):
-    title: str
+    # The text of task.toml.
+    manifest: str
     brief: str
+    guide: str
     # A document for the candidate's assistant to search.
     questions: str
     files: dict[str, str]
+    hidden: dict[str, str]
+    solution: dict[str, str]
 
 
 class Step(_Strict, frozen=True):

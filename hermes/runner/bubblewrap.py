@@ -227,7 +227,13 @@ def _usage(process: Path) -> tuple[int, int]:
     """Bytes of memory that no file backs, and threads."""
     memory = threads = 0
     with suppress(OSError):
-        for line in (process / "status").read_bytes().split(b"\n"):
+        status = (process / "status").read_bytes()
+        if b"\nRssAnon:" not in status:
+            # Its first thread has ended, and only the others still show its memory.
+            status = max(
+                (each.read_bytes() for each in process.glob("task/*/status")), key=len, default=b""
+            )
+        for line in status.split(b"\n"):
             if line.startswith((b"RssAnon:", b"RssShmem:", b"VmSwap:")):
                 memory += int(line.split()[1]) * 1024
             elif line.startswith(b"Threads:"):

@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 2
+# A job that the server itself fails on must not hold the runner for ever.
+MAX_SERVER_ERRORS = 5
 
 
 class Rejected(Exception):
@@ -126,7 +128,7 @@ class Client:
     ) -> httpx.Response:
         """Tries until the server answers. Every route is safe to call twice."""
         headers = {"Content-Type": "application/json"} if body else {}
-        warned = False
+        warned, errors = False, 0
         while True:
             try:
                 reply = self._http.request(
@@ -140,6 +142,9 @@ class Client:
                         f"{self._url} does not accept HERMES_RUNNER_TOKEN. It may have been "
                         "revoked; `hermes runner_token NAME` on the server makes a new one."
                     )
+                errors += reply.status_code == 500 and "lease" in query
+                if errors == MAX_SERVER_ERRORS:
+                    return reply
                 if not reply.is_server_error and reply.status_code != 429:
                     return reply
                 problem = f"it answers {reply.status_code}"

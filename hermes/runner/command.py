@@ -7,6 +7,7 @@ import sys
 import threading
 from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 
 import httpx
 
@@ -46,6 +47,12 @@ def main(arguments: Sequence[str]) -> None:
         print(f"The runner takes jobs from {options.url}, in {executor.sandbox.name}.", flush=True)
         Client(options.url, token, executor, options.public_url).work(threading.Event())
     except (SandboxError, Rejected) as error:
+        if options.child:
+            # The server would start it again every second, to the same end.
+            print(f"hermes: the runner has stopped. {error}", file=sys.stderr, flush=True)
+            with suppress(KeyboardInterrupt):
+                signal.pause()
+            return
         sys.exit(f"hermes: {error}")
     except KeyboardInterrupt:
         pass

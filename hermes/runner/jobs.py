@@ -16,6 +16,8 @@ from hermes.runner.setups import SetupFailed, Setups, project_tar
 
 # Each file in a tar has a header and padding, and the whole is padded too.
 _MAX_TAR_BYTES = MAX_REPORT_BYTES + 4096 * MAX_REPORTS
+# Set-up fills these. A copy from the candidate's own machine would replace the test runner.
+_INSTALLED = {".venv", "node_modules"}
 
 
 class Executor:
@@ -48,7 +50,7 @@ class Executor:
             image=checks.image,
         )
         returned = io.BytesIO()
-        files = chain(made, [project_tar(project)])
+        files = chain(made, [project_tar(project, _INSTALLED if checks.setup else set())])
         result = execute(self.sandbox, self.limits, step, files, returned, cancelled)
         if result.ending == "finished" and returned.tell():
             returned.seek(0)

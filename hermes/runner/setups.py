@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -105,7 +105,7 @@ class Setups:
             path.with_suffix(".lock").unlink(missing_ok=True)
 
 
-def project_tar(archive: bytes) -> bytes:
+def project_tar(archive: bytes, left_out: Set[str] = frozenset()) -> bytes:
     """The same files under `project/`, and newer than anything that set-up built from them."""
     packed = io.BytesIO()
     now = int(time.time())
@@ -114,7 +114,7 @@ def project_tar(archive: bytes) -> bytes:
         tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as target,
     ):
         for member in source:
-            if member.isfile() or member.issym():
+            if (member.isfile() or member.issym()) and left_out.isdisjoint(member.name.split("/")):
                 member.name, member.mtime = str(PurePosixPath("project", member.name)), now
                 target.addfile(member, source.extractfile(member) if member.isfile() else None)
     return packed.getvalue()

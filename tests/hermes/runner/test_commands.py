@@ -55,3 +55,9 @@ def test_check_task_runs_a_task_in_the_image_that_it_names(install, tmp_path):
         changes = {"task.toml": MANIFEST.replace("command", command), "hidden/check.sh": script}
         done = install.run("check_task", write_task(tmp_path / "task", changes), "--sandbox=podman")
     assert "The solution passes every check" in done.stdout
+
+
+def test_serve_refuses_a_runner_that_would_have_no_sandbox(install):
+    install.environment["PATH"] = ""
+    done = install.run("serve", "--port", install.port, "--runner", check=False)
+    assert (done.returncode, "No sandbox works here" in done.stderr) == (1, True)

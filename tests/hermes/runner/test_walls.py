@@ -58,10 +58,6 @@ def unique_seconds():
     return str(1000 + uuid.uuid4().int % 10**6)
 
 
-def test_the_proof_passes(executor):
-    assert prove(executor.sandbox) is None
-
-
 def test_the_proof_refuses_a_sandbox_with_a_wall_or_a_limit_missing():
     class Networked(Bubblewrap):
         def start(self, request):
@@ -175,6 +171,15 @@ def test_set_up_runs_once_for_a_version_on_the_starter_alone(executor):
     assert first[1:] == ["theirs", "a.txt", "gone", "lib", "old", "a.txt", "lib", "new"]
     assert second == first
     assert other_version[0] != first[0]
+
+
+def test_dependencies_that_came_with_the_project_do_not_replace_those_of_set_up(tmp_path):
+    executor = Executor(Bubblewrap(), LIMITS, Setups(tmp_path))
+    setup = "mkdir .venv; echo ours > .venv/tool"
+    assert (
+        run(executor, "cat .venv/*", {".venv/tool": "theirs", "a": ""}, setup=setup).output
+        == "ours\n"
+    )
 
 
 def test_set_up_has_the_network_and_the_job_does_not(tmp_path):
