@@ -103,8 +103,12 @@ def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
         return context
     mask = masking.masker(enrollment, blind=blind)
     last_test = scored(enrollment).filter(TEST_RAN).last()
+    hooked = enrollment.assessment.allow_cursor_hooks
+    reports = enrollment.account.exchanges.filter(operation="report").count() if hooked else 0
     return context | {
         "summary": summary,
+        "calls": summary.exchanges - reports,
+        "reports": reports,
         "tools": [mask(tool) for tool in summary.tools],
         "model_names": [mask(name) for name in summary.model_names],
         "counts": turn_counts(enrollment),
