@@ -10,6 +10,8 @@ import uvicorn
 APPS = {None: "whole", "gateway": "gateway_only", "web": "web_only"}
 # How long open streams may take to finish after SIGTERM.
 DRAIN_SECONDS = 600
+# Longer than Caddy keeps an idle connection, two minutes, so that it never reuses a closed one.
+KEEP_ALIVE_SECONDS = 135
 
 
 def run_server(host: str, port: int, workers: int, only: str | None) -> None:
@@ -28,8 +30,7 @@ def run_server(host: str, port: int, workers: int, only: str | None) -> None:
         access_log=False,
         server_header=False,
         backlog=4096,
-        # Longer than a reverse proxy keeps an idle connection, so it never reuses a closed one.
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
 

@@ -202,12 +202,13 @@ class TokenSource:
 def _explained(error: Exception) -> CredentialError:
     if isinstance(error, CredentialError):
         return error
-    transient, cause = (
-        bool(getattr(error, "retryable", False)),
-        error.__cause__ or error.__context__,
-    )
+    transient = bool(getattr(error, "retryable", False))
+    cause = error.__cause__ or error.__context__
     while cause and not transient:
-        transient, cause = isinstance(cause, OSError), cause.__cause__ or cause.__context__
+        # Azure's two are known by name, since its library may not be installed.
+        is_azures = type(cause).__name__.startswith(("ServiceRequest", "ServiceResponse"))
+        transient = is_azures or isinstance(cause, OSError)
+        cause = cause.__cause__ or cause.__context__
     said = " ".join(str(error).split())[:300]
     return CredentialError(f"The cloud gave no token: {said}", transient=transient)
 

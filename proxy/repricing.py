@@ -5,13 +5,16 @@ budget, so one transaction makes a correction and a repeat changes nothing.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from uuid import UUID
 
 import msgspec
 from django.db import transaction
 
 from proxy import accounts, pricing
+from proxy.connection import live
 from proxy.live.entries import Assumption
+from proxy.live.store import LiveUnavailable
 from proxy.models import Exchange, Upstream
 from proxy.rates import PriceList
 
@@ -36,6 +39,8 @@ def reprice() -> Iterator[set[UUID]]:
         ids = list(group.order_by("account").values_list("pk", flat=True))
         for start in range(0, len(ids), MAX_BATCH):
             yield _reprice_batch(ids[start : start + MAX_BATCH], prices)
+        with suppress(LiveUnavailable):
+            live().remove("unpriced", model)
 
 
 @transaction.atomic

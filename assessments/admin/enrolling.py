@@ -1,5 +1,6 @@
 """Enrolling one candidate, or a list of them after a preview."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -18,6 +19,7 @@ from assessments.candidate_import.planning import plan_import
 from assessments.enrollment.enrol import enrol, enrol_many
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
+from assessments.providers.prices import price_warnings
 
 _LIST = "admin:assessments_enrollment_changelist"
 _PREVIEWED = 200
@@ -92,6 +94,7 @@ def enrol_one(request: HttpRequest) -> HttpResponse:
         "about": "" if settings.MAIL_ENABLED else "Mail is not set up, so you get a link to send.",
         "form": form,
         "verb": "Enrol",
+        "price_warnings": price_warnings(_likely_assessments(request)),
         "back_url": reverse(_LIST),
     }
     return render(request, "hiring/form.html", context)
@@ -120,6 +123,7 @@ def _preview(
         "assessment": assessment,
         "notes": found.notes,
         "plan": plan,
+        "price_warnings": price_warnings([assessment]),
         "shown": plan.new[:_PREVIEWED],
         "more": max(len(plan.new) - _PREVIEWED, 0),
         # The list travels in the page, so that nothing is stored of one that is never confirmed.
@@ -144,6 +148,13 @@ def confirm_import(request: HttpRequest, slug: str) -> HttpResponse:
     then = "Invitations are on their way." if invite and added else ""
     messages.success(request, f"Enrolled {len(added):,}. {then}")
     return redirect(f"{reverse(_LIST)}?assessment={slug}")
+
+
+def _likely_assessments(request: HttpRequest) -> Iterable[Assessment]:
+    """The one that the link names, or else the newest few."""
+    slug = request.GET.get("assessment", "")
+    named = Assessment.objects.filter(slug=slug) if slug.isprintable() else None
+    return named or Assessment.objects.order_by("-created_at")[:3]
 
 
 def _assessment_first(request: HttpRequest) -> HttpResponse:

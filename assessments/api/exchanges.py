@@ -37,6 +37,7 @@ class ExchangeSerializer(serializers.ModelSerializer[Exchange]):
     upstream = serializers.CharField(source="upstream_name")
     tool_calls = ToolCallSerializer(many=True)
     cost_usd = fields.Dollars(source="cost_micros", allow_null=True)
+    price_assumed = serializers.BooleanField(read_only=True)
 
     class Meta:
         model = Exchange
@@ -63,6 +64,7 @@ class ExchangeSerializer(serializers.ModelSerializer[Exchange]):
             "output_tokens",
             "usage_estimated",
             "cost_usd",
+            "price_assumed",
         ]
 
     def to_representation(self, instance: Exchange) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.llm import ModelCall, ModelCallSubject
+from proxy.models import Exchange
 
 # With no time limit, a candidate counts as working for this long after they were last seen.
 AT_WORK_FOR = timedelta(hours=1)
@@ -27,6 +28,7 @@ class Spending:
     average_micros: int
     analysis_micros: int
     unpriced_exchanges: int
+    assumed_exchanges: int
 
 
 def funnel(enrollments: Candidates) -> dict[str, int]:
@@ -69,6 +71,9 @@ def spending(enrollments: Candidates) -> Spending:
         spenders=Count("summary"),
         unpriced=Sum("summary__unpriced_exchanges", default=0),
     )
+    assumed = Exchange.objects.filter(
+        assumption__isnull=False, account__in=enrollments.values("account")
+    )
     about_them = ModelCallSubject.objects.filter(enrollment__in=enrollments.values("pk"))
     own_calls = ModelCall.objects.filter(pk__in=about_them.values("call"))
     return Spending(
@@ -76,4 +81,5 @@ def spending(enrollments: Candidates) -> Spending:
         average_micros=int(totals["cost"]) // max(totals["spenders"], 1),
         analysis_micros=int(own_calls.aggregate(cost=Sum("cost_micros", default=0))["cost"]),
         unpriced_exchanges=totals["unpriced"],
+        assumed_exchanges=assumed.count(),
     )

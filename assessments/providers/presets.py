@@ -105,6 +105,15 @@ def problems(upstream: Upstream, new_secret: str | None) -> dict[str, str]:
         found["kind"] = f"{name} does not serve the Gemini API."
     if upstream.workspace_id and upstream.kind != "anthropic":
         found["workspace_id"] = "Only Anthropic's API takes a workspace ID."
+    is_api_key = new_secret and not credentials.is_json(new_secret)
+    if (
+        upstream.service == "vertex"
+        and is_api_key
+        and (upstream.kind, upstream.region) != ("gemini", "global")
+    ):
+        found["api_key"] = (
+            "An API key serves only Gemini, at global. Paste a service account's key file."
+        )
     if found:
         return found
     if not upstream.base_url:

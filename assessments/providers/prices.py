@@ -1,6 +1,7 @@
 """Models whose price Hermes can only assume, and correcting that once a price is set."""
 
 import time
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from assessments.enrollment.summary import refresh_summaries
@@ -19,8 +20,13 @@ def correct_assumed_spend(seconds: float = 20) -> None:
             return
 
 
-def price_warnings(assessment: Assessment) -> list[str]:
-    """One for each model that the assessment is known to offer, and that has no price."""
+def price_warnings(assessments: Iterable[Assessment]) -> list[str]:
+    """One for each model that they are known to offer, and that has no price."""
+    warnings = (text for assessment in assessments for text in _warnings(assessment))
+    return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
+
+
+def _warnings(assessment: Assessment) -> list[str]:
     overrides, allowed, warnings = pricing.overrides(), assessment.allowed_models, {}
     named = [name for name in allowed if not any(mark in name for mark in "*?[")]
     priced = set()
@@ -35,4 +41,4 @@ def price_warnings(assessment: Assessment) -> list[str]:
                 warnings[model] = f"{model} has no known price, so that of {relative} is assumed."
             elif assessment.budget_micros is not None:
                 warnings[model] = f"{model} has no known price, so budgets assume a high one."
-    return [text for model, text in warnings.items() if model not in priced][:MAX_WARNINGS]
+    return [text for model, text in warnings.items() if model not in priced]

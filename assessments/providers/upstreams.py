@@ -19,8 +19,6 @@ from proxy.protocols.values import is_storable
 MAX_FETCHED_MODELS = 1000
 # What a page may spend on corrections. A sweep does the rest.
 MAX_CORRECTING_SECONDS = 2
-# The settings that say who receives the calls, and so which notices cover them.
-_RECIPIENT = {"kind", "base_url", "service", "region"}
 
 KEY_NEEDED_AGAIN = "Enter the key again: a saved key is never sent to a different host."
 
@@ -46,6 +44,11 @@ def _moved(stored: Upstream, upstream: Upstream) -> bool:
     return left_cloud or _origin(stored.base_url) != _origin(upstream.base_url)
 
 
+def _recipient(upstream: Upstream) -> tuple[str, str, str]:
+    """Who receives the calls, and so which notices cover them."""
+    return upstream.kind, upstream.base_url, upstream.endpoint.operator
+
+
 def _origin(base_url: str) -> tuple[str, bytes]:
     url = httpx.URL(base_url)
     return url.scheme, url.netloc
@@ -58,9 +61,7 @@ def save_upstream(upstream: Upstream, actor: audit.Actor, changed: Collection[st
     if stored and _moved(stored, upstream):
         # An assistant's own key was for the old host too.
         upstream.assistant_settings.update(api_key_encrypted="")
-    differs = {
-        name for name in _RECIPIENT if stored and getattr(stored, name) != getattr(upstream, name)
-    }
+    differs = stored is not None and _recipient(stored) != _recipient(upstream)
     upstream.fetched_models = stored.fetched_models if stored and not differs else []
     upstream.refused_options = {}
     upstream.save()

@@ -6,11 +6,13 @@ from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
 from assessments.models.staff import User
+from assessments.staff import single_sign_on
 from proxy.models.secrets import decrypt, encrypt
 
 
@@ -37,8 +39,11 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         """Admit existing staff, by an address that the provider has verified."""
         if sociallogin.is_existing:
             return
-        verified = [known.email.lower() for known in sociallogin.email_addresses if known.verified]
-        user = User.objects.filter(email__in=verified, is_active=True).first()
+        claims = sociallogin.account.extra_data
+        verified = single_sign_on.confirmed_address(
+            claims.get("userinfo", {}), claims.get("id_token", {}), settings.OIDC_TRUSTED_DOMAINS
+        )
+        user = User.objects.filter(email=verified, is_active=True).first() if verified else None
         if user is None:
             messages.error(
                 request,
@@ -48,3 +53,15 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
             )
             raise ImmediateHttpResponse(redirect("account_login"))
         sociallogin.connect(request, user)
+
+    def on_authentication_error(
+        self,
+        request: HttpRequest,
+        provider: Any,
+        error: str | None = None,
+        exception: Exception | None = None,
+        extra_context: Any = None,
+    ) -> None:
+        if error != "cancelled":
+            cause = exception or request.GET.get("error", "the sign-in had expired")[:100]
+            raise ImmediateHttpResponse(single_sign_on.failed(request, repr(cause)))

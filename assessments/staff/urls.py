@@ -2,10 +2,12 @@
 
 from allauth.account import views as account_views
 from allauth.socialaccount import views as social_views
+from allauth.socialaccount.providers.openid_connect import views as oidc_views
 from django.conf import settings
 from django.urls import URLPattern, URLResolver, include, path
 
 from assessments.staff import views
+from assessments.staff.single_sign_on import guarded
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("join/<slug:token>/", views.join, name="staff-join"),
@@ -21,6 +23,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
 ]
 if settings.SOCIALACCOUNT_PROVIDERS:
     urlpatterns += [
+        path("accounts/oidc/<provider_id>/login/", guarded(oidc_views.login)),
+        path("accounts/oidc/<provider_id>/login/callback/", guarded(oidc_views.callback)),
         path("accounts/", include("allauth.socialaccount.providers.openid_connect.urls")),
         path(
             "accounts/cancelled/",

@@ -1,5 +1,6 @@
 """Celery. The broker holds no truth: a task is a wake-up, and sweeps find what was lost."""
 
+import ssl
 from typing import Any
 
 from hermes.settings.environment import DATA_DIR, REDIS_URL, SCALED
@@ -13,6 +14,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if SCALED:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 15}
+    if REDIS_URL.startswith("rediss://"):
+        # Left to itself, Celery accepts any certificate.
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 else:
     BROKER_DIR.mkdir(exist_ok=True)
     CELERY_BROKER_URL = "filesystem://localhost"

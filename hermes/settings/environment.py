@@ -91,8 +91,10 @@ EMAIL_BACKEND = _mail["EMAIL_BACKEND"]
 EMAIL_HOST = _mail["EMAIL_HOST"] or ""
 EMAIL_HOST_USER = _mail["EMAIL_HOST_USER"] or ""
 EMAIL_HOST_PASSWORD = _mail["EMAIL_HOST_PASSWORD"] or ""
-EMAIL_USE_TLS = _mail.get("EMAIL_USE_TLS", False)
-EMAIL_USE_SSL = _mail.get("EMAIL_USE_SSL", False)
+# Port 465 speaks TLS from its first byte, however the scheme asks for TLS.
+_implicit_tls = _mail.get("EMAIL_USE_TLS", False) and _mail["EMAIL_PORT"] == 465
+EMAIL_USE_SSL = _mail.get("EMAIL_USE_SSL", False) or _implicit_tls
+EMAIL_USE_TLS = _mail.get("EMAIL_USE_TLS", False) and not _implicit_tls
 EMAIL_PORT = _mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
 EMAIL_TIMEOUT = 30
 DEFAULT_FROM_EMAIL = values.text("HERMES_FROM_EMAIL", f"hermes@{PUBLIC_HOST}")

@@ -1,5 +1,6 @@
 """Staff sign-in: a password with optional TOTP, or OpenID Connect."""
 
+import re
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -38,7 +39,16 @@ MFA_ALLOW_UNVERIFIED_EMAIL = True
 
 SOCIALACCOUNT_ADAPTER = "assessments.staff.adapters.SingleSignOnAdapter"
 SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
-OIDC_ISSUER = values.url("HERMES_OIDC_ISSUER", "https", "http")
+OIDC_ISSUER = values.url("HERMES_OIDC_ISSUER", "https", "http").rstrip("/")
+_domains = values.text("HERMES_OIDC_TRUSTED_DOMAINS").lower().replace(",", " ").split()
+OIDC_TRUSTED_DOMAINS = [domain.removeprefix("@") for domain in _domains]
+# At these, anyone can make an account or a tenant, and give it any address.
+_OPEN_ISSUERS = r"/(common|organizations|consumers|9188040d-6c67-4c5b-b112-36a304b66dad)(/|$)"
+if OIDC_TRUSTED_DOMAINS and re.search(_OPEN_ISSUERS, OIDC_ISSUER, re.IGNORECASE):
+    raise ImproperlyConfigured(
+        "HERMES_OIDC_TRUSTED_DOMAINS needs an issuer of your own tenant, such as "
+        "https://login.microsoftonline.com/TENANT-ID/v2.0."
+    )
 if OIDC_ISSUER:
     for _name in ("HERMES_OIDC_CLIENT_ID", "HERMES_OIDC_CLIENT_SECRET"):
         if not values.text(_name):

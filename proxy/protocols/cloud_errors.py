@@ -12,8 +12,8 @@ MIN_MASKED_LENGTH = 3
 _IDENTIFIERS = (
     rb"arn:aws[\w:/.+=,@*\\-]{1,500}",
     rb"(?:projects?|subscriptions|resourceGroups)(?:\\?/|=)[\w.:-]{1,100}",
-    # AWS accounts and Google's project numbers; Azure's tenants and subscriptions.
-    rb"\b\d{10,13}\b(?=[^,}]|$)",
+    # AWS accounts and Google's project numbers, but not a JSON number; Azure's tenants.
+    rb'(?<!":)(?<!": )\b\d{10,13}\b',
     rb"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     rb"(?<![\w.-])[\w.@-]{1,200}\.(?:gserviceaccount|azure)\.com",
 )

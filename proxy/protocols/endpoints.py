@@ -101,7 +101,10 @@ class Endpoint(msgspec.Struct, frozen=True, kw_only=True):
         if not self.is_cloud:
             return ""
         company, product = CLOUDS[self.service]
-        place = "any region" if self.region == "global" else self.region
+        # A Foundry deployment's type decides where it runs, and Hermes cannot see that.
+        place = "" if self.service == "foundry" else self.region
+        if place == "global" or any("global." in own for own in self.model_map.values()):
+            place = "any region"
         # A Claude deployment on Foundry may run at Anthropic, and no reply says whether it does.
         if self.service == "foundry" and self.kind == "anthropic":
             company += " and Anthropic"
@@ -185,11 +188,10 @@ def prepare(
     if route.kind == "anthropic":
         models = f"{base}/v1/{place}publishers/anthropic/models"
         return _vertex_claude(models, name, route, headers, body, streamed=streamed)
-    version = "v1" if route.path.startswith("/v1/") else "v1beta1"
     method = route.path.rpartition(":")[2]
     # An API key belongs to a project already.
     place = place if credential.is_token else ""
-    url = f"{base}/{version}/{place}publishers/google/models/{name}:{method}"
+    url = f"{base}/v1beta1/{place}publishers/google/models/{name}:{method}"
     if route.action == "count":
         body = _unwrapped_count(body)
     return Prepared(url + ("?alt=sse" if b"alt=sse" in query.split(b"&") else ""), headers, body)
@@ -201,13 +203,12 @@ def account_headers(endpoint: Endpoint, credential: Credential) -> Headers:
     kind, service, secret = endpoint.kind, endpoint.service, credential.secret.encode()
     if not secret:
         return headers
-    # Bedrock's short-term keys go where its long-term ones do.
-    is_key = not credential.is_token or service == "bedrock"
-    if is_key and kind == "gemini":
+    if not credential.is_token and kind == "gemini":
         return [*headers, (b"x-goog-api-key", secret)]
-    if is_key and kind == "anthropic" and service not in ("bedrock_mantle", "vertex"):
-        also = [(b"api-key", secret)] if service == "foundry" else []
-        return [*headers, (b"x-api-key", secret), *also]
+    if not credential.is_token and kind == "anthropic" and service == "foundry":
+        return [*headers, (b"x-api-key", secret), (b"api-key", secret)]
+    if kind == "anthropic" and not endpoint.is_cloud:
+        return [*headers, (b"x-api-key", secret)]
     return [*headers, (b"authorization", b"Bearer " + secret)]
 
 
@@ -234,6 +235,7 @@ def _vertex_claude(
 ) -> Prepared:
     version = dict(headers).get(b"anthropic-version", b"2023-06-01").decode()
     version = "vertex-2023-10-16" if version == "2023-06-01" else version
+    headers = [header for header in headers if header[0] != b"anthropic-version"]
     if route.action == "count":
         # It refuses betas here that it takes for the call itself.
         headers = [header for header in headers if header[0] != b"anthropic-beta"]

@@ -18,7 +18,7 @@ _FORWARDED = re.compile(
 )
 _RECORDED = re.compile(
     rb"user-agent|originator|x-title|http-referer|x-openai-subagent|x-codex-turn-metadata|"
-    + _CONVERSATION
+    rb"x-interaction-type|" + _CONVERSATION
 )
 _RETURNED = re.compile(
     rb"content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|x-codex-turn-state"

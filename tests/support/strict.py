@@ -83,7 +83,7 @@ def _responses(path, headers, body):
 
 def _messages(path, headers, body):
     is_new = _NEW_CLAUDE.search(body.get("model", path))
-    if "anthropic-version" not in headers:
+    if "anthropic-version" not in headers and "anthropic_version" not in body:
         yield "anthropic-version: header is required"
     if "max_tokens" not in body:
         yield "max_tokens: Field required"

@@ -1,10 +1,12 @@
 import json
 import socket
+from contextlib import closing
 
 import pytest
 
 from assessments.providers import connection_test
 from assessments.providers.connection_test import check_provider
+from tests.assessments.llm.scripted import ScriptedModel
 from tests.assessments.outbox.receivers import closed_port, http_receiver
 
 KEY = "sk-sample-0123456789wxyz"
@@ -49,6 +51,14 @@ def test_a_named_model_is_asked_for_a_few_tokens(provider):
         (400, {"error": {"message": "Your credit balance is too low"}}, "credit"),
         (429, {"error": {"message": "Slow down"}}, "rate"),
         (404, {"error": {"message": "The model `small` does not exist"}}, "model"),
+        (
+            429,
+            {"error": {"message": "Quota exceeded: check your plan and billing details"}},
+            "rate",
+        ),
+        (404, {"error": {"code": "DeploymentNotFound", "message": "No such thing"}}, "model"),
+        (400, {"error": {"message": "API key expired. Please renew the API key."}}, "key"),
+        (200, {"Output": {"__type": "UnknownOperationException"}}, "url"),
         (404, b"Not found", "url"),
         (200, b"<html>Welcome</html>", "url"),
         (301, b"", "url"),
@@ -60,6 +70,14 @@ def test_the_cause_is_named_and_the_key_is_not(provider, status, reply, cause):
     found = check_provider("openai", provider.url, KEY, "small")
     assert found.cause == cause
     assert "wxyz" not in found.message
+
+
+@pytest.mark.parametrize(("name", "protocol"), [("gpt-5.6", "chat"), ("gpt-5.5-pro", "responses")])
+def test_reasoning_and_responses_only_models_pass(name, protocol):
+    with closing(ScriptedModel()) as model:
+        model.say("OK")
+        assert check_provider("openai", f"{model.url}/v1", KEY, name).ok
+    assert model.seen[-1].protocol == protocol
 
 
 def test_failures_before_any_answer(provider, monkeypatch):
