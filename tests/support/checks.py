@@ -9,11 +9,13 @@ import tarfile
 from xml.sax.saxutils import quoteattr
 
 from assessments import audit
+from assessments.authoring import versions
 from assessments.authoring.folder import Task
 from assessments.authoring.importing import import_task
 from assessments.authoring.manifest import Manifest
 from assessments.checks import runners, scheduling
 from assessments.lib.trees import Tree
+from assessments.models.checks import CheckPlan, CheckRun
 from assessments.submission.submit import submit
 from tests.assessments.submission.samples import edited_file
 from tests.support.cast import api_with
@@ -118,3 +120,25 @@ class ScriptedRunner:
 
 def run_checks():
     return ScriptedRunner().drain()
+
+
+def leave_results(enrollment, words):
+    """For someone who has submitted to an assessment without checks: a result that quotes them."""
+    assessment, name = enrollment.assessment, name_of(TESTS[0])
+    if not (version := versions.latest(assessment)):
+        work = versions.present_work(assessment)
+        version = assessment.task_versions.create(number=1, command="pytest", **work)
+        trial = {"kind": CheckRun.Kind.STARTER, "tests": [[name, "failed", HIDDEN_MESSAGE]]}
+        version.check_runs.create(state="done", **trial)
+    enrollment.task_version = version
+    enrollment.save(update_fields=["task_version"])
+    CheckPlan.objects.create(enrollment=enrollment, task_version=version)
+    enrollment.check_runs.create(
+        kind=CheckRun.Kind.SUBMISSION,
+        task_version=version,
+        submission=enrollment.submissions.last(),
+        state="done",
+        passing="0",
+        tests=[[name, "failed", f"Got {words}"]],
+        output=f"Printed {words}",
+    )

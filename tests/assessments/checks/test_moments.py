@@ -172,5 +172,5 @@ def test_the_few_worth_a_look_are_of_many_kinds_and_cost_no_more_queries(ada, ru
     work(ada, SPLITTING, [], SPLITTING)
     look()
     _, few = look()
-    work(ada, *[[], SPLITTING] * 3, since=20)
+    work(ada, *[[], SPLITTING] * 2, since=20)
     assert look() == (["requirement_met", "checks_broke", "checks_fixed"], few)

@@ -23,6 +23,7 @@ from tests.support.checks import code as sample_code
 from tests.support.dialogues import user, wire
 from tests.support.sessions import load_session
 from tests.support.snapshots import snap
+from tests.walls.conftest import within_one_transaction  # noqa: F401
 from tests.walls.expectations import admitted_to
 from tests.walls.test_routes import Caller, calls
 from tests.walls.world import link_token
@@ -63,6 +64,7 @@ class OwnPages:
         return ""
 
 
+@pytest.mark.usefixtures("within_one_transaction")
 @pytest.mark.parametrize("decided", [False, True])
 def test_no_route_of_theirs_shows_a_hidden_test_or_the_curve(ada, admin, runner, decided):
     [turn, *_] = load_session(ada, [wire([user("Sample prompt.")], "Sample answer.")])
@@ -136,6 +138,7 @@ def test_the_judge_gets_totals_alone_and_its_words_wait(assessment, admin, runne
     assert not [marker for marker in HIDDEN if marker in held]
 
 
+@pytest.mark.usefixtures("within_one_transaction")
 def test_erasure_takes_their_results_and_leaves_the_trial(ada, runner):
     snap(ada, {"tab.py": sample_code("split_odd")})
     hand_in(ada)
@@ -150,6 +153,7 @@ def test_erasure_takes_their_results_and_leaves_the_trial(ada, runner):
     assert not CheckPlan.objects.exists()
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_removed_passage_leaves_the_results_and_their_texts_go(ada, runner, read):
     passage = "my bank PIN is 73914"
     snap(ada, {"tab.py": sample_code("split_odd", more=f"# {passage}")})

@@ -138,6 +138,7 @@ def test_without_a_solution_the_starters_tests_count(assessment, read):
 
 def test_identical_trees_share_a_result(ada, runner, read):
     same = {"tab.py": code("split_even", more="# Submitted.")}
+    snap(ada, {"tab.py": code(), "tests/test_tab.py": STARTER_TEST}, start=True)
     snapshots = [snap(ada, files) for files in (same, {"tab.py": code(more="#")}, same)]
     assert runner.drain() == 2
     hand_in(ada, "split_even")
