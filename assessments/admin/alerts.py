@@ -35,7 +35,8 @@ def current_alerts() -> list[Alert]:
         url = reverse("admin:proxy_upstream_change", args=[failing.upstream.pk])
         alerts.append(Alert("bad", failing.message, url, "Open the provider"))
     if models := health.unpriced_models():
-        text = f"No price is known for {', '.join(models[:5])}, so budgets assume a high one."
+        text = f"No price is known for {', '.join(models[:5])}, so one is assumed. "
+        text += "Setting one corrects what was spent."
         alerts.append(Alert("warn", text, reverse("admin:proxy_priceoverride_add"), "Set a price"))
     if runners.is_needed():
         text = "Checks are waiting, and no runner is online. They will run once one is."

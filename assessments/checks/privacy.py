@@ -6,15 +6,14 @@ Erasure needs nothing here: it deletes their `CheckRun` and `CheckPlan` rows.
 import re
 from typing import Any
 
-from assessments.authoring import versions
 from assessments.checks import grading, results
 from assessments.checks.paths import is_test
-from assessments.checks.reference import plan_of
 from assessments.intake import Intake
 from assessments.masking import Mask, mask_values
 from assessments.models.checks import TRIAL_KINDS, UNFINISHED, CheckPlan, CheckRun
 from assessments.models.enrollment import Enrollment, State
 from assessments.snapshots.projects import submission_tree
+from assessments.submission.starters import starter_tree
 from assessments.submission.submit import why_closed
 
 HIDDEN_MARK = "[hidden check]"
@@ -94,9 +93,8 @@ def _totals(enrollment: Enrollment) -> list[dict[str, Any]]:
 
 def hider(enrollment: Enrollment) -> Mask:
     """Replaces each test's name and each line of a message, unless the starter's tests hold it."""
-    plan = plan_of(enrollment)
-    starter = versions.starter_files(plan.task_version) if plan else None
-    visible = starter.contents(filter(is_test, starter.files)) if starter else ()
+    starter = starter_tree(enrollment)
+    visible = starter.contents(filter(is_test, starter.files))
     known = "\n".join(f"{path}\n{data.decode(errors='replace')}" for path, _, data in visible)
     trials = CheckRun.objects.filter(
         task_version__assessment=enrollment.assessment_id, kind__in=TRIAL_KINDS
