@@ -97,7 +97,7 @@ def read_command(command: str, *, declared: bool = False) -> CommandLine:
     if declared and steps and not any(programs):
         programs[max((i for i, s in enumerate(steps) if not _only_reads(s.words)), default=0)] = "?"
     tested = [index for index, program in enumerate(programs) if program]
-    filters = [step.words for before, step in pairwise(steps) if before.then == "|"]
+    filters = list(_filters(steps, set(tested or range(len(steps)))))
     searches = [words for words in filters if words[0] in _SEARCHES or words[:2] == ["sed", "-n"]]
     passes_status = {"&&", "|"} if any("pipefail" in step.words for step in steps) else {"&&"}
     in_background = bool(steps) and steps[-1].then == "&"
@@ -105,7 +105,7 @@ def read_command(command: str, *, declared: bool = False) -> CommandLine:
         names_tests=bool(tested) or declared,
         names=frozenset(_name(word) for step in steps for word in step.words),
         is_declared=declared,
-        is_direct=len(tested) == 1 and bool(_TEST_PROGRAM.fullmatch(programs[tested[0]])),
+        is_direct=len(tested) == 1 and _is_runner(programs[tested[0]]),
         only_reads=bool(steps) and all(_only_reads(step.words) for step in steps),
         is_alone=sum(step.program != "cd" for step in steps) == 1,
         success_is_of_tests=bool(tested)
@@ -165,6 +165,8 @@ def _test_program(words: list[str]) -> str:
             return program
         if program in ("node", "tsx") and "--test" in words:
             return program
+        if program == "go" and "-c" in words[index:]:
+            return ""
         if _ONE_TASK.fullmatch(program) or _MANY_TASKS.fullmatch(program):
             return program if _names_test_task(program, words[index + 1 :]) else ""
         if program in _READERS or program in ("pip", "which", "logs", "build"):
@@ -173,6 +175,12 @@ def _test_program(words: list[str]) -> str:
         if not (contained or is_value or _LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(program)):
             break
     return ""
+
+
+def _is_runner(program: str) -> bool:
+    return program in ("go", "cargo", "dotnet", "mix", "node") or bool(
+        _TEST_PROGRAM.fullmatch(program)
+    )
 
 
 def _names_test_task(program: str, arguments: list[str]) -> bool:
@@ -198,6 +206,15 @@ def _only_reads(words: list[str]) -> bool:
         # Their hooks may run the tests.
         return False
     return not words or _name(words[0]) in _READERS or "logs" in words[1:3]
+
+
+def _filters(steps: list[Step], sources: set[int]) -> Iterator[list[str]]:
+    """The steps through which the output of these ones is piped."""
+    piped = False
+    for index, step in enumerate(steps):
+        if piped:
+            yield step.words
+        piped = step.then == "|" and (piped or index in sources)
 
 
 def _kept_lines(filters: list[list[str]], program: str) -> int:

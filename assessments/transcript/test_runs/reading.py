@@ -91,17 +91,29 @@ def _summaries(line: CommandLine, text: str) -> list[Summary]:
 
 def _is_trusted(line: CommandLine, summaries: list[Summary]) -> bool:
     """Whether a status of zero is the runner's own, and agrees with its last summary."""
-    agrees = bool(summaries and summaries[-1].succeeded)
-    return agrees and line.is_direct and line.success_is_of_tests
+    return line.is_direct and line.success_is_of_tests and bool(_last_passes(summaries))
+
+
+def _last_passes(summaries: list[Summary]) -> list[Summary]:
+    """The last summary that has a verdict, with those of its other suites, if it is a pass."""
+    decided = [summary for summary in summaries if summary.succeeded is not None]
+    if not (decided and decided[-1].succeeded):
+        return []
+    runner = decided[-1].runner
+    suites = [summary for summary in decided if summary.runner is runner and summary.succeeded]
+    return suites if runner.per_suite else suites[-1:]
 
 
 def _by_summaries(
     line: CommandLine, text: str, summaries: list[Summary], status: int | None, length: int
 ) -> Run:
     if status == 0 and _is_trusted(line, summaries):
-        # Any earlier summary was printed by a test.
-        return _counted(Outcome.PASSED, summaries[-1:])
+        # Any other summary was printed by a test.
+        return _counted(Outcome.PASSED, _last_passes(summaries))
     verdicts = {summary.succeeded for summary in summaries}
+    if False in verdicts and status == 0 and line.success_is_of_tests and _last_passes(summaries):
+        # Either a test printed the failure, or a script went on after it.
+        return Run(Outcome.UNCLEAR)
     if False in verdicts or _shows(text, _FAILURES) or _go_failed(text, summaries):
         run = _counted(Outcome.FAILED, summaries)
         unbuilt = not run.failed_count and _did_not_build(line, text)
@@ -157,7 +169,7 @@ def _go_failed(text: str, summaries: list[Summary]) -> bool:
 def _by_status(line: CommandLine, text: str, status: int | None) -> Run:
     if _did_not_build(line, text):
         return Run(Outcome.FAILED, "did not compile")
-    if _shows(text, _FAILURES):
+    if _shows(text, _FAILURES) or text.endswith("\nFAIL\n"):
         return Run(Outcome.FAILED)
     if _shows(text, signs.STILL_RUNNING):
         return Run(Outcome.UNCLEAR)
@@ -166,9 +178,9 @@ def _by_status(line: CommandLine, text: str, status: int | None) -> Run:
     if _shows(text, signs.BUILD_SUCCEEDED) and not (status and line.ends_with_tests):
         return Run(Outcome.PASSED)
     if status == 0 and line.success_is_of_tests and not _shows(text, signs.SCRIPT_FAILED):
-        # A file of tests that is run as a script may only define them.
-        silent = text == "\n" and not (line.is_quiet or line.is_declared)
-        return Run(Outcome.UNCLEAR if silent else Outcome.PASSED)
+        # A script with a test's name may only define tests, or be no test at all.
+        shown = line.is_quiet or line.is_declared or signs.WORD_OF_SUCCESS.search(text)
+        return Run(Outcome.PASSED if shown else Outcome.UNCLEAR)
     if _shows(text, signs.STOPPED):
         return Run(Outcome.UNCLEAR, "interrupted")
     failed = _shows(text, signs.A_TEST_FAILED)

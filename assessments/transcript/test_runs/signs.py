@@ -1,4 +1,6 @@
-"""Lines that tell how a run ended when no summary does. Each matches a whole plain line."""
+"""Lines that tell how a run ended when no summary does."""
+
+import re
 
 # A compiler's last word. After it, another suite's passes do not settle the run.
 DID_NOT_BUILD = (
@@ -87,3 +89,5 @@ A_TEST_FAILED = (
     r"(?:E |Uncaught )?(?:[\w.]+?\.)?Assertion(?:Failed)?Error\b.*+",
     r"[.sx]*+[EF][.sxEF]*+ \[ ?<N>%\]",
 )
+# Unlike the others, this matches anywhere in a line.
+WORD_OF_SUCCESS = re.compile(r"\b(?:pass(?:e[ds]|ing)?|ok)\b|[✓✔✅]", re.IGNORECASE)
