@@ -1,0 +1,3 @@
+from .billing import Statement, statements
+
+__all__ = ["Statement", "statements"]

@@ -1,0 +1,4 @@
+from .errors import Refused
+from .studio import Message, Studio
+
+__all__ = ["Message", "Refused", "Studio"]

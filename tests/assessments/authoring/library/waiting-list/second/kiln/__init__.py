@@ -1,0 +1,5 @@
+from .errors import Refused
+from .queueing import QueueingStudio as Studio
+from .studio import Message
+
+__all__ = ["Message", "Refused", "Studio"]
