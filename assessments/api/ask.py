@@ -11,9 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assessments import access
+from assessments.api.citations import CitedEvents, CitedTurns
 from assessments.api.fields import Strict
 from assessments.api.permissions import IsStaff
 from assessments.insights import asking, threads
+from assessments.insights.code_events import turn_ids
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Excerpt, Question
@@ -29,14 +31,15 @@ class AskSerializer(Strict[Any]):
 
 class ExcerptSerializer(serializers.ModelSerializer[Excerpt]):
     enrollment = serializers.UUIDField(source="enrollment_id", allow_null=True)
-    turns = serializers.ListField(source="turn_ids", child=serializers.UUIDField())
+    turns = CitedTurns(source="turn_ids")
+    events = CitedEvents(source="turn_ids")
     quotes = serializers.ListField(
         child=serializers.CharField(), help_text="The answer's quotes from it that checked out."
     )
 
     class Meta:
         model = Excerpt
-        fields = ["number", "source", "enrollment", "label", "text", "turns", "quotes"]
+        fields = ["number", "source", "enrollment", "label", "text", "turns", "events", "quotes"]
 
 
 class AnswerSerializer(serializers.ModelSerializer[Question]):
@@ -68,7 +71,7 @@ class AnswerSerializer(serializers.ModelSerializer[Question]):
 
     def get_citations(self, question: Question) -> list[str]:
         cited = (excerpt for excerpt in question.excerpts.all() if excerpt.quotes)
-        return list(dict.fromkeys(turn for excerpt in cited for turn in excerpt.turn_ids))
+        return turn_ids(dict.fromkeys(turn for excerpt in cited for turn in excerpt.turn_ids))
 
 
 class _AskView(GenericAPIView[Question]):

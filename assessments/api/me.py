@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from assessments.api.auth import bearer_token
+from assessments.checks.candidate import told_beforehand
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.keys import enrollment_for_key
 from assessments.enrollment.standing import standing_of
@@ -102,6 +103,9 @@ class MeSerializer(serializers.Serializer[dict[str, Any]]):
         allow_null=True,
         help_text="From Start: `archive` (a file name) with `root`, or `repository` with `commit`.",
     )
+    checks = serializers.DictField(
+        allow_null=True, help_text="What code can count on when it is run. Null without checks."
+    )
     reflection_questions = serializers.DictField(child=serializers.CharField())
 
 
@@ -131,6 +135,7 @@ class Me(CandidateView):
             "model_aliases": access.aliases,
             "tools": tool_plans(access),
             "starter": starter_for(enrollment),
+            "checks": told_beforehand(enrollment),
             "reflection_questions": QUESTIONS,
         }
         return Response(MeSerializer(me).data)

@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assessments import access, masking
+from assessments.api.citations import CitedEvents, CitedTurns
 from assessments.api.permissions import IsStaff
 from assessments.insights import analysis, observations
 from assessments.models.enrollment import Enrollment
@@ -22,7 +23,8 @@ PATIENCE_SECONDS = 20
 
 
 class ObservationSerializer(serializers.ModelSerializer[Observation]):
-    turns = serializers.ListField(source="turn_ids", child=serializers.UUIDField())
+    turns = CitedTurns(source="turn_ids")
+    events = CitedEvents(source="turn_ids")
     premises = serializers.ListField(source="premise_ids", child=serializers.UUIDField())
     flag_count = serializers.IntegerField(help_text="Reviewers who flagged it as wrong.")
 
@@ -35,6 +37,7 @@ class ObservationSerializer(serializers.ModelSerializer[Observation]):
             "text",
             "quote",
             "turns",
+            "events",
             "premises",
             "criterion",
             "flag_count",

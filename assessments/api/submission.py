@@ -10,6 +10,7 @@ from rest_framework.views import APIView
 
 from assessments import access, masking
 from assessments.api.permissions import IsStaff
+from assessments.checks.changed_tests import changed_tests
 from assessments.diffs.parser import text_lines
 from assessments.models.submission import Submission
 from assessments.snapshots.projects import submission_tree
@@ -48,6 +49,9 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     superseded_at = serializers.DateTimeField(
         allow_null=True, help_text="When an automatic version stopped counting."
     )
+    changed_tests = serializers.ListField(
+        child=serializers.CharField(), help_text="The starter's tests that were changed or deleted."
+    )
     altered = serializers.DictField(
         child=serializers.CharField(),
         help_text="By path, why the whole project is not exactly as the candidate had it.",
@@ -85,6 +89,7 @@ def _describe(submission: Submission, blind: bool) -> dict[str, Any]:
         "snapshot": submission.snapshot_id,
         "snapshot_received_at": submission.snapshot and submission.snapshot.received_at,
         "superseded_at": submission.superseded_at,
+        "changed_tests": [mask(test.path) for test in changed_tests(submission)],
         "altered": {mask(p): mask(why) for p, why in submission_tree(submission).altered.items()},
         "reflection": {key: mask(answer) for key, answer in submission.reflection.items()},
         "diff": mask("\n".join(text_lines(bytes(submission.diff))) + "\n"),

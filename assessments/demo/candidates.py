@@ -10,11 +10,13 @@ from assessments import audit
 from assessments.demo.provider import DemoProvider
 from assessments.demo.replay import Timing, play
 from assessments.demo.scripts import Script, Task, solution_diff
+from assessments.demo.snapshots import record_snapshots
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.summary import refresh_summary
+from assessments.enrollment.terms import records_workspace
 from assessments.lib import http
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
@@ -85,6 +87,8 @@ def finish(enrollment: Enrollment, script: Script, task: Task, timings: list[Tim
     refresh_summary(enrollment.pk)
     if timings:
         rebuild_turns(enrollment)
+        if records_workspace(enrollment) and script.ending != "withdrawn":
+            record_snapshots(enrollment, script, task, timings)
 
 
 def _backdate_record(enrollment: Enrollment, start: datetime, end: datetime) -> None:

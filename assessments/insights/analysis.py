@@ -8,7 +8,7 @@ from time import monotonic, sleep
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -24,6 +24,7 @@ from assessments.llm.roles import is_assigned, target_for
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.insights import Analysis, Observation
 from assessments.models.llm import Role
+from assessments.models.snapshots import OwnTestRun, Snapshot
 from assessments.models.turn import Turn
 
 TASK = "hermes.insights.analyse"
@@ -104,6 +105,14 @@ def _waiting() -> QuerySet[Analysis]:
 
 def _grown() -> QuerySet[Enrollment]:
     last = Turn.objects.filter(enrollment=OuterRef("pk")).order_by("-sequence")[:1]
+    # Work after the last turn is read once the candidate has finished.
+    ended = ~Q(state__in=[State.CONSENTED, State.STARTED])
+    theirs, read_at = (
+        Q(enrollment=OuterRef("pk")),
+        Coalesce(OuterRef("analysis__finished_at"), OuterRef("invited_at")),
+    )
+    snapshots = Snapshot.objects.filter(theirs, received_at__gt=read_at, is_start=False)
+    runs = OwnTestRun.objects.filter(theirs, ended_at__gt=read_at)
     return (
         Enrollment.objects.filter(
             CONTENT_IS_OPEN,
@@ -115,12 +124,8 @@ def _grown() -> QuerySet[Enrollment]:
             new=Subquery(last.values("sequence")) - Coalesce("analysis__turn_count", 0),
             last_at=Subquery(last.values("at")),
         )
-        .filter(Q(new__gt=0) | Q(new__lt=0))
-        .filter(
-            ~Q(state__in=[State.CONSENTED, State.STARTED])
-            | Q(new__gte=GROWTH_TURNS)
-            | Q(last_at__lt=timezone.now() - PAUSE)
-        )
+        .filter(Q(new__gt=0) | Q(new__lt=0) | (ended & (Q(Exists(snapshots)) | Q(Exists(runs)))))
+        .filter(ended | Q(new__gte=GROWTH_TURNS) | Q(last_at__lt=timezone.now() - PAUSE))
         .distinct()
         .prefetch_related("assessment", "consents")
     )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from assessments.insights import model_input
+from assessments.insights import code_events, model_input
 from assessments.llm.context import clip, tag
 from assessments.llm.injection import aimed_at_grader
 from assessments.masking import withhold
@@ -18,6 +18,7 @@ _CHARS_SHOWN: dict[str, int] = {
     Turn.Kind.PROMPT: 8000,
     Turn.Kind.ANSWER: 1200,
     Turn.Kind.EDIT: 1200,
+    code_events.OUTSIDE: 2400,
 }
 _CHARS_SHOWN_OTHERWISE = 500
 
@@ -47,7 +48,7 @@ def stretches(enrollment: Enrollment, room: int, ends: Collection[str]) -> Itera
     room = min(room, MAX_CHARS)
     stretch: list[Shown] = []
     used = 0
-    for turn in _in_pages(enrollment):
+    for turn in code_events.with_events(_in_pages(enrollment), enrollment):
         shown = _show(turn, enrollment, room)
         size = len(shown.tag(MAX_TURNS)) + 1
         if stretch and (

@@ -128,6 +128,10 @@ class Checker:
 
 def _actor(sentence: str, turn: Turn) -> str:
     """The turn says who acted. A sentence that names the other is false."""
+    if turn.kind in model_input.BY_ANYONE:
+        if _OF_THE_AGENT.match(sentence) or _OF_THE_PERSON.match(sentence):
+            raise Dropped("wrong_actor")
+        return ""
     if turn.kind in model_input.BY_THE_PERSON:
         if _OF_THE_AGENT.match(sentence):
             raise Dropped("wrong_actor")

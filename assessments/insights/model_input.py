@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from assessments.diffs.generated import is_generated
 from assessments.diffs.parser import DiffError, parse_diff
+from assessments.insights import code_events
 from assessments.llm.context import tag
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Observation
@@ -15,7 +16,9 @@ from assessments.submission.reflection import answered
 from assessments.submission.submit import latest_submission
 
 REFLECTION = "Reflection"
-BY_THE_PERSON = (Turn.Kind.PROMPT, Turn.Kind.LOCAL_COMMAND)
+BY_THE_PERSON = (Turn.Kind.PROMPT, Turn.Kind.LOCAL_COMMAND, code_events.TEST_RUN)
+# A person, an editor or another AI may have made the change, and the agent can commit too.
+BY_ANYONE = (code_events.OUTSIDE, code_events.COMMIT)
 _ACTORS: dict[str, str] = {Observation.Actor.PERSON: "candidate", Observation.Actor.AGENT: "agent"}
 # What the tool adds and asks on its own says nothing of the candidate.
 _LEFT_OUT = (Turn.Kind.CONTEXT, Turn.Kind.SIDE_CALL)
@@ -26,6 +29,8 @@ def turns_of(enrollment: Enrollment) -> QuerySet[Turn]:
 
 
 def author(turn: Turn) -> str:
+    if turn.kind in BY_ANYONE:
+        return "unknown"
     return "candidate" if turn.kind in BY_THE_PERSON else "agent"
 
 
@@ -56,5 +61,7 @@ def submitted_texts(enrollment: Enrollment) -> Iterator[tuple[str, str]]:
 
 def observations_tag(numbered: Iterable[tuple[int, Observation]]) -> str:
     """A line each. A sentence is stored on one line, so it cannot pass for another entry."""
-    lines = (f"{number} {_ACTORS[seen.actor]}: {seen.text}" for number, seen in numbered)
+    lines = (
+        f"{number} {_ACTORS.get(seen.actor, 'unknown')}: {seen.text}" for number, seen in numbered
+    )
     return tag("observations", "\n".join(lines))

@@ -18,8 +18,9 @@ or checked, and what came of it. Skip routine steps.
 Each observation is one short sentence of fact, with no inference. Give the number of the one turn
 that shows it, and a quote of a few words copied exactly from that turn.
 
-Only turns marked by="candidate" are the candidate's own. All others are their agent's work. Begin
+Only turns marked by="candidate" are the candidate's own; by="agent" is their agent's work. Begin
 each sentence with "The candidate" or "The agent", and never credit one with what the other did.
+For by="unknown", begin with "A change outside the agent" or "A commit", and credit nobody.
 {_BOUNDS}""",
 )
 
@@ -69,6 +70,7 @@ Support the answer with citations: a source's number, and a quote of a few words
 from it. Notes were written by a model; they are leads, and cannot be cited.
 
 Only sources marked by="candidate" are a candidate's own words. Keep apart what a candidate did and
-what their agent did. Call candidates by the labels given.
+what their agent did. Call candidates by the labels given. A change outside the agent may be a
+person's, an editor's or another AI's: do not say whose.
 {_BOUNDS}""",
 )

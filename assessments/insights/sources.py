@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from assessments.documents.sections import sections
-from assessments.insights import model_input
+from assessments.insights import code_events, model_input
 from assessments.insights.observations import visible_observations
 from assessments.llm.context import clip
 from assessments.models.assessment import Assessment
@@ -41,11 +41,8 @@ def source_of(passage: Passage) -> Source:
 
 
 def session_passages(user: User, enrollment: Enrollment) -> list[Passage]:
-    passages = [
-        passage
-        for turn in model_input.turns_of(enrollment).iterator(500)
-        for passage in turn_passages(turn, enrollment)
-    ]
+    turns = code_events.with_events(model_input.turns_of(enrollment).iterator(500), enrollment)
+    passages = [passage for turn in turns for passage in turn_passages(turn, enrollment)]
     for title, text in model_input.submitted_texts(enrollment):
         by = "candidate" if title == model_input.REFLECTION else ""
         for piece in split_text(clip(text, _WRITTEN_CHARS), PIECE_CHARS):
@@ -59,7 +56,8 @@ def session_passages(user: User, enrollment: Enrollment) -> list[Passage]:
 
 
 def turn_passages(turn: Turn, enrollment: Enrollment | None) -> Iterator[Passage]:
-    details = (turn.get_kind_display(), turn.path or turn.label, model_input.outcome(turn))
+    kind = code_events.LABELS.get(turn.kind) or turn.get_kind_display()
+    details = (kind, turn.path or turn.label, model_input.outcome(turn))
     label = " · ".join(filter(None, details))
     is_output = turn.kind in (Turn.Kind.TOOL_RESULT, Turn.Kind.TOOL_CALL, Turn.Kind.REASONING)
     text = clip(turn.text, _OUTPUT_CHARS if is_output else _WRITTEN_CHARS)

@@ -18,9 +18,11 @@ from django.utils import timezone
 
 from assessments.lib.errors import Conflict
 from assessments.lib.leases import Lease
+from assessments.lib.task_queue import wake
 from assessments.models.snapshots import Snapshot, SnapshotChange, SnapshotState
 from assessments.models.turn import Derivation, Turn
 from assessments.snapshots.replay import Progress, Replay
+from assessments.submission.submit import CHECKS_TASK
 from proxy.archive.codec import DamagedBody
 
 logger = logging.getLogger(__name__)
@@ -102,6 +104,8 @@ class _Run:
                 attribution_version=VERSION,
                 lease_until=None,
             )
+            if state.received > state.attributed and state.enrollment.task_version_id:
+                wake(CHECKS_TASK, self.enrollment_id)
 
     def _replay(self, progress: Progress) -> bytes:
         """Returns the new checkpoint."""

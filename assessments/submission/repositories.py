@@ -67,8 +67,8 @@ def fetch_repository(url: str) -> tuple[str, bytes]:
     client, pack, heads = _Client(url), io.BytesIO(), []
 
     def wanted(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
-        usual = (HEADREF, Ref(b"refs/heads/main"), Ref(b"refs/heads/master"))
-        heads.extend([refs[name] for name in usual if name in refs][:1])
+        name = client.default_branch(url) if client.dumb else HEADREF
+        heads.extend([refs[name]] if name in refs else [])
         return heads
 
     try:
@@ -99,6 +99,11 @@ class _Client(AbstractHttpGitClient):
     def __init__(self, url: str) -> None:
         super().__init__(url, thin_packs=False, quiet=True)
         self._room, self._stop = MAX_BYTES, time.monotonic() + MAX_SECONDS
+
+    def default_branch(self, url: str) -> Ref:
+        """A host that only serves the repository's files does not list HEAD with the rest."""
+        _, read = self._http_request(url.rstrip("/") + "/HEAD")
+        return Ref(read(1000).removeprefix(b"ref:").strip())
 
     def _http_request(
         self,

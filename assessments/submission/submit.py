@@ -20,6 +20,7 @@ from assessments.submission.starters import intake_for
 
 MAX_VERSIONS = 20
 TRACE_TASK = "hermes.submission.trace"
+CHECKS_TASK = "hermes.checks.plan"
 
 
 class TryAgain(Refused):
@@ -100,6 +101,8 @@ def next_version(enrollment: Enrollment) -> int:
 
 def wake_readers(submission: Submission) -> None:
     wake(TRACE_TASK, submission.pk)
+    if submission.enrollment.task_version_id:
+        wake(CHECKS_TASK, submission.enrollment_id)
 
 
 def why_closed(enrollment: Enrollment) -> str:

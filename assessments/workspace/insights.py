@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.insights import analysis, consent_and_budget, observations
+from assessments.insights import analysis, code_events, consent_and_budget, observations
 from assessments.insights.claims import DROP_REASONS
 from assessments.lib.errors import Conflict
 from assessments.llm import ledger
@@ -29,6 +29,7 @@ Kind = Observation.Kind
 class TurnLink(NamedTuple):
     time: str
     url: str
+    what: str = "Turn"
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,26 @@ class Statement:
 
 
 def turn_links(enrollment: Enrollment, turn_ids: Iterable[str]) -> dict[str, TurnLink]:
-    """By turn id. A turn that no longer exists has none."""
-    clock = Clock.of(enrollment)
-    turns = enrollment.turns.filter(pk__in=set(turn_ids)).values_list("pk", "at")
-    return {
+    """By the id of a turn, or the reference to an event. One that no longer exists has none."""
+    clock, cited = Clock.of(enrollment), set(turn_ids)
+    turns = enrollment.turns.filter(pk__in=code_events.turn_ids(cited)).values_list("pk", "at")
+    links = {
         str(pk): TurnLink(clock(at), reverse("review-turn", args=[enrollment.pk, pk]))
         for pk, at in turns
     }
+    events = code_events.event_ids(cited)
+    ids = [id_ for _, id_ in events]
+    steps = enrollment.snapshots.filter(pk__in=ids).values_list("pk", "taken_at", "pk")
+    runs = enrollment.own_test_runs.filter(pk__in=ids).values_list("pk", "ended_at", "snapshot")
+    places = {pk: (at, step) for pk, at, step in (*steps, *runs)}
+    for kind, id_ in events:
+        if id_ in places:
+            at, step = places[id_]
+            url = reverse("review-code", args=[enrollment.pk])
+            if step and kind != code_events.TEST_RUN:
+                url = reverse("review-step", args=[enrollment.pk, step])
+            links[f"{kind}:{id_}"] = TurnLink(clock(at), url, code_events.LABELS[kind])
+    return links
 
 
 @access.staff_page
