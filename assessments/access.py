@@ -66,7 +66,7 @@ def visible_enrollments(user: User) -> QuerySet[Enrollment]:
     """Whose hiring record the user may see. Admins still manage those who withdrew."""
     if user.is_admin:
         return Enrollment.objects.all()
-    return Enrollment.objects.filter(_assigned_to(user), restricted_at=None).exclude(
+    return Enrollment.objects.filter(assigned_to(user), restricted_at=None).exclude(
         state__in=[State.WITHDRAWN, State.ERASED]
     )
 
@@ -93,7 +93,7 @@ def opinions_are_open(user: User) -> Q:
     scored = Q(Exists(own.filter(submitted_at__isnull=False)))
     if not user.is_admin:
         return scored
-    reviewing = Q(content_erased_at=None) & (_assigned_to(user) | Q(Exists(own)))
+    reviewing = Q(content_erased_at=None) & (assigned_to(user) | Q(Exists(own)))
     return scored | ~reviewing
 
 
@@ -101,7 +101,7 @@ def may_see_opinions(user: User, enrollment: Enrollment) -> bool:
     return Enrollment.objects.filter(opinions_are_open(user), pk=enrollment.pk).exists()
 
 
-def _assigned_to(user: User) -> Q:
+def assigned_to(user: User) -> Q:
     return Q(assessment__in=user.assessments.values("pk")) | Q(
         pk__in=user.assigned_enrollments.values("pk")
     )

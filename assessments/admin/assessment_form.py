@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from assessments.admin.fields import AliasesField, DollarsField, LinesField
+from assessments.admin.fields import AliasesField, DollarsField, LinesField, QuestionsField
 from assessments.authoring import editing
 from assessments.lib.errors import Refused
-from assessments.models.assessment import Assessment
+from assessments.models.assessment import Assessment, default_reflection
 from assessments.models.staff import User
 from proxy.models import Upstream
 
@@ -14,7 +14,14 @@ SECTIONS = {
     "The task": ["title", "slug", "brief", "starter_url", "starter", "remove_starter"],
     "Time": ["invitation_days", "duration_minutes"],
     "Models and budget": ["upstreams", "allowed_models", "budget_micros", "budget_tokens"],
-    "Review": ["reviewers", "blind_review", "model_analysis", "analysis_budget_micros"],
+    "Review": [
+        "reviewers",
+        "required_scorecards",
+        "blind_review",
+        "reflection_questions",
+        "model_analysis",
+        "analysis_budget_micros",
+    ],
     "Privacy": [
         "record_workspace",
         "allow_cursor_hooks",
@@ -69,6 +76,20 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         initial=Assessment._meta.get_field("analysis_budget_micros").default,
         help_text="What Hermes's own model calls may cost for each candidate.",
     )
+    required_scorecards = forms.IntegerField(
+        label="Scorecards before a decision",
+        min_value=1,
+        max_value=20,
+        initial=1,
+        required=False,
+        help_text="Above 1, so many must be in first. An admin can override that with a reason.",
+    )
+    reflection_questions = QuestionsField(
+        required=False,
+        initial=default_reflection,
+        help_text="Candidates are offered these when they submit. One to a line, and two or three "
+        "are plenty. Empty asks five general ones.",
+    )
     reviewers = forms.ModelMultipleChoiceField(
         User.objects.all(),
         required=False,
@@ -118,6 +139,9 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         super().__init__(*args, **kwargs)
         name = editing.starter_name(self.instance)
         self.fields["remove_starter"].label = f"Remove the present archive, {name}"
+
+    def clean_required_scorecards(self) -> int:
+        return self.cleaned_data["required_scorecards"] or 1
 
     def clean_starter(self) -> tuple[str, bytes] | None:
         upload: UploadedFile | None = self.cleaned_data["starter"]

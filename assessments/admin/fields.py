@@ -6,6 +6,8 @@ from typing import Any
 from django import forms
 
 from assessments.lib import validators
+from assessments.submission.reflection import check_questions
+from proxy.protocols.values import storable
 
 
 class _DollarsInput(forms.NumberInput):
@@ -49,6 +51,17 @@ class LinesField(forms.Field):
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return (initial or []) != self.to_python(data)
+
+
+class QuestionsField(LinesField):
+    """Sentences, one to a line."""
+
+    widget = forms.Textarea({"rows": 4})
+    default_validators = [check_questions]
+
+    def to_python(self, value: Any) -> list[str]:
+        lines = (" ".join(line.split()) for line in storable(value or "").splitlines())
+        return list(dict.fromkeys(filter(None, lines)))
 
 
 class AliasesField(forms.Field):

@@ -8,13 +8,22 @@ from django.shortcuts import redirect, render
 from assessments import access, audit
 from assessments.assistant import configuration
 from assessments.forms.changes import ChangesOnly
-from assessments.insights.prompts import ANSWER, OBSERVE, REFLECT, SEARCH
+from assessments.insights.prompts import ANSWER, OBSERVE, REFLECT, SEARCH, SUGGEST
 from assessments.judge.prompts import COMPARE, EXPLAIN
 from assessments.models.llm import PromptVersion
 
 PROMPTS = {
     prompt.name: prompt
-    for prompt in (SEARCH, ANSWER, OBSERVE, REFLECT, COMPARE, EXPLAIN, configuration.PROMPT)
+    for prompt in (
+        SEARCH,
+        ANSWER,
+        OBSERVE,
+        REFLECT,
+        SUGGEST,
+        COMPARE,
+        EXPLAIN,
+        configuration.PROMPT,
+    )
 }
 
 

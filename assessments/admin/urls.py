@@ -3,6 +3,7 @@
 from django.urls import path
 
 from assessments.admin import (
+    assessment_task,
     assessments,
     assistant,
     candidate_page,
@@ -25,6 +26,15 @@ from assessments.forms import resending
 
 urlpatterns = [
     path("assessments/assessment/<uuid:pk>/copy/", assessments.copy, name="assessment-copy"),
+    path("assessments/assessment/upload/", assessment_task.upload, name="assessment-upload"),
+    path(
+        "assessments/assessment/<uuid:pk>/task/", assessment_task.task_page, name="assessment-task"
+    ),
+    path(
+        "assessments/assessment/<uuid:pk>/task/zip/",
+        assessment_task.task_zip,
+        name="assessment-task-zip",
+    ),
     path("settings/assistant/", assistant.overview, name="assistant-overview"),
     path(
         "settings/assistant/<slug:slug>/", assistant.assessment_settings, name="assistant-settings"

@@ -16,6 +16,7 @@ from assessments.api.resources import Resource, summarised
 from assessments.authoring import editing
 from assessments.lib import validators
 from assessments.models.assessment import Assessment
+from assessments.submission.reflection import check_questions
 from proxy.models import Upstream
 
 
@@ -37,6 +38,12 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
     reviewers = fields.staff_by_email(required=False)
     starter_archive = serializers.CharField(
         source="starter_archive.file_name", read_only=True, allow_null=True
+    )
+    reflection_questions = serializers.ListField(
+        child=serializers.CharField(),
+        validators=[check_questions],
+        required=False,
+        help_text="Offered with the submission. Empty asks five general ones.",
     )
 
     class Meta:
@@ -63,6 +70,8 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
             "max_concurrent",
             "reviewers",
             "blind_review",
+            "required_scorecards",
+            "reflection_questions",
             "model_analysis",
             "analysis_budget_usd",
             "retention_days",

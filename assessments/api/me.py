@@ -20,7 +20,7 @@ from assessments.enrollment.terms import records_cursor_hooks, records_workspace
 from assessments.models.enrollment import Enrollment, State
 from assessments.portal.setup.offer import access_for
 from assessments.portal.setup.plans import tool_plans
-from assessments.submission.reflection import QUESTIONS
+from assessments.submission.reflection import questions_of
 from assessments.submission.starter import starter_download, starter_for
 
 RECORDED = (
@@ -136,7 +136,7 @@ class Me(CandidateView):
             "tools": tool_plans(access),
             "starter": starter_for(enrollment),
             "checks": told_beforehand(enrollment),
-            "reflection_questions": QUESTIONS,
+            "reflection_questions": questions_of(enrollment.assessment),
         }
         return Response(MeSerializer(me).data)
 

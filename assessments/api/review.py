@@ -1,7 +1,7 @@
 """Comments, scorecards and the decision."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
@@ -17,8 +17,8 @@ from assessments import access, audit, masking
 from assessments.api.fields import Strict
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Decision, Enrollment
-from assessments.models.review import MAX_REMARK_CHARS, Level
-from assessments.review import comments, scorecards
+from assessments.models.review import MAX_REMARK_CHARS, Feedback, Level
+from assessments.review import comments, decisions, scorecards
 from assessments.review.scorecards import Rating
 
 
@@ -50,6 +50,12 @@ class RatingSerializer(Strict[Any]):
         max_length=scorecards.MAX_CITATIONS,
         help_text="The turns cited as evidence.",
     )
+    evidence = serializers.ListField(
+        child=serializers.CharField(max_length=60),
+        required=False,
+        max_length=scorecards.MAX_CITATIONS,
+        help_text="References to lines, snapshots and check results. Left as they are if absent.",
+    )
 
 
 class ScorecardSerializer(Strict[Any]):
@@ -58,15 +64,34 @@ class ScorecardSerializer(Strict[Any]):
     note = RemarkField(allow_blank=True, default="")
     submit = serializers.BooleanField(write_only=True, default=False)
     score = serializers.FloatField(read_only=True, allow_null=True)
+    result_score = serializers.FloatField(read_only=True, allow_null=True)
+    process_score = serializers.FloatField(read_only=True, allow_null=True)
     submitted_at = serializers.DateTimeField(read_only=True, allow_null=True)
     revised_at = serializers.DateTimeField(read_only=True, allow_null=True)
 
 
 class HiringDecisionSerializer(Strict[Any]):
     decision = serializers.ChoiceField(Decision.choices)
-    decided_on = serializers.DateField(allow_null=True, default=None, help_text="Today if absent.")
+    decided_on = serializers.DateField(
+        allow_null=True,
+        default=None,
+        help_text="If absent, today, or the date that the same decision already has.",
+    )
     note = RemarkField(source="decision_note", allow_blank=True, default="")
     decided_by = serializers.EmailField(source="decided_by.email", read_only=True)
+    override_reason = serializers.CharField(
+        write_only=True,
+        default="",
+        allow_blank=True,
+        max_length=250,
+        help_text="Lets an admin decide before the required scorecards are in. It is logged.",
+    )
+
+
+class FeedbackSerializer(Strict[Any]):
+    text = RemarkField(allow_blank=True, default="")
+    release = serializers.BooleanField(write_only=True, default=False)
+    released_at = serializers.DateTimeField(read_only=True, allow_null=True)
 
 
 class ReviewView(GenericAPIView[Any]):
@@ -150,7 +175,7 @@ class OwnScorecardView(ReviewView):
         enrollment = access.open_session(request, id)
         written = self.written()
         ratings = {
-            key: Rating(level=each["level"], note=each["note"], turns=list(map(str, each["turns"])))
+            key: cast(Rating, each | {"turns": list(map(str, each["turns"]))})
             for key, each in written["ratings"].items()
         }
         card = scorecards.save_scorecard(
@@ -175,11 +200,30 @@ class DecisionView(ReviewView):
     def put(self, request: Request, id: UUID) -> Response:
         enrollment = self.open_record(id)
         written = self.written()
-        scorecards.record_decision(
+        decisions.record_decision(
             enrollment,
             access.actor_of(request),
             written["decision"],
             written["decided_on"],
             written["decision_note"],
+            written["override_reason"],
         )
         return Response(self.shown(enrollment, enrollment))
+
+
+class FeedbackView(ReviewView):
+    serializer_class = FeedbackSerializer
+
+    @extend_schema(summary="The feedback for the candidate, and whether it is released")
+    def get(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        if not access.may_see_opinions(access.staff_user(request), enrollment):
+            raise PermissionDenied("Submit your own scorecard first.")
+        feedback = Feedback.objects.filter(enrollment=enrollment).first() or Feedback()
+        return Response(self.shown(enrollment, feedback))
+
+    @extend_schema(summary="Write it, and with `release` put it and the decision on their page")
+    def put(self, request: Request, id: UUID) -> Response:
+        enrollment = self.open_record(id)
+        feedback = decisions.save_feedback(enrollment, access.actor_of(request), **self.written())
+        return Response(self.shown(enrollment, feedback))

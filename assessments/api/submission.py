@@ -13,6 +13,7 @@ from assessments.api.permissions import IsStaff
 from assessments.checks.changed_tests import changed_tests
 from assessments.diffs.parser import text_lines
 from assessments.models.submission import Submission
+from assessments.review import similarity
 from assessments.snapshots.projects import submission_tree
 from assessments.submission.provenance import TracedFile, trace
 from assessments.submission.submit import find_version
@@ -34,6 +35,11 @@ class SubmittedFileSerializer(serializers.Serializer[Any]):
         allow_null=True, help_text="Added lines that are matched to AI output."
     )
     matches = MatchedLineSerializer(many=True)
+
+
+class SimilarSubmissionSerializer(serializers.Serializer[Any]):
+    enrollment = serializers.UUIDField(source="enrollment_id")
+    share = serializers.FloatField(help_text="From 0 to 1, of the smaller one's uncommon code.")
 
 
 class SubmissionSerializer(serializers.Serializer[Any]):
@@ -59,6 +65,9 @@ class SubmissionSerializer(serializers.Serializer[Any]):
     reflection = serializers.DictField(child=serializers.CharField())
     diff = serializers.CharField()
     files = SubmittedFileSerializer(many=True)
+    similar_to = SimilarSubmissionSerializer(
+        many=True, help_text="For the latest version. A pointer, and never an accusation."
+    )
 
 
 class SubmissionView(APIView):
@@ -75,7 +84,10 @@ class SubmissionView(APIView):
         if submission is None:
             raise Http404("There is no such submission.")
         blind = masking.is_blind(access.staff_user(request), enrollment)
-        return Response(SubmissionSerializer(_describe(submission, blind)).data)
+        similar = similarity.similar_to(access.staff_user(request), enrollment.assessment_id)
+        is_latest = submission == find_version(enrollment, "")
+        alike = {"similar_to": similar.get(enrollment.pk, []) if is_latest else []}
+        return Response(SubmissionSerializer(_describe(submission, blind) | alike).data)
 
 
 def _describe(submission: Submission, blind: bool) -> dict[str, Any]:

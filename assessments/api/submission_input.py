@@ -51,7 +51,8 @@ class DiffField(serializers.Field[bytes, Any, str, Any]):
             {"type": "string"},
             {
                 "type": "object",
-                "additionalProperties": False,
+                "additionalProperties": {"type": "string"},
+                "description": "By the keys of `reflection_questions` in `me/`, or by these.",
                 "properties": {
                     key: {"type": "string", "description": heading}
                     for key, heading in HEADINGS.items()

@@ -14,6 +14,7 @@ from assessments.api import (
     enrollments,
     exchanges,
     hook_events,
+    interview,
     judge,
     me,
     model_roles,
@@ -28,6 +29,7 @@ from assessments.api import (
     snapshots,
     submission,
     submission_input,
+    task,
     transcript,
     upstreams,
 )
@@ -37,6 +39,8 @@ from assessments.enrollment import bulk
 urlpatterns = [
     path("enrollments/<uuid:id>/ask/", ask.AskSessionView.as_view()),
     path("assessments/<slug:slug>/ask/", ask.AskAssessmentView.as_view()),
+    path("assessments/<slug:slug>/task/", task.TaskView.as_view()),
+    path("assessments/<slug:slug>/task/archive/", task.TaskArchiveView.as_view()),
     *routes("assessments", assessments.Assessments),
     path("me/assistant/", assistant.MyAssistant.as_view(), name="api-me-assistant"),
     path(
@@ -127,6 +131,17 @@ urlpatterns = [
         "enrollments/<uuid:id>/scorecards/", review.ScorecardsView.as_view(), name="api-scorecards"
     ),
     path("enrollments/<uuid:id>/decision/", review.DecisionView.as_view(), name="api-decision"),
+    path("enrollments/<uuid:id>/line-comments/", interview.LineCommentsView.as_view()),
+    path(
+        "enrollments/<uuid:id>/line-comments/<uuid:line_comment_id>/",
+        interview.LineCommentView.as_view(),
+    ),
+    path("enrollments/<uuid:id>/interview/", interview.InterviewView.as_view()),
+    path(
+        "enrollments/<uuid:id>/interview/<uuid:question_id>/",
+        interview.InterviewQuestionView.as_view(),
+    ),
+    path("enrollments/<uuid:id>/feedback/", review.FeedbackView.as_view()),
     path(
         "enrollments/<uuid:id>/submission/",
         submission.SubmissionView.as_view(),

@@ -22,7 +22,16 @@ REMOVED_OUTPUT = "The output and messages were deleted when a passage was remove
 MIN_QUOTED_CHARS = 8
 
 # Where staff or a model may have quoted a result.
-_WRITTEN_BY_OTHERS = ("scorecards", "comments", "insights", "judgements", "requests")
+_WRITTEN_BY_OTHERS = (
+    "scorecards",
+    "comments",
+    "line_comments",
+    "interview",
+    "feedback",
+    "insights",
+    "judgements",
+    "requests",
+)
 _NAME_PARTS = re.compile(r"\.| > |/")
 _LINE_PREFIX = re.compile(r"^(?:E |>)\s*")
 

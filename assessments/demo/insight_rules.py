@@ -122,3 +122,15 @@ def answer_question(tags: list[Tag]) -> Json:
         "answer": "\n".join(lines + [f"- “{quote}”" for quote in quotes.values()]),
         "citations": [{"source": number, "quote": quote} for number, quote in quotes.items()],
     }
+
+
+def suggest_questions(tags: list[Tag]) -> Json:
+    """One for each of the longest things that the candidate typed."""
+    longest = sorted(named(tags, "turn"), key=lambda turn: -len(turn.text))[:3]
+    question = "You wrote “{}”. What did you expect to come of it?"
+    return {
+        "questions": [
+            {"turn": int(turn.attributes["n"]), "question": question.format(opening(turn.text))}
+            for turn in longest
+        ]
+    }

@@ -8,7 +8,7 @@ from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 from assessments.models.turn import Turn
-from assessments.review import comments, scorecards
+from assessments.review import comments, decisions, scorecards
 from assessments.team.members import ensure_member
 
 
@@ -33,7 +33,7 @@ def add_reviews(enrollment: Enrollment, script: Script) -> None:
         scorecards.save_scorecard(enrollment, actor, ratings, review.note, submit=True)
         if script.decision and review is script.reviews[-1]:
             outcome, note = script.decision.outcome, script.decision.note
-            scorecards.record_decision(enrollment, actor, outcome, None, note)
+            decisions.record_decision(enrollment, actor, outcome, None, note)
 
 
 def _turn_saying(enrollment: Enrollment, words: str) -> UUID:

@@ -17,6 +17,7 @@ _STRUCTURED: dict[str, Callable[[list[Tag]], Json]] = {
     "narrative": insight_rules.reflect,
     "queries": insight_rules.plan_searches,
     "citations": insight_rules.answer_question,
+    "questions": insight_rules.suggest_questions,
     "winner": judge_rules.compare,
 }
 

@@ -78,7 +78,7 @@ def decide(
     decided_on: date | None = None,
     note: str = "",
 ) -> None:
-    """Record a person's decision. A later one replaces it."""
+    """Record a person's decision. A later one replaces it, and the same one keeps its date."""
     today = timezone.localdate()
     if actor.user is None:
         raise Refused("A decision needs a named person.")
@@ -92,16 +92,17 @@ def decide(
     earliest = enrollment.started_at.date() - timedelta(days=1)
     if decided_on and not earliest <= decided_on <= today + timedelta(days=1):
         raise Refused("The decision's date must lie between the candidate's start and today.")
+    is_same = decision == enrollment.decision
     _move(
         enrollment,
         DECIDABLE_STATES,
         State.REVIEWED,
         actor,
-        reviewed_at=timezone.now(),
+        reviewed_at=enrollment.reviewed_at if is_same else timezone.now(),
         decision=decision,
         decision_note=note,
         decided_by=actor.user,
-        decided_on=decided_on or today,
+        decided_on=decided_on or (enrollment.decided_on if is_same else today),
     )
 
 

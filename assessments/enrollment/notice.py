@@ -10,7 +10,6 @@ from assessments.models.assessment import Assessment
 from assessments.models.organisation import Organisation
 
 NOTICE_VERSION = 2
-_SINCE_VERSION_2 = {"snapshots", "cursor_hooks", "checks"}
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,12 @@ def notice_for(assessment: Assessment) -> Notice:
         "Who is asking, and why": _who(assessment, terms),
         "What is recorded": _recorded(terms),
         "Who receives it": _receivers(terms),
-        "How it is judged": _judging(terms) + _checks(terms),
+        "How it is judged": _judging(terms) + _checks(terms) + _COMPARED,
         "How long it is kept": _periods(terms),
         "Your choices": _choices(terms),
     }
     text = "\n\n".join(f"### {heading}\n\n{body}" for heading, body in sections.items())
-    # A notice that names nothing newer is still the first version, word for word.
-    return Notice(text, terms, NOTICE_VERSION if _SINCE_VERSION_2 & terms.keys() else 1)
+    return Notice(text, terms, NOTICE_VERSION)
 
 
 _RECORDED = """\
@@ -64,6 +62,12 @@ through the snapshots and see which changes came through your AI tool. So can yo
 
 If your time runs out before you submit, your last snapshot from before the deadline is \
 **submitted automatically**, and marked so. You can still send a late version."""
+
+
+_COMPARED = """
+
+Submissions are compared with each other, and reviewers are shown passages that two of them share. \
+If you are interviewed about your work, the questions and notes of your answers are kept with it."""
 
 
 def _recorded(terms: Terms) -> str:
@@ -153,7 +157,9 @@ def _choices(terms: Terms) -> str:
         "- **Decline.** Nothing is recorded, and we are told that you declined.",
         "- **Withdraw** at any time, in one step. Your key stops and reviewers can no longer open "
         f"your session. You can undo this for {days(WITHDRAWAL_DAYS)}; then the content is erased.",
-        "- **See and download** what is held about you, from this page.",
+        "- **See and download** what is held about you, from this page. Once we have decided, the "
+        "download leaves out the review and the decision until we have told you, and for "
+        f"{days(terms['review_held_days'])} at most. You can still ask us for them.",
         "- **Ask** for erasure, a correction, the removal of a private passage, or for a person to "
         "look at the decision again. You can also object, or complain to your data protection "
         "authority.",

@@ -11,6 +11,8 @@ from assessments.models.organisation import Organisation
 from proxy.models import Upstream
 
 WITHDRAWAL_DAYS = 7
+# The shortest month, so that a right of access "within one month" always holds.
+REVIEW_HELD_DAYS = 28
 # What may be recorded beside the calls, each only under a notice that names it.
 _RECORDS = ("snapshots", "cursor_hooks")
 
@@ -39,6 +41,7 @@ class Terms(TypedDict):
     snapshots: NotRequired[bool]
     cursor_hooks: NotRequired[bool]
     checks: NotRequired[bool]
+    review_held_days: NotRequired[int]
 
 
 def recipient(upstream: Upstream) -> Recipient:
@@ -81,6 +84,7 @@ def current_terms(assessment: Assessment) -> Terms:
         "retention_days": periods.content,
         "record_retention_days": periods.record,
         "minimum_retention_days": periods.minimum,
+        "review_held_days": REVIEW_HELD_DAYS,
     }
     if assessment.record_workspace:
         terms["snapshots"] = True

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from assessments import access, masking
 from assessments.enrollment.terms import may_analyse
-from assessments.insights import consent_and_budget, prompts, reply_schemas, threads
+from assessments.insights import consent_and_budget, prompts, ratings, reply_schemas, threads
 from assessments.insights.excerpts import Context, check_citations
 from assessments.insights.personal_remarks import within_bounds
 from assessments.insights.searching import Search
@@ -20,7 +20,7 @@ from assessments.llm.context import clean, clip, group, tag
 from assessments.llm.errors import ModelError
 from assessments.llm.ledger import Budget
 from assessments.llm.prompts import Prompt
-from assessments.llm.roles import Target, is_assigned, target_for
+from assessments.llm.roles import Target, impatient, is_assigned, target_for
 from assessments.masking import withhold
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
@@ -61,6 +61,8 @@ def ask(
         raise Refused(f"A question can have at most {MAX_QUESTION_CHARS:,} characters.")
     if reason := obstacle(user, assessment, enrollment):
         raise Conflict(reason)
+    if ratings.asks_for_rating(text) and not _has_scored(user, assessment, enrollment):
+        raise Conflict(ratings.WAITS)
     question = Question(
         assessment=assessment,
         enrollment=enrollment,
@@ -89,6 +91,13 @@ def ask(
     return question
 
 
+def _has_scored(user: User, assessment: Assessment, enrollment: Enrollment | None) -> bool:
+    """Whether opinions are open to the user on everyone whom the question is about."""
+    about = access.readable_enrollments(user).filter(assessment=assessment).exclude(started_at=None)
+    about = about.filter(pk=enrollment.pk) if enrollment else about
+    return about.filter(access.opinions_are_open(user)).count() == about.count()
+
+
 def _readable(user: User, assessment: Assessment) -> list[Enrollment]:
     begun = access.readable_enrollments(user).filter(assessment=assessment)
     latest_first = begun.exclude(consented_at=None).order_by("-consented_at")
@@ -99,7 +108,7 @@ class _Asking:
     def __init__(self, question: Question, earlier: list[Question]) -> None:
         self.question = question
         self.user, self.assessment = question.asked_by, question.assessment
-        self.target = target_for(Role.ASK)
+        self.target = impatient(target_for(Role.ASK))
         self.excerpts: list[Excerpt] = []
         # An answer that drew on someone who is now closed to analysis is not sent again.
         self.earlier = [
@@ -143,13 +152,23 @@ class _Asking:
         shape = reply_schemas.answered(
             context.citable, reply_schemas.most_items(self.target.max_output_tokens)
         )
-        call = self._call(prompts.ANSWER, f"{context.text}\n{conversation}")
+        may_rate = _has_scored(self.user, self.assessment, question.enrollment)
+        rule = "" if may_rate else f"\n{ratings.RULE}"
+        call = self._call(prompts.ANSWER, f"{context.text}\n{conversation}{rule}")
         result = calls.structured(call, shape)
         question.prompt_version = result.prompt_version
         written = clip(result.value.answer.strip(), 4 * reply_schemas.ANSWER_CHARS)
         question.answer = within_bounds(written)
         if question.answer != written:
             question.notes.append("Part of the answer went beyond work conduct, and was removed.")
+        if (
+            not may_rate
+            and (unrated := ratings.without_ratings(question.answer)) != question.answer
+        ):
+            question.answer = unrated
+            question.notes.append(
+                f"Part of the answer was a rating, and was removed. {ratings.WAITS}"
+            )
         if question.answer:
             question.dropped_citations = check_citations(result.value.citations, context.citable)
         elif not written:

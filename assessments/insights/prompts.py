@@ -74,3 +74,17 @@ what their agent did. Call candidates by the labels given. A change outside the 
 person's, an editor's or another AI's: do not say whose.
 {_BOUNDS}""",
 )
+
+SUGGEST = Prompt(
+    "insights.interview",
+    title="Interview: suggest questions",
+    role="summary",
+    default=f"""
+You get what a job candidate typed to an AI coding agent, as numbered turns, and what they
+submitted. Suggest up to five questions for an interviewer to ask them about this work.
+
+A good question is about one concrete choice, can be answered only by someone who understands the
+solution, and does not suppose that anything was wrong. Address the candidate as "you". With each,
+give the number of the turn that it is about, or 0 if it is about the submitted code alone.
+{_BOUNDS}""",
+)

@@ -1,8 +1,9 @@
 """Which model does which job. A role is off until an admin assigns it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assessments import audit
+from assessments.llm import transport
 from assessments.llm.errors import NoModel
 from assessments.models.llm import ModelRole
 from proxy.models import Upstream
@@ -32,6 +33,11 @@ class Target:
 
 def is_assigned(role: str) -> bool:
     return ModelRole.objects.filter(role=role).exists()
+
+
+def impatient(target: Target) -> Target:
+    """For a call that someone on a page is waiting for: a model that hangs is not asked again."""
+    return replace(target, silence_seconds=transport.ATTEMPT_SECONDS / 2)
 
 
 def target_for(role: str) -> Target:

@@ -18,6 +18,14 @@ def any_model() -> list[str]:
     return ["*"]
 
 
+def default_reflection() -> list[str]:
+    return [
+        "Where was the AI wrong or off course, and what did you do about it?",
+        "What did you assume that the brief did not say?",
+        "What is unfinished or untested, and what would you do with another hour?",
+    ]
+
+
 class Assessment(models.Model):
     """A take-home task and its terms. A null limit means no limit."""
 
@@ -29,6 +37,11 @@ class Assessment(models.Model):
     rubric = models.JSONField(default=default_rubric)
     reviewers = models.ManyToManyField(User, blank=True, related_name="assessments")
     blind_review = models.BooleanField(default=False)
+    required_scorecards = models.PositiveSmallIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(20)]
+    )
+    # Asked with the submission. Empty asks the five general ones.
+    reflection_questions = models.JSONField(default=default_reflection, blank=True)
 
     invitation_days = models.PositiveIntegerField(
         default=14, validators=[MinValueValidator(1), MaxValueValidator(3650)]

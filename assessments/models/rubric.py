@@ -1,6 +1,9 @@
 """The rubric that a new assessment starts with."""
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
+
+RESULT, PROCESS = "result", "process"
 
 
 class Criterion(TypedDict):
@@ -9,6 +12,12 @@ class Criterion(TypedDict):
     weak: str
     adequate: str
     strong: str
+    about: NotRequired[str]
+
+
+def about(criterion: Mapping[str, Any]) -> str:
+    """Whether it is about the result or the process. A rubric that does not say has one result."""
+    return str(criterion.get("about") or (RESULT if criterion["key"] == RESULT else PROCESS))
 
 
 def default_rubric() -> list[Criterion]:

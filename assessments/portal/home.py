@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from assessments.authoring.versions import brief_for
+from assessments.checks.privacy import hider
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.connection import connection_of
 from assessments.enrollment.notice import notice_for
@@ -16,6 +17,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
+from assessments.review.outcome import released_feedback
 from assessments.snapshots.automatic import will_submit_automatically
 from assessments.submission.starter import starter_for
 from assessments.submission.submit import latest_submission
@@ -51,6 +53,8 @@ def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]
         "submission": latest_submission(enrollment),
         "submits_automatically": will_submit_automatically(enrollment),
         "withdrawal_days": WITHDRAWAL_DAYS,
+        "feedback": (feedback := released_feedback(enrollment)),
+        "feedback_text": hider(enrollment)(feedback.text) if feedback else "",
         "may_undo": lifecycle.may_undo_withdrawal(enrollment),
         "undo_until": lifecycle.withdrawal_ends_at(enrollment),
     }

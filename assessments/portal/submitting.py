@@ -9,7 +9,7 @@ from assessments.diffs.parser import MAX_BYTES, parse_diff
 from assessments.lib.errors import Conflict, Refused
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
-from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered
+from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered, questions_of
 from assessments.submission.submit import latest_submission, submit, why_closed
 
 
@@ -19,8 +19,11 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
     enrollment, problem, status = visit.enrollment, "", 200
     latest = None if enrollment.restricted_at else latest_submission(enrollment)
     answers = latest.reflection if latest else {}
+    questions = questions_of(enrollment.assessment)
     if request.method == "POST":
-        answers = answers | {key: request.POST.get(key, "") for key in QUESTIONS}
+        answers = answers | {
+            key: request.POST[key] for key in questions | QUESTIONS if key in request.POST
+        }
         try:
             submit(enrollment, _uploaded_diff(request), answers)
         except Refused as refusal:
@@ -32,7 +35,7 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
         "problem": problem,
         "closed": why_closed(enrollment),
         "guide": guide_for(request, enrollment),
-        "questions": [(key, words, answers.get(key, "")) for key, words in QUESTIONS.items()],
+        "questions": [(key, words, answers.get(key, "")) for key, words in questions.items()],
         "has_answers": any(answers.values()),
         "longest_answer": MAX_ANSWER_CHARS,
         "largest_megabytes": MAX_BYTES // 1_000_000,

@@ -17,8 +17,10 @@ from assessments import audit
 from assessments.lib.downloads import download
 from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
+from assessments.models.organisation import Organisation
 from assessments.privacy import export_data
 from assessments.privacy.export_html import readable_sections
+from assessments.review.outcome import review_held_until
 from assessments.snapshots import privacy as snapshots
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
@@ -39,13 +41,18 @@ def export_response(
         raise Conflict("This candidate has been erased, so there is nothing to export.")
     audit.record(actor, "exported", enrollment)
     name = f"hermes-export-{enrollment.id.hex[:6]}.zip"
-    return download(request, export_chunks(enrollment), name, "application/zip")
+    return download(
+        request,
+        export_chunks(enrollment, self_service=actor == audit.CANDIDATE),
+        name,
+        "application/zip",
+    )
 
 
-def export_chunks(enrollment: Enrollment) -> Iterator[bytes]:
+def export_chunks(enrollment: Enrollment, *, self_service: bool = False) -> Iterator[bytes]:
     sink = _Sink()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, pieces in _files(enrollment):
+        for name, pieces in _files(enrollment, self_service):
             with archive.open(name, "w") as file:
                 for piece in pieces:
                     file.write(piece.encode() if isinstance(piece, str) else piece)
@@ -69,8 +76,10 @@ class _Sink(io.RawIOBase):
         return taken
 
 
-def _files(enrollment: Enrollment) -> Iterator[File]:
+def _files(enrollment: Enrollment, self_service: bool) -> Iterator[File]:
     held = export_data.short_sections(enrollment)
+    if self_service and (until := review_held_until(enrollment)):
+        held = export_data.without_review(held, until, Organisation.load().contact_email)
     context = {"enrollment": enrollment, "held": held, "others": readable_sections(held)}
     yield "index.html", [render_to_string("export/index.html", context)]
     yield "transcript.html", _transcript(enrollment)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,12 +12,14 @@ from assessments.insights.privacy import export_insights
 from assessments.judge.privacy import held_about
 from assessments.masking.learning import known_identifiers
 from assessments.models.enrollment import Enrollment, Summary
+from assessments.models.review import Feedback
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.snapshots import privacy as snapshots
 from proxy.models import Exchange, SetAsideEntry
 
 PAGE = 200
 
+_REVIEW_LISTS = ("scorecards", "comments", "line_comments", "interview", "judgements")
 _CANDIDATE = (
     "id",
     "name",
@@ -54,6 +57,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
     people = [
         *enrollment.scorecards.values_list("reviewer"),
         *enrollment.comments.values_list("author"),
+        *enrollment.line_comments.values_list("author"),
     ]
     numbers = {id_: n for n, (id_,) in enumerate(dict.fromkeys(people), 1)}
     scorecards = enrollment.scorecards.values(
@@ -61,6 +65,8 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "submitted_at",
         "revised_at",
         "score",
+        "result_score",
+        "process_score",
         "note",
         "ratings",
         "rubric",
@@ -87,6 +93,15 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "help_assistant": _rows(enrollment.assistant_messages.all(), "id", "enrollment_id"),
         "scorecards": [{**row, "reviewer": numbers[row["reviewer"]]} for row in scorecards],
         "comments": [{**row, "author": numbers[row["author"]]} for row in comments],
+        "line_comments": [
+            {**row, "author": numbers[row["author"]]}
+            for row in enrollment.line_comments.values("author", "written_at", "about", "text")
+        ],
+        "interview": [
+            {"by_model": row.pop("author") is None, **row}
+            for row in enrollment.interview_questions.values("author", "about", "text", "answer")
+        ],
+        "feedback": Feedback.objects.filter(pk=enrollment.pk).values("text", "released_at").first(),
         "insights": export_insights(enrollment),
         "judgements": held_about(enrollment),
         "requests": list(
@@ -102,6 +117,19 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "access_log": list(enrollment.audit_entries.values("at", "action", "channel")),
     }
     return with_checks(enrollment, sections)
+
+
+def without_review(sections: dict[str, Any], until: datetime, contact: str) -> dict[str, Any]:
+    """For the candidate's own download, while the outcome waits to be released."""
+    emptied = {name: [] for name in _REVIEW_LISTS} | {"feedback": None, "insights": {}}
+    undecided = {"decision": "", "decision_note": ""}
+    note = (
+        "The review and the decision are left out until the hiring team has told you the outcome, "
+        f"and until {until.day} {until:%B %Y} at the latest. To have them sooner, write to "
+        f"{contact or 'the person who sent you your link'} and ask for a copy of your data."
+    )
+    candidate = sections["candidate"] | undecided
+    return {"review_left_out": note} | sections | emptied | {"candidate": candidate}
 
 
 def turns(enrollment: Enrollment) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 TITLES = {
+    "review_left_out": "The review is left out",
     "candidate": "You",
     "erasure_dates": "When it will be erased",
     "consents": "What you accepted",
@@ -17,6 +18,10 @@ TITLES = {
     "watch_periods": "When the script was running",
     "scorecards": "Reviewers' scorecards",
     "comments": "Reviewers' comments",
+    "line_comments": "Reviewers' comments on your code",
+    "interview": "Interview questions, and notes of your answers",
+    "feedback": "Feedback for you",
+    "masked_identifiers": "Logins and host names that are hidden from blind reviewers",
     "insights": "What a model wrote (advisory)",
     "judgements": "A model's comparisons (advisory)",
     "requests": "Your requests",

@@ -24,7 +24,14 @@ from assessments.models.masking import KnownIdentifiers
 from assessments.models.outbox import Delivery, Mail
 from assessments.models.portal import CandidateNote
 from assessments.models.retention import RightsRequest, Scope
-from assessments.models.review import Comment, Scorecard
+from assessments.models.review import (
+    Comment,
+    Feedback,
+    Fingerprints,
+    InterviewQuestion,
+    LineComment,
+    Scorecard,
+)
 from assessments.models.snapshots import (
     Blob,
     BlobKey,
@@ -82,6 +89,11 @@ CONTENT = (
         AssistantMessage, "enrollment", "help_assistant", "help questions", ("question", "reply")
     ),
     Holding(Comment, "enrollment", "comments", "reviewers' comments", ("text",)),
+    Holding(LineComment, "enrollment", "line_comments", "comments on lines", ("text",)),
+    Holding(
+        InterviewQuestion, "enrollment", "interview", "interview questions", ("text", "answer")
+    ),
+    Holding(Fingerprints, "enrollment", ""),
     Holding(ObservationFlag, "enrollment", "insights"),
     Holding(Observation, "enrollment", "insights", "model observations"),
     Holding(Analysis, "enrollment", "insights"),
@@ -95,6 +107,7 @@ CONTENT = (
 RECORD = (
     Holding(Consent, "enrollment", "consents", "consents"),
     Holding(Scorecard, "enrollment", "scorecards", "scorecards", ("note", "ratings")),
+    Holding(Feedback, "enrollment", "feedback", "feedback", ("text",)),
     Holding(RightsRequest, "enrollment", "requests", "requests", ("text", "answer")),
     Holding(Mail, "enrollment", "mail", "mails"),
     Holding(Delivery, "enrollment", "webhook_deliveries", "webhook deliveries"),

@@ -11,6 +11,7 @@ from assessments.insights.privacy import forget_insights
 from assessments.judge.privacy import erase_candidate
 from assessments.models.enrollment import Enrollment
 from assessments.models.retention import RightsRequest, Scope
+from assessments.models.review import Fingerprints
 from assessments.privacy import inventory
 from assessments.privacy.remarks import rewrite_fields
 from assessments.privacy.requests import open_requests
@@ -56,6 +57,8 @@ def _carry_out(request: RightsRequest) -> None:
         rebuild_turns(enrollment)
         # Model output may restate the passage in other words, so all of it goes.
         forget_insights(enrollment)
+        enrollment.interview_questions.filter(author=None).delete()
+        Fingerprints.objects.filter(enrollment=enrollment).delete()
         forget_texts(enrollment)
         audit.record(audit.CANDIDATE, "passage_removed", enrollment)
     this.update(passage_encrypted="")

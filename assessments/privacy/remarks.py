@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from assessments.masking import mention_finder
 from assessments.models.enrollment import Enrollment
-from assessments.models.review import Comment, Scorecard
+from assessments.models.review import Comment, Feedback, InterviewQuestion, LineComment, Scorecard
 from proxy.archive.rewriting import Finder, replace
 
 
@@ -33,6 +33,10 @@ def mask_mentions(erased: Sequence[Enrollment]) -> None:
         find = mention_finder(gone, others.values_list("name", flat=True), whole_only=True)
         open_to_change = others.filter(legal_hold=False)
         _mask(Comment.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        _mask(LineComment.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        _mask(Feedback.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        asked = InterviewQuestion.objects.filter(enrollment__in=open_to_change)
+        _mask(asked, ("text", "answer"), find)
         _mask(Scorecard.objects.filter(enrollment__in=open_to_change), ("note", "ratings"), find)
         _mask(open_to_change.exclude(decision_note=""), ("decision_note",), find)
 
@@ -50,7 +54,7 @@ def _without(value: Any, find: Finder) -> Any:
     if isinstance(value, dict):
         # A rating's level and cited turns are Hermes's own values, not anyone's words.
         return {
-            name: item if name in ("level", "turns") else _without(item, find)
+            name: item if name in ("level", "turns", "evidence") else _without(item, find)
             for name, item in value.items()
         }
     return replace(value, find(value)) if isinstance(value, str) else value

@@ -1,7 +1,7 @@
 """An assessment's candidates side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -9,14 +9,17 @@ from uuid import UUID
 
 from django.db.models import Avg, Case, F, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Lower
+from django.urls import reverse
 
 from assessments import access, masking
+from assessments.checks.cohort import Totals, latest_for
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
-from assessments.models.review import Scorecard
+from assessments.models.review import Level, Scorecard
+from assessments.models.rubric import PROCESS, RESULT
 from assessments.models.staff import User
 from assessments.models.turn import Turn
-from assessments.review import scorecards
+from assessments.review import scorecards, scores, similarity
 from assessments.transcript.counts import SINCE_START, TURN_COUNTS
 
 # The table holds nothing that the gateway counts: tokens and prompts are not a ranking, and
@@ -24,6 +27,7 @@ from assessments.transcript.counts import SINCE_START, TURN_COUNTS
 ORDERS = {
     "latest": (F("submitted_at").desc(nulls_last=True), F("started_at").desc(nulls_last=True)),
     "name": (Lower("name"),),
+    # Not the process, which nobody can observe of the unrecorded route.
     "score": (F("score").desc(nulls_last=True),),
     "spread": (F("spread").desc(nulls_last=True),),
 }
@@ -38,6 +42,23 @@ class Row:
     may_see_opinions: bool
     # Submitted scorecards; empty until the reader may see them.
     cards: list[Scorecard]
+    checks: Totals | None = None
+    # The candidate whose submission shares most with theirs.
+    similar: similarity.Similar | None = None
+
+    @property
+    def url(self) -> str:
+        return reverse(
+            "review-summary" if self.readable else "review-report", args=[self.enrollment.pk]
+        )
+
+    @property
+    def result(self) -> scores.Score:
+        return scores.score_of(self.cards, RESULT)
+
+    @property
+    def process(self) -> scores.Score:
+        return scores.score_of(self.cards, PROCESS)
 
     @property
     def score(self) -> float | None:
@@ -58,12 +79,11 @@ class Row:
         keys = scorecards.disputed(self.cards)
         return [each["name"] for each in self.enrollment.assessment.rubric if each["key"] in keys]
 
-    @property
-    def criteria(self) -> list[tuple[str, float | None]]:
-        return [
-            (each["name"], scorecards.mean_points(_levels(self.cards, each["key"])))
-            for each in self.enrollment.assessment.rubric
-        ]
+    def levels(self, key: str) -> list[Level]:
+        return [Level(card.ratings[key]["level"]) for card in self.cards if key in card.ratings]
+
+    def points(self, key: str) -> float | None:
+        return scores.mean_points(self.levels(key))
 
 
 def members(user: User, assessment: Assessment, order: str = "latest") -> QuerySet[Enrollment]:
@@ -71,7 +91,7 @@ def members(user: User, assessment: Assessment, order: str = "latest") -> QueryS
     cards = Scorecard.objects.filter(enrollment=OuterRef("pk"), submitted_at__isnull=False)
     by_candidate = cards.values("enrollment")
     is_open = access.opinions_are_open(user)
-    mean = by_candidate.annotate(value=Avg("score")).values("value")
+    mean = by_candidate.annotate(value=Avg("result_score")).values("value")
     spread = by_candidate.annotate(value=Max("score") - Min("score")).values("value")
     if order == "name" and assessment.blind_review and not user.is_admin:
         order = "alias"
@@ -88,7 +108,7 @@ def members(user: User, assessment: Assessment, order: str = "latest") -> QueryS
 
 
 def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) -> list[Row]:
-    """Two queries, however many are listed."""
+    """The same few queries, however many are listed."""
     enrollments = list(
         listed.select_related("summary", "decided_by").annotate(
             readable=Q(access.CONTENT_IS_OPEN), opinions_open=Q(access.opinions_are_open(user))
@@ -101,8 +121,10 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
         else Q(enrollment__assessment=assessment)
     )
     cards: defaultdict[UUID, list[Scorecard]] = defaultdict(list)
-    for card in Scorecard.objects.filter(among, submitted_at__isnull=False).defer("rubric"):
+    for card in Scorecard.objects.filter(among, submitted_at__isnull=False):
         cards[card.enrollment_id].append(card)
+    checks = latest_for([each.pk for each in enrollments if each.readable])
+    similar = similarity.similar_to(user, assessment.pk)
     rows = []
     for enrollment in enrollments:
         enrollment.assessment = assessment
@@ -115,6 +137,8 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
                 readable=enrollment.readable,
                 may_see_opinions=enrollment.opinions_open,
                 cards=cards[enrollment.pk] if enrollment.opinions_open else [],
+                checks=checks.get(enrollment.pk),
+                similar=next(iter(similar.get(enrollment.pk, ())), None),
             )
         )
     return rows
@@ -127,7 +151,11 @@ def open_scorecards(user: User, assessment: Assessment) -> QuerySet[Scorecard]:
     return Scorecard.objects.filter(enrollment__in=whose, submitted_at__isnull=False)
 
 
-def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[object]]:
+def csv_rows(assessment: Assessment, rows: Sequence[Row]) -> Iterator[list[object]]:
+    """New columns go last, so that a spreadsheet that reads these by place keeps working."""
+    rated = scores.criteria_of(assessment.rubric, (card for row in rows for card in row.cards))
+    current = {each["key"] for each in assessment.rubric}
+    removed = [each for each in rated if each["key"] not in current]
     criteria = [each["name"] for each in assessment.rubric]
     turns = Turn.objects.filter(SINCE_START, enrollment__assessment=assessment).values("enrollment")
     counts: dict[UUID, Any] = {
@@ -155,6 +183,14 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
         "Test runs",
         "Cost (USD)",
         "Tools",
+        "Result score",
+        "Result criteria observed",
+        "Process score",
+        "Process criteria observed",
+        "Checks",
+        "Checks passed",
+        "Checks in all",
+        *(each["name"] for each in removed),
     ]
     for row in rows:
         enrollment = row.enrollment
@@ -171,17 +207,20 @@ def csv_rows(assessment: Assessment, rows: Iterable[Row]) -> Iterator[list[objec
             None if row.seconds_taken is None else round(row.seconds_taken / 60),
             len(row.cards) if row.may_see_opinions else None,
             *(_rounded(row.score), _rounded(row.spread), ", ".join(row.disputed)),
-            *(_rounded(points) for _, points in row.criteria),
+            *(_rounded(row.points(each["key"])) for each in assessment.rubric),
             *(decision if row.may_see_opinions else [None] * 3),
             summary and round(summary.active_seconds / 60),
             *(counted.get(name) for name in ("prompts", "edits", "tests")),
             summary and round(summary.cost_micros / 1_000_000, 4),
             summary and mask(", ".join(summary.tools)),
+            *(
+                cell
+                for score in (row.result, row.process)
+                for cell in (_rounded(score.mean), score.observed if row.cards else None)
+            ),
+            *(row.checks or [None] * 3),
+            *(_rounded(row.points(each["key"])) for each in removed),
         ]
-
-
-def _levels(cards: Iterable[Scorecard], key: str) -> list[str]:
-    return [card.ratings[key]["level"] for card in cards if key in card.ratings]
 
 
 def _mean(scores: Iterable[float | None]) -> float | None:

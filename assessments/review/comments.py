@@ -1,4 +1,4 @@
-"""Reviewers' comments on turns."""
+"""Reviewers' comments on turns, and on lines of a submission."""
 
 from uuid import UUID
 
@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from assessments import access, audit
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
-from assessments.models.review import MAX_REMARK_CHARS, Comment
+from assessments.models.review import MAX_REMARK_CHARS, Comment, LineComment
 from assessments.models.staff import User
+from assessments.review import evidence
 from proxy.protocols.values import is_storable
 
 
@@ -34,7 +35,7 @@ def add_comment(enrollment: Enrollment, actor: audit.Actor, turn_id: UUID, text:
 
 
 @transaction.atomic
-def delete_comment(comment: Comment, actor: audit.Actor) -> None:
+def delete_comment(comment: Comment | LineComment, actor: audit.Actor) -> None:
     if comment.author != actor.user:
         raise PermissionDenied("Only its author can delete a comment.")
     audit.record(actor, "comment_deleted", comment.enrollment)
@@ -48,3 +49,20 @@ def clean_remark(text: str, called: str) -> str:
     if not is_storable(text):
         raise Refused(f"{called} cannot hold a NUL character or half of a surrogate pair.")
     return text
+
+
+def visible_line_comments(user: User, enrollment: Enrollment) -> QuerySet[LineComment]:
+    comments = enrollment.line_comments.select_related("author")
+    return comments if access.may_see_opinions(user, enrollment) else comments.filter(author=user)
+
+
+@transaction.atomic
+def add_line_comment(
+    enrollment: Enrollment, actor: audit.Actor, about: str, text: str
+) -> LineComment:
+    if not (text := clean_remark(text, "A comment")):
+        raise Refused("Write the comment first.")
+    if not evidence.Lines.of(evidence.require(enrollment, about)):
+        raise Refused("This must refer to lines, as lines:<version>:<file>:<first>-<last>.")
+    audit.record(actor, "commented", enrollment)
+    return enrollment.line_comments.create(author=actor.user, about=about, text=text)

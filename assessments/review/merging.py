@@ -7,13 +7,18 @@ BLANK = Rating(level="", note="", turns=[])
 
 def merge_rating(shown: Rating, posted: Rating, stored: Rating) -> Rating:
     """`shown` is what the posting tab last knew to be stored."""
-    dropped = set(shown["turns"]) - set(posted["turns"])
-    added = [turn for turn in posted["turns"] if turn not in shown["turns"]]
+    cited = (each.get("evidence", []) for each in (shown, posted, stored))
     return Rating(
         level=stored["level"] if posted["level"] == shown["level"] else posted["level"],
         note=merge_text(shown["note"], posted["note"], stored["note"]),
-        turns=[turn for turn in stored["turns"] if turn not in dropped] + added,
+        turns=_merge_list(shown["turns"], posted["turns"], stored["turns"]),
+        evidence=_merge_list(*cited),
     )
+
+
+def _merge_list(shown: list[str], posted: list[str], stored: list[str]) -> list[str]:
+    kept = [item for item in stored if item in posted or item not in shown]
+    return kept + [item for item in posted if item not in shown]
 
 
 def merge_text(shown: str, posted: str, stored: str) -> str:

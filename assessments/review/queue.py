@@ -18,8 +18,12 @@ _FINISHED_AT = Coalesce("submitted_at", "expired_at")
 
 
 def waiting(user: User) -> QuerySet[Enrollment]:
-    """Finished, undecided and without this user's scorecard; whoever waited longest first."""
-    return _undecided(user).filter(~_scored_by(user))
+    """Finished and without this user's scorecard; whoever waited longest first.
+
+    A colleague's decision takes someone off the list, unless this user has begun to score them.
+    """
+    begun = Exists(Scorecard.objects.filter(reviewer=user, enrollment=OuterRef("pk")))
+    return _finished(user, FINISHED | Q(begun, state=State.REVIEWED)).filter(~_scored_by(user))
 
 
 def waiting_count(user: User) -> int:
@@ -37,11 +41,11 @@ def next_after(user: User, enrollment: Enrollment) -> UUID | None:
 
 
 def awaiting_decision(user: User) -> QuerySet[Enrollment]:
-    return _undecided(user).filter(_scored_by(user))
+    return _finished(user, FINISHED).filter(_scored_by(user))
 
 
-def _undecided(user: User) -> QuerySet[Enrollment]:
-    finished = access.readable_enrollments(user).filter(FINISHED)
+def _finished(user: User, which: Q) -> QuerySet[Enrollment]:
+    finished = access.readable_enrollments(user).filter(which)
     timed: QuerySet[Enrollment] = finished.annotate(finished_at=_FINISHED_AT)
     return timed.order_by("finished_at", "pk")
 

@@ -1,25 +1,21 @@
-"""Rating a candidate against the rubric, and the decision that follows."""
+"""Rating a candidate against the rubric, and citing the evidence."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
-from statistics import fmean
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from assessments import access, audit
-from assessments.enrollment import lifecycle
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import Level, Scorecard
 from assessments.models.staff import User
+from assessments.review import evidence
 from assessments.review.comments import clean_remark
+from assessments.review.scores import set_scores
 
-# "Not observed" has no points: it counts neither for nor against.
-POINTS: dict[str, int] = {Level.WEAK: 1, Level.ADEQUATE: 2, Level.STRONG: 3}
 MAX_CITATIONS = 50
 
 
@@ -27,6 +23,7 @@ class Rating(TypedDict):
     level: str
     note: str
     turns: list[str]
+    evidence: NotRequired[list[str]]
 
 
 def own_scorecard(user: User, enrollment: Enrollment) -> Scorecard | None:
@@ -59,14 +56,23 @@ def save_scorecard(
     if card.submitted_at and not submit:
         raise Conflict("This scorecard has been submitted. To change it, submit it again.")
     before = (card.ratings, card.note)
-    card.ratings = _checked(enrollment, ratings, already_cited=cited_turns([card]))
+    # What was rated under a criterion that has since left the rubric stays, and so does the score.
+    keys = {each["key"] for each in rubric}
+    removed = [
+        each
+        for each in card.rubric
+        if each["key"] not in keys and card.ratings.get(each["key"], {}).get("level")
+    ]
+    kept = {each["key"]: card.ratings[each["key"]] for each in removed}
+    given = {key: rating for key, rating in ratings.items() if key not in kept}
+    card.ratings = _checked(enrollment, given, card) | kept
     card.note = clean_remark(note, "The note")
-    card.rubric = rubric
+    card.rubric = [*rubric, *removed]
     if submit:
         levels = {key: rating["level"] for key, rating in card.ratings.items()}
         if unrated := [each["name"] for each in rubric if not levels.get(each["key"])]:
             raise Refused(f"Rate these first, or choose “Not observed”: {', '.join(unrated)}.")
-        card.score = mean_points(levels.values())
+        set_scores(card)
         if not card.submitted_at:
             card.submitted_at = timezone.now()
             audit.record(actor, "scorecard_submitted", enrollment)
@@ -81,11 +87,6 @@ def discard_draft(user: User, enrollment: Enrollment) -> None:
     enrollment.scorecards.filter(reviewer=user, submitted_at=None).delete()
 
 
-def mean_points(levels: Iterable[str]) -> float | None:
-    points = [POINTS[level] for level in levels if level in POINTS]
-    return fmean(points) if points else None
-
-
 def disputed(cards: Iterable[Scorecard]) -> set[str]:
     """The criteria that one reviewer rated weak and another strong."""
     given = {(key, rating["level"]) for card in cards for key, rating in card.ratings.items()}
@@ -96,27 +97,8 @@ def cited_turns(cards: Iterable[Scorecard]) -> set[str]:
     return {turn for card in cards for rating in card.ratings.values() for turn in rating["turns"]}
 
 
-def why_not_decide(user: User, enrollment: Enrollment) -> str:
-    if not access.may_see_opinions(user, enrollment):
-        if enrollment.content_erased_at:
-            return "This session was erased before you scored it, so an admin has to decide."
-        return "Submit your own scorecard before you record a decision."
-    if not user.is_admin and enrollment.decided_by_id not in (None, user.pk):
-        return "Only an admin, or whoever recorded this decision, can change it."
-    return ""
-
-
-def record_decision(
-    enrollment: Enrollment, actor: audit.Actor, decision: str, decided_on: date | None, note: str
-) -> None:
-    if actor.user and (reason := why_not_decide(actor.user, enrollment)):
-        raise PermissionDenied(reason)
-    note = clean_remark(note, "The reason")
-    lifecycle.decide(enrollment, actor, decision=decision, decided_on=decided_on, note=note)
-
-
 def _checked(
-    enrollment: Enrollment, ratings: Mapping[str, Rating], already_cited: set[str]
+    enrollment: Enrollment, ratings: Mapping[str, Rating], stored: Scorecard
 ) -> dict[str, Rating]:
     names = {each["key"]: each["name"] for each in enrollment.assessment.rubric}
     checked: dict[str, Rating] = {}
@@ -130,9 +112,30 @@ def _checked(
             raise Refused(f"{names[key]} can cite {MAX_CITATIONS} turns at most.")
         note = clean_remark(rating["note"], f"The note on {names[key]}")
         checked[key] = Rating(level=rating["level"], note=note, turns=turns)
+        earlier = stored.ratings.get(key, {}).get("evidence", [])
+        if cited := list(dict.fromkeys(rating.get("evidence", earlier))):
+            if len(cited) > MAX_CITATIONS:
+                raise Refused(f"{names[key]} can have {MAX_CITATIONS} citations at most.")
+            for reference in set(cited) - set(earlier):
+                evidence.require(enrollment, reference)
+            checked[key]["evidence"] = cited
     # A turn that a rebuild dropped must not block a later change to the scorecard.
-    new = {turn for rating in checked.values() for turn in rating["turns"]} - already_cited
+    new = {turn for rating in checked.values() for turn in rating["turns"]} - cited_turns([stored])
     known = enrollment.turns.filter(pk__in=new).values_list("pk", flat=True)
     if unknown := new - set(map(str, known)):
         raise Refused(f"This session has no turn {min(unknown)}.")
     return checked
+
+
+@transaction.atomic
+def cite(enrollment: Enrollment, actor: audit.Actor, key: str, reference: str) -> None:
+    """Add one citation to the reviewer's scorecard. A submitted one counts as revised."""
+    enrollment.lock_and_reload()
+    card = enrollment.scorecards.filter(reviewer=actor.user).first()
+    ratings = dict(card.ratings) if card else {}
+    rating = ratings[key] = {"level": "", "note": "", "turns": []} | ratings.get(key, {})
+    kind, _, id_ = evidence.require(enrollment, reference).partition(":")
+    part, cited = ("turns", id_) if kind == "turn" else ("evidence", reference)
+    rating[part] = [*rating.get(part, []), cited]
+    is_submitted = bool(card and card.submitted_at)
+    save_scorecard(enrollment, actor, ratings, card.note if card else "", submit=is_submitted)

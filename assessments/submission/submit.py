@@ -38,7 +38,7 @@ def submit(
     With no reflection, the last version's is kept.
     """
     now, sent = arrived_at or timezone.now(), as_bytes(diff)
-    answers: dict[str, str] | None = clean_reflection(reflection)
+    answers: dict[str, str] | None = clean_reflection(reflection, enrollment)
     if not answers and not (reflection and isinstance(reflection, dict)):
         answers = None
     if not parse_diff(sent):

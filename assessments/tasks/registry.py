@@ -22,6 +22,8 @@ from assessments.operations.heartbeats import BEAT_SECONDS, beat
 from assessments.outbox import expiry, smtp, webhooks
 from assessments.privacy import passages, purge
 from assessments.providers.prices import correct_assumed_spend
+from assessments.review import similarity
+from assessments.review.reminders import mail_reviewers
 from assessments.snapshots import attribution, automatic
 from assessments.submission import repositories
 from assessments.submission.provenance import trace_ahead
@@ -75,6 +77,8 @@ SWEEPS = [
     Sweep("hermes.snapshots.attribute", 5, attribution.refresh_stale),
     Sweep("hermes.snapshots.submit", 5, automatic.submit_due),
     Sweep("hermes.starters.fetch", 5, repositories.fetch_due),
+    Sweep("hermes.review.mail", 15, mail_reviewers),
+    Sweep("hermes.review.fingerprints", 30, similarity.fingerprint_new_submissions),
     Sweep("hermes.insights.sweep", 10, analysis.sweep),
     Sweep("hermes.insights.forget_old_replies", 3600, ledger.forget_unowned_replies),
     Sweep(scheduling.SWEEP_TASK, 30, scheduling.sweep),

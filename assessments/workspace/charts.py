@@ -15,7 +15,7 @@ from assessments.models.enrollment import State
 from assessments.models.review import Level
 from assessments.models.staff import User
 from assessments.review.cohort import open_scorecards
-from assessments.review.scorecards import POINTS
+from assessments.review.scores import POINTS
 
 SCORE_BANDS = ["1.0", "1.25", "1.5", "1.75", "2.0", "2.25", "2.5", "2.75", "3.0"]
 
@@ -42,7 +42,7 @@ def charts_context(user: User, assessment: Assessment) -> dict[str, Any]:
     by_state = dict(visible.values_list("state").annotate(Count("pk")).order_by())
     ratings: defaultdict[UUID, list[dict[str, Any]]] = defaultdict(list)
     scores: defaultdict[UUID, list[float]] = defaultdict(list)
-    cards = open_scorecards(user, assessment).values_list("enrollment", "score", "ratings")
+    cards = open_scorecards(user, assessment).values_list("enrollment", "result_score", "ratings")
     for enrollment_id, score, rated in cards:
         ratings[enrollment_id].append(rated)
         if score is not None:

@@ -39,6 +39,7 @@ def code_tab(
     if snapshot := steps.find_step(enrollment, snapshot_id, query):
         context = steps.step_context(snapshot, query, mask, addresses(enrollment))
         context |= step_result_context(snapshot, mask)
+        context |= {"enrollment": enrollment, "step_actions": "review/_step_actions.html"}
         if "part" in query:
             return render(request, "code/_step.html", context)
     context |= {

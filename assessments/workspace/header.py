@@ -26,6 +26,7 @@ TAB_NAMES = {
     "code": "Code",
     "checks": "Checks",
     "submission": "Submission",
+    "interview": "Interview",
     "insights": "Insights",
     "ask": "Ask",
     "exchanges": "Raw exchanges",

@@ -14,7 +14,7 @@ from assessments.models.enrollment import Enrollment, State
 from assessments.models.review import Scorecard
 from assessments.models.staff import User
 from assessments.models.turn import Turn
-from assessments.review import cohort, queue
+from assessments.review import cohort, queue, scores
 from assessments.workspace import charts, query_params, search, turn_windows
 
 SHORT_LIST = 20
@@ -66,11 +66,18 @@ def cohort_page(request: HttpRequest, slug: str) -> HttpResponse:
     members = cohort.members(user, assessment, order)
     state = request.GET.get("state", "")
     page = query_params.page_of(request, members.filter(state=state) if state else members)
+    rows = cohort.rows_of(user, assessment, query_params.rows_on(page))
+    criteria = scores.criteria_of(assessment.rubric, (card for row in rows for card in row.cards))
     context = {
         **_heading(user, assessment, "cohort"),
         **charts.charts_context(user, assessment),
         "page": page,
-        "rows": cohort.rows_of(user, assessment, query_params.rows_on(page)),
+        "rows": rows,
+        "table": [
+            (row, [(each["name"], row.points(each["key"])) for each in criteria]) for row in rows
+        ],
+        "columns": criteria,
+        "has_checks": any(row.checks for row in rows),
         "order": order,
         "state": state,
     }

@@ -11,13 +11,14 @@ from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
 from assessments.models.enrollment import Enrollment
-from assessments.review import scorecards
+from assessments.review import comments, scorecards
+from assessments.review.evidence import Quoter
 from assessments.review.facts import session_facts
 from assessments.submission.reflection import answered
 from assessments.submission.submit import latest_submission
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import KIND_NAMES, excerpt
-from assessments.workspace import header, scoring, turn_windows
+from assessments.workspace import deciding, header, scoring, turn_windows
 from assessments.workspace.conversation import Reader
 
 QUOTE_LENGTH = 500
@@ -43,7 +44,7 @@ def report(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     if access.readable_enrollments(user).filter(pk=enrollment.pk).exists():
         context |= _content(Reader.open(request, enrollment_id))
     else:
-        context |= scoring.decision_context(user, enrollment)
+        context |= deciding.decision_context(user, enrollment)
     return render(request, "review/report.html", context)
 
 
@@ -56,6 +57,7 @@ def _content(reader: Reader) -> dict[str, Any]:
         "readable": True,
         "facts": session_facts(enrollment),
         "evidence": _evidence(reader),
+        "code_evidence": _code_evidence(reader),
         "submission": submission,
         "reflection": [(question, mask(answer)) for question, answer in reflection],
         "outline": turn_windows.outline(enrollment, mask, length=None)[0],
@@ -83,3 +85,18 @@ def _evidence(reader: Reader) -> list[dict[str, Any]]:
         }
         for turn in enrollment.turns.filter(pk__in=wanted)
     ]
+
+
+def _code_evidence(reader: Reader) -> list[dict[str, Any]]:
+    """Lines, steps and check results that were cited or commented on."""
+    enrollment, user = reader.enrollment, access.staff_user(reader.request)
+    found: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"cited_for": {}, "remarks": []})
+    for card in scorecards.visible_scorecards(user, enrollment):
+        for criterion in card.rubric:
+            for reference in card.ratings[criterion["key"]].get("evidence", []):
+                found[reference]["cited_for"][criterion["name"]] = None
+    for comment in comments.visible_line_comments(user, enrollment):
+        text = comment.text if comment.author == user else reader.mask(comment.text)
+        found[comment.about]["remarks"].append((comment.author, text))
+    quoter = Quoter(enrollment, reader.mask)
+    return [each | {"quote": quote} for about, each in found.items() if (quote := quoter(about))]

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from assessments import access
 from assessments.models.assessment import Assessment
 from assessments.models.review import Scorecard
-from assessments.models.rubric import Criterion, default_rubric
+from assessments.models.rubric import PROCESS, RESULT, Criterion, about, default_rubric
 from assessments.review.rubric import save_rubric
 
 MAX_CRITERIA = 20
@@ -26,6 +26,13 @@ class CriterionForm(forms.Form):
     key = forms.CharField(required=False, widget=forms.HiddenInput)
     name = forms.CharField(max_length=100)
     weak, adequate, strong = _anchor(), _anchor(), _anchor()
+    about = forms.ChoiceField(
+        choices=[(PROCESS, "The process"), (RESULT, "The result")], required=False, initial=PROCESS
+    )
+
+    def has_changed(self) -> bool:
+        """The spare row is empty whichever side it shows."""
+        return bool(set(self.changed_data) - {"about"})
 
 
 class BaseRubricForms(forms.BaseFormSet):  # type: ignore[type-arg]  # Generic only in its stubs.
@@ -55,7 +62,9 @@ RubricForms = forms.formset_factory(
 def edit_rubric(request: HttpRequest, slug: str) -> HttpResponse:
     assessment = get_object_or_404(Assessment, slug=slug)
     shown: list[Criterion] = default_rubric() if "default" in request.GET else assessment.rubric
-    rubric_forms = RubricForms(request.POST or None, initial=[dict(each) for each in shown])
+    rubric_forms = RubricForms(
+        request.POST or None, initial=[{**each, "about": about(each)} for each in shown]
+    )
     stored = hashlib.sha256(json.dumps(assessment.rubric, sort_keys=True).encode()).hexdigest()
     changed_meanwhile = request.POST.get("shown", stored) != stored
     if rubric_forms.is_valid() and not changed_meanwhile:

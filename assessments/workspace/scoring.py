@@ -7,27 +7,25 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
-from django.utils import timezone
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.enrollment.lifecycle import DECIDABLE_STATES
-from assessments.forms.resending import page_before, refused
 from assessments.lib.errors import Refused
 from assessments.masking import Mask
-from assessments.models.enrollment import Decision, Enrollment, State
+from assessments.models.enrollment import Enrollment
 from assessments.models.review import MAX_REMARK_CHARS, Level, Scorecard
+from assessments.models.rubric import PROCESS, RESULT
 from assessments.models.staff import User
-from assessments.review import scorecards
+from assessments.review import evidence, scorecards
 from assessments.review.merging import BLANK, merge_rating, merge_text
 from assessments.review.scorecards import Rating
+from assessments.review.scores import score_of
 from assessments.transcript.clock import Clock
+from assessments.workspace.deciding import back_to_candidate, decision_context
 
 
 class Citation(NamedTuple):
@@ -44,6 +42,7 @@ class Row:
     level: str
     note: str
     citations: list[Citation]
+    evidence: list[evidence.Link]
 
     @property
     def level_name(self) -> str:
@@ -53,12 +52,6 @@ class Row:
     def choices(self) -> list[tuple[str, str, str]]:
         unseen = "Nothing here shows it. Counts neither for nor against."
         return [(value, name, self.criterion.get(value, unseen)) for value, name in Level.choices]
-
-
-class DecisionForm(forms.Form):
-    decision = forms.ChoiceField(choices=Decision.choices)
-    decided_on = forms.DateField(label="Date")
-    note = forms.CharField(required=False)
 
 
 def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, Any]:
@@ -87,18 +80,6 @@ def _card_context(
     }
 
 
-def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
-    """For `review/_decide.html`."""
-    finished = enrollment.started_at and enrollment.state in DECIDABLE_STATES
-    decidable = finished and not enrollment.restricted_at
-    return {
-        "longest_remark": MAX_REMARK_CHARS,
-        "decisions": Decision.choices,
-        "may_decide": decidable and not scorecards.why_not_decide(user, enrollment),
-        "today": timezone.localdate(),
-    }
-
-
 def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, Any]:
     if not access.may_see_opinions(user, enrollment):
         return {"may_see_opinions": False}
@@ -111,10 +92,18 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
     return {
         "may_see_opinions": True,
         "opinions": [
-            {"card": card, "rows": each, "note": mask(card.note)}
+            {
+                "card": card,
+                "rows": each,
+                "note": mask(card.note),
+                "result": score_of([card], RESULT),
+                "process": score_of([card], PROCESS),
+            }
             for card, each in zip(cards, rows, strict=True)
         ],
         "side_by_side": [(name, [each.get(key) for each in by_key]) for key, name in names.items()],
+        "result_score": score_of(cards, RESULT),
+        "process_score": score_of(cards, PROCESS),
         "disputed": [name for key, name in names.items() if key in disputed],
         "decision_note": mask(enrollment.decision_note),
     }
@@ -134,7 +123,15 @@ def rows_of(
         rating = (card.ratings if card else {}).get(criterion["key"], {})
         citations = [Citation(turn, times.get(turn, "")) for turn in rating.get("turns", [])]
         rows.append(
-            Row(criterion, rating.get("level", ""), mask(rating.get("note", "")), citations)
+            Row(
+                criterion,
+                rating.get("level", ""),
+                mask(rating.get("note", "")),
+                citations,
+                [evidence.link(card.enrollment_id, each) for each in rating.get("evidence", [])]
+                if card
+                else [],
+            )
         )
     return rows
 
@@ -144,7 +141,7 @@ def rows_of(
 def save_scorecard(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     enrollment = access.open_session(request, enrollment_id)
     user, action = access.staff_user(request), request.POST.get("action")
-    back_url = _back_url(request, enrollment)
+    back_url = back_to_candidate(request, enrollment)
     if action == "discard":
         scorecards.discard_draft(user, enrollment)
         return redirect(back_url)
@@ -172,14 +169,6 @@ def save_scorecard(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     return redirect(back_url)
 
 
-def _back_url(request: HttpRequest, enrollment: Enrollment) -> str:
-    """The panel stands on several of the candidate's tabs."""
-    session_url = reverse("review-session", args=[enrollment.pk])
-    before = page_before(request, session_url)
-    is_tab = session_url in before and not before.endswith(("/scorecard/", "/decision/"))
-    return before if is_tab else session_url
-
-
 def _merged(posted: QueryDict, enrollment: Enrollment, stored: Scorecard | None) -> Scorecard:
     """The stored scorecard with this tab's changes, not yet saved."""
     card = copy(stored) if stored else Scorecard(enrollment=enrollment)
@@ -195,7 +184,8 @@ def _merged(posted: QueryDict, enrollment: Enrollment, stored: Scorecard | None)
     for name in posted:
         # A note on a criterion that has left the rubric since the page was opened.
         key, text = name.removeprefix("note-"), posted.get(name, "").strip()
-        if name.startswith("note-") and key not in keys and text and text not in note:
+        is_kept = text in note or text == card.ratings.get(key, BLANK)["note"]
+        if name.startswith("note-") and key not in keys and not is_kept:
             note = f"{note}\n\n{key}: {text}".strip()
     card.ratings, card.note = ratings, note
     return card
@@ -209,7 +199,10 @@ def _rating(fields: QueryDict, key: str) -> Rating:
         except ValueError:
             raise Refused("A citation must be the id of a turn.") from None
     return Rating(
-        level=fields.get(f"level-{key}", ""), note=fields.get(f"note-{key}", ""), turns=turns
+        level=fields.get(f"level-{key}", ""),
+        note=fields.get(f"note-{key}", ""),
+        turns=turns,
+        evidence=fields.getlist(f"evidence-{key}"),
     )
 
 
@@ -225,25 +218,3 @@ def _save(request: HttpRequest, card: Scorecard, *, submit: bool) -> str:
     except Refused as refusal:
         return str(refusal)
     return ""
-
-
-@access.staff_page
-@require_POST
-def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
-    """The decision belongs to the hiring record, so it needs no session to be left."""
-    user = access.staff_user(request)
-    standing = access.visible_enrollments(user).exclude(state__in=[State.WITHDRAWN, State.ERASED])
-    enrollment = get_object_or_404(standing, pk=enrollment_id, restricted_at=None)
-    readable = access.readable_enrollments(user).filter(pk=enrollment.pk).exists()
-    report_url = reverse("review-report", args=[enrollment.pk])
-    back_url = _back_url(request, enrollment) if readable else report_url
-    form = DecisionForm(request.POST)
-    try:
-        if not form.is_valid():
-            name, problems = next(iter(form.errors.items()))
-            raise Refused(f"{form[name].label}: {problems[0]}")
-        scorecards.record_decision(enrollment, access.actor_of(request), **form.cleaned_data)
-    except Refused as refusal:
-        return refused(request, str(refusal), back_url)
-    messages.success(request, "The decision is recorded.")
-    return redirect(back_url)

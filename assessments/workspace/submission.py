@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.core.paginator import Page, Paginator
@@ -23,7 +23,9 @@ from assessments.submission.provenance import TracedFile, Verdict, trace
 from assessments.submission.reflection import answered
 from assessments.submission.submit import find_version
 from assessments.transcript.clock import Clock
+from assessments.workspace.evidence import ByLine, line_comments
 from assessments.workspace.header import workspace_context
+from assessments.workspace.similar import similar_links
 
 # Files that do not fit on the first page are opened one at a time, this many lines to a page.
 PAGE_LINES = 2000
@@ -46,6 +48,13 @@ class Source:
     repeats: bool
 
 
+class ShownRow(NamedTuple):
+    old: Row | None
+    new: Row | None
+    source: Source | None
+    comments: list[dict[str, Any]]
+
+
 @dataclass
 class FileView:
     index: int
@@ -54,10 +63,10 @@ class FileView:
     traced: TracedFile
     generated: bool
     split: bool
-    # Each hunk's header, then its rows: the old side, the new side and the new side's source.
-    hunks: list[tuple[str, list[tuple[Row | None, Row | None, Source | None]]]] = field(
-        default_factory=list
-    )
+    # Each hunk's header, then its rows.
+    hunks: list[tuple[str, list[ShownRow]]] = field(default_factory=list)
+    comment_count: int = 0
+    columns: int = 0
 
     @property
     def length(self) -> int:
@@ -78,6 +87,7 @@ def submission_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     context = workspace_context(request, enrollment, "submission")
     if submission := asked_for(request, enrollment):
         context |= _describe(request, submission, context["mask"])
+        context["similar"] = similar_links(access.staff_user(request), enrollment)
         context["result"] = results.for_submission(submission, context["mask"])
     return render(request, "submission/tab.html", context)
 
@@ -134,8 +144,13 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
         page = Paginator(range(alone.length), PAGE_LINES).get_page(request.GET.get("page"))
     drawn = [alone] if alone else _fitting(files)
     links = _turn_links(enrollment, drawn, mask)
+    comments = line_comments(request, submission, mask)
+    for file in files:
+        file.columns = 3 + file.split + enrollment.recorded
+        file.comment_count = sum(map(len, comments[file.index].values()))
+    start = (page.number - 1) * PAGE_LINES if page else 0
     for file in drawn:
-        _draw(file, mask, links, (page.number - 1) * PAGE_LINES if page else 0)
+        _draw(file, mask, links, comments[file.index], start)
     verdicts = sum((f.traced.verdicts for f in files if not f.generated), Counter[Verdict]())
     # How late it was gives the deadline away, and with it any extra time.
     deadline = enrollment.deadline if access.staff_user(request).is_admin else None
@@ -184,7 +199,9 @@ def _turn_links(enrollment: Enrollment, files: list[FileView], mask: Mask) -> di
     }
 
 
-def _draw(file: FileView, mask: Mask, links: dict[str, TurnLink], start: int) -> None:
+def _draw(
+    file: FileView, mask: Mask, links: dict[str, TurnLink], comments: ByLine, start: int
+) -> None:
     for hunk in show_hunks(file.traced.change, mask, start, PAGE_LINES):
         rows, above = [], None
         for old, new in hunk.side_by_side if file.split else ((None, row) for row in hunk.rows):
@@ -198,7 +215,8 @@ def _draw(file: FileView, mask: Mask, links: dict[str, TurnLink], start: int) ->
                 above = above if verdict == "short" else (verdict, turn)
             elif new:
                 above = None
-            rows.append((old, new, source))
+            number = new and new.line.new_number
+            rows.append(ShownRow(old, new, source, comments.get(number or 0, [])))
         file.hunks.append((hunk.header, rows))
 
 

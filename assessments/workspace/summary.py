@@ -16,6 +16,7 @@ from assessments.code_view.files import Comparison
 from assessments.code_view.margin import Margin, shortened
 from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
+from assessments.review.interview import reference_of
 from assessments.snapshots import history
 from assessments.snapshots.store import snapshot_tree
 from assessments.submission.reflection import answered
@@ -27,6 +28,7 @@ from assessments.workspace.check_curve import passed_by_step
 from assessments.workspace.checks import result_context
 from assessments.workspace.code import addresses
 from assessments.workspace.conversation import Reader
+from assessments.workspace.similar import similar_links
 
 MAX_CHAPTER_FILES = 8
 MAX_ANSWER_CHARS = 400
@@ -46,8 +48,10 @@ def summary_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         **_chapters_context(request, enrollment, mask, checked),
         "addresses": addresses(enrollment),
         "moments": [
-            (moment, clock(moment.at)) for moment in worth_a_look(enrollment, mask, curve=checked)
+            (moment, clock(moment.at), reference_of(moment, context["result"]))
+            for moment in worth_a_look(enrollment, mask, curve=checked)
         ],
+        "similar": similar_links(access.staff_user(request), enrollment),
         "reflection": [
             (question, shortened(text, mask, MAX_ANSWER_CHARS)) for question, text in reflection
         ],

@@ -6,14 +6,19 @@ from assessments.workspace import (
     ask,
     checks,
     code,
+    deciding,
+    evidence,
     exchanges,
     insights,
+    interview,
     judge,
     lists,
     report,
     rubric,
     scoring,
     session,
+    side_by_side,
+    similar,
     submission,
     summary,
 )
@@ -74,7 +79,8 @@ urlpatterns = [
     path("review/<uuid:enrollment_id>/report/", report.report, name="review-report"),
     path("cohorts/<slug:slug>/rubric/", rubric.edit_rubric, name="review-rubric"),
     path("review/<uuid:enrollment_id>/scorecard/", scoring.save_scorecard, name="review-scorecard"),
-    path("review/<uuid:enrollment_id>/decision/", scoring.decide, name="review-decision"),
+    path("review/<uuid:enrollment_id>/decision/", deciding.decide, name="review-decision"),
+    path("review/<uuid:enrollment_id>/feedback/", deciding.feedback, name="review-feedback"),
     path("review/<uuid:enrollment_id>/", session.session, name="review-session"),
     path("review/<uuid:enrollment_id>/turns/<uuid:turn_id>/", session.session, name="review-turn"),
     path(
@@ -133,5 +139,27 @@ urlpatterns = [
         "review/<uuid:enrollment_id>/code/<uuid:snapshot_id>/archive/",
         code.step_archive,
         name="review-step-archive",
+    ),
+    path("review/<uuid:enrollment_id>/evidence/", evidence.evidence_page, name="review-evidence"),
+    path(
+        "review/<uuid:enrollment_id>/line-comments/<uuid:line_comment_id>/delete/",
+        evidence.delete_line_comment,
+        name="review-line-uncomment",
+    ),
+    path(
+        "review/<uuid:enrollment_id>/interview/", interview.interview_tab, name="review-interview"
+    ),
+    path(
+        "review/<uuid:enrollment_id>/interview/<uuid:question_id>/remove/",
+        interview.remove,
+        name="review-interview-remove",
+    ),
+    path(
+        "review/<uuid:enrollment_id>/similar/<uuid:other_id>/",
+        similar.similar_page,
+        name="review-similar",
+    ),
+    path(
+        "cohorts/<slug:slug>/side-by-side/", side_by_side.side_by_side, name="review-side-by-side"
     ),
 ]

@@ -16,7 +16,7 @@ from proxy.models import Upstream
 
 def consent(enrollment, *, recorded=True):
     """Accept the notice, and return the key."""
-    shown = notice_for(enrollment.assessment).sha256
+    shown = notice_for(Assessment.objects.get(pk=enrollment.assessment_id)).sha256
     return lifecycle.accept(enrollment, shown_sha256=shown, recorded=recorded)
 
 

@@ -41,6 +41,7 @@ _ROUTES = {
     EVERYONE - STAFF: ["accounts/login/"],
     CANDIDATES: [
         *_under("c/<token>/", ". setup/ status/ starter/ data/ export/ erase/ submit/ transcript/"),
+        "c/<token>/code/",
         *_under("c/<token>/help/", ". panel/ reply/ documents/<document_name>/"),
         *_under(
             f"{_API}me/",
@@ -48,7 +49,9 @@ _ROUTES = {
             assistant/ assistant/documents/<document_name>/""",
         ),
     ],
-    frozenset({"candidate"}): ["c/<token>/transcript/<turn_id>/"],
+    frozenset({"candidate"}): _under(
+        "c/<token>/", "transcript/<turn_id>/ code/<snapshot_id>/ code/<snapshot_id>/archive/"
+    ),
     STAFF: [
         *_under("accounts/", ". confirm/ password/ password/set/"),
         *_under("accounts/2fa/", ". reauthenticate/ totp/activate/ totp/deactivate/"),
@@ -68,35 +71,47 @@ _ROUTES = {
             turns/<turn_id>/ turns/<turn_id>/comment/
             parts/turns/ parts/outline/ parts/facts/ parts/news/
             insights/ insights/state/ insights/analyse/ insights/<observation_id>/flag/
+            evidence/ interview/ interview/<question_id>/remove/ similar/<other_id>/
+            summary/ parts/chapters/ parts/chapter/ checks/ submission/files/ submission/archive/
+            code/ code/<snapshot_id>/ code/<snapshot_id>/archive/
             exchanges/ exchanges/<exchange_id>/
             exchanges/<exchange_id>/request/ exchanges/<exchange_id>/response/""",
         ),
-        *_under("admin/cohorts/<slug>/", ". ask/ export/ search/ brief/"),
+        *_under("admin/cohorts/<slug>/", ". ask/ export/ search/ brief/ side-by-side/"),
         *_under("admin/judge/", "assessments/<slug>/"),
         *_under("admin/judge/<judgement_id>/", ". progress/ <left>/<right>/"),
         *_under(
             _ENROLLMENT,
             """ask/ exchanges/ transcript/ submission/ comments/ scorecard/ scorecards/ decision/
             observations/ observations/<observation_id>/flag/
+            line-comments/ interview/ interview/<question_id>/ feedback/
             snapshots/ snapshots/<snapshot_id>/archive/ submission/archive/""",
         ),
         *_under(_API, "assessments/<slug>/ask/ exchanges/<id>/request/ exchanges/<id>/response/"),
+        f"GET {_SESSION}feedback/",
         *_by("GET", [_ENROLLMENT, f"{_API}assessments/<slug>/"]),
         *_by("GET", _under(f"{_API}judgements/<id>/", ". comparisons/ events/")),
     ],
     # The comment and the token are the reviewer's own.
     frozenset({"reviewer"}): [
         f"{_SESSION}comments/<comment_id>/delete/",
+        f"{_SESSION}line-comments/<line_comment_id>/delete/",
         f"{_ENROLLMENT}comments/<comment_id>/",
+        f"{_ENROLLMENT}line-comments/<line_comment_id>/",
         "accounts/tokens/<token_id>/revoke/",
     ],
     ADMINS: [
+        # Feedback is for whoever decided, and here an admin did.
+        f"POST {_SESSION}feedback/",
+        f"PUT {_ENROLLMENT}feedback/",
         *_under("admin/settings/runners/", ". <pk>/revoke/"),
         "admin/assessments/assessment/<pk>/run-again/",
         f"{_API}assessments/<slug>/checks/run-again/",
         *_under("admin/", "assessments/assessment/<pk>/copy/ preview/<slug>/"),
         *_under("admin/", "cohorts/<slug>/rubric/ judge/ judge/assessments/<slug>/start/"),
         *_under("admin/judge/<judgement_id>/", "add/ cancel/ resume/ delete/"),
+        *_under("admin/assessments/assessment/", "upload/ <pk>/task/ <pk>/task/zip/"),
+        *_under(f"{_API}assessments/<slug>/", "task/ task/archive/"),
         *_under("admin/candidates/", "import/ import/<slug>/"),
         *_under("admin/candidates/<pk>/", "edit/ link/ replace-link/"),
         *_under(

@@ -11,7 +11,8 @@ from assessments.models.checks import Runner
 from assessments.models.llm import ModelCall, ModelRole
 from assessments.models.outbox import Webhook
 from assessments.models.review import Scorecard
-from assessments.review.comments import add_comment
+from assessments.review.comments import add_comment, add_line_comment
+from assessments.review.interview import add_question
 from assessments.team.tokens import issue_token
 from proxy.models import Exchange, PriceOverride
 from tests.assessments.privacy.populating import populate
@@ -21,6 +22,7 @@ from tests.support.cast import started
 WORDS, OTHER_WORDS = "zebra lantern", "zebra compass"
 # Said to the assistant, which reviewers never see.
 CONFIDED = "marmalade"
+LINES = "lines:1:1:1-1"
 NAME, EMAIL = "Ada Quillfeather", "ada.q@example.com"
 
 
@@ -29,7 +31,7 @@ class World:
 
     def __init__(self, assessment, admin, reviewer, provider, words=WORDS):
         self.assessment = assessment
-        assessment.model_analysis = True
+        assessment.model_analysis = assessment.record_workspace = True
         assessment.save()
         assessment.upstreams.update(base_url=provider.url)
         self.upstream = assessment.upstreams.get()
@@ -49,7 +51,8 @@ class World:
         """What stands for each parameter, by its name or else by the word before it."""
         candidate, assessment = self.candidate, self.assessment
         turn = candidate.turns.first()
-        comment = add_comment(candidate, audit.Actor("page", reviewer), turn.pk, f"On {WORDS}")
+        actor = audit.Actor("page", reviewer)
+        comment = add_comment(candidate, actor, turn.pk, f"On {WORDS}")
         # Opinions open to a reviewer who has scored, and answers to whoever asked.
         for scored in (candidate, self.other):
             scored.scorecards.create(reviewer=reviewer)
@@ -62,6 +65,10 @@ class World:
             "judgements judgement_id": self._judgement_of_both(),
             "turn_id": turn,
             "comment_id": comment,
+            "line_comment_id": add_line_comment(candidate, actor, LINES, f"On {WORDS}"),
+            "question_id": add_question(candidate, actor, f"On {WORDS}?", LINES),
+            "snapshot_id": candidate.snapshots.get(number=1),
+            "other_id": self.other,
             "observation_id": candidate.observations.get(),
             "token_id": reviewer.api_tokens.get(),
             "assessment": assessment,
@@ -102,7 +109,12 @@ class World:
         """What a page needs before it shows anything."""
         if route.endswith("/ask/"):
             return f"?thread={self.candidate.questions_concerning.get().thread}"
-        return "?q=zebra" if route.endswith("/search/") else ""
+        return {
+            "search": "?q=zebra",
+            "evidence": f"?ref={LINES}",
+            "chapter": "?prompt=1&first=1&last=1",
+            "side-by-side": f"?candidate={self.candidate.pk}&candidate={self.other.pk}",
+        }.get(route.rstrip("/").rpartition("/")[2], "")
 
     def address(self, route, token=""):
         known = {**self.rows, "token": token}

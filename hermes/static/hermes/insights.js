@@ -9,6 +9,11 @@ for (const form of document.querySelectorAll("form[data-asks]")) {
     const button = event.submitter ?? form.querySelector("button");
     button.dataset.waiting = button.textContent;
     button.textContent = "Searching and reading…";
+    const stop = Object.assign(document.createElement("button"), {
+      type: "button", className: "btn", id: "stop-waiting", textContent: "Stop waiting",
+    });
+    stop.addEventListener("click", () => { window.stop(); stopWaiting(); });
+    button.after(" ", stop);
   });
   form.querySelector("textarea")?.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -17,13 +22,16 @@ for (const form of document.querySelectorAll("form[data-asks]")) {
   });
 }
 
-// The Back button can restore the page as it was left.
-window.addEventListener("pageshow", () => {
+function stopWaiting() {
+  document.getElementById("stop-waiting")?.remove();
   const button = document.querySelector("[data-waiting]");
   if (!button) return;
   button.textContent = button.dataset.waiting;
   delete button.dataset.waiting;
-});
+}
+
+// The Back button can restore the page as it was left.
+window.addEventListener("pageshow", stopWaiting);
 
 async function watch(banner) {
   const reply = await fetch(banner.dataset.watch).catch(() => null);

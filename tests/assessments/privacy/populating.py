@@ -10,16 +10,23 @@ from django.utils import timezone
 from assessments import audit, masking
 from assessments.enrollment import lifecycle
 from assessments.enrollment.summary import refresh_summary
+from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.models.insights import Analysis, PassageVector
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelCall
 from assessments.models.outbox import Webhook
+from assessments.models.review import Feedback
 from assessments.privacy import requests
-from assessments.review.comments import add_comment
+from assessments.review import interview, similarity
+from assessments.review.comments import add_comment, add_line_comment
+from assessments.snapshots import attribution
+from assessments.snapshots.notes import set_note
+from assessments.snapshots.recording import record_files
 from assessments.submission.submit import submit
 from assessments.transcript.derive import derive_turns
 from proxy.models import RemovedPassage, SetAsideEntry
+from tests.support.checks import leave_results
 from tests.support.recording import record_chat
 
 
@@ -39,10 +46,16 @@ def populate(enrollment, admin, words):
     )
     RemovedPassage.objects.create(account_id=enrollment.pk, passage_encrypted="unreadable")
     Webhook.objects.get_or_create(url="https://hooks.invalid/")
+    _add_snapshots(enrollment, words)
     submission = submit(enrollment, diff_of(words), f"I thought about {words}.")
+    leave_results(enrollment, words)
     enrollment.candidate_notes.create(turn_id=turn.pk, text=f"Note: {words}")
     enrollment.assistant_messages.create(question=f"Is {words} fine?", reply=f"Yes, {words}.")
     add_comment(enrollment, actor, turn.pk, f"They wrote {words}")
+    add_line_comment(enrollment, actor, "lines:1:1:1-1", f"This line has {words}")
+    asked = interview.add_question(enrollment, actor, f"Why {words}?", f"turn:{turn.pk}")
+    interview.record_answer(asked, actor, f"They said {words}")
+    similarity.fingerprint_new_submissions(enrollment.assessment_id)
     enrollment.reviewers.add(admin)
     rating = {"level": "strong", "note": f"Rated for {words}", "turns": [str(turn.pk)]}
     enrollment.scorecards.create(reviewer=admin, note=f"Liked {words}", ratings={"framing": rating})
@@ -50,9 +63,33 @@ def populate(enrollment, admin, words):
     masking.learn(enrollment, "/home/zebedee")
     requests.ask(enrollment, "correction", f"I meant {words}")
     lifecycle.decide(enrollment, actor, decision="advance", note=f"Because of {words}")
+    Feedback.objects.create(
+        enrollment=enrollment, text=f"We liked {words}", released_at=timezone.now()
+    )
     LogEntry.objects.create(user=admin, object_id=enrollment.pk, action_flag=2, object_repr="x")
     _add_model_output(enrollment, admin, words, submission)
     return enrollment
+
+
+def _add_snapshots(enrollment, words):
+    Assessment.objects.filter(pk=enrollment.assessment_id).update(record_workspace=True)
+    enrollment.consents.update(terms=enrollment.consent.terms | {"snapshots": True})
+    enrollment.refresh_from_db()
+    began, now = enrollment.started_at, timezone.now()
+    record_files(enrollment, {}, began, is_start=True)
+    step = record_files(enrollment, {"a.py": f"note = '{words}'\n".encode()}, now, f"Keep {words}")
+    attribution.refresh(enrollment.pk)
+    set_note(step, f"Here I had {words}")
+    enrollment.watch_periods.create(id=uuid.uuid4(), started_at=began, ended_at=now)
+    enrollment.own_test_runs.create(
+        snapshot=step,
+        started_at=now,
+        ended_at=now,
+        exit_code=1,
+        verdict="failed",
+        command=f"pytest -k '{words}'",
+        output=words,
+    )
 
 
 def _add_model_output(enrollment, admin, words, submission):

@@ -41,6 +41,10 @@ NOT_IN_THE_INVENTORY = {
         "Assessment_reviewers",
         "Assessment_upstreams",
         "StarterArchive",
+        "StarterCopy",
+        "TaskArchive",
+        "TaskVersion",
+        "Runner",
         "Document",
         "ModelRole",
         "PromptVersion",
@@ -88,6 +92,10 @@ def test_every_holding_is_exported_or_is_bookkeeping(ada):
     assert {h.section for h in holdings if h.section and not exported.get(h.section)} == set()
     assert names(h for h in holdings if not h.section) == {
         "Derivation",
+        "BlobKey",
+        "CheckPlan",
+        "Fingerprints",
+        "SnapshotState",
         "RemovedPassage",
         "ModelCallSubject",
         "Question_concerns",

@@ -43,7 +43,7 @@ def test_scores_disagreement_and_charts(assessment, candidate, other_candidate, 
     assert (first.disputed, second.score, second.spread) == (["Framing"], 1, None)
     assert {bar.label: bar.size for bar in context["score_bands"] if bar.size} == {
         "1.0": 1,
-        "2.75": 1,
+        "3.0": 1,
     }
     assert [each.agreement for each in context["criteria"]] == [0, 100, 100, 100, 100, None]
     row = exported(admin)[0]
@@ -122,6 +122,7 @@ def test_lists_make_as_many_queries_for_many_as_for_few(assessment, reviewer):
         return len(made)
 
     add_finished_candidates(assessment, reviewer, 4)
+    queries()  # Fills the caches.
     few = queries()
     add_finished_candidates(assessment, reviewer, 120)
     assert queries() == few

@@ -32,7 +32,7 @@ def test_an_admin_renames_moves_removes_and_adds(assessment, admin, reviewer, ca
         ("scrutiny", "Scrutiny"),
         ("framing", "Scoping"),
         *((each["key"], each["name"]) for each in default_rubric()[3:]),
-        ("steering-2", "Steering"),
+        ("steering", "Steering"),
     ]
     assert candidate.scorecards.get().rubric == default_rubric()
     for address in (url("session", candidate), url("report", candidate), url("cohort", "limiter")):

@@ -89,9 +89,10 @@ def test_from_the_first_screen_to_a_scorecard(visit, assessment, reviewer):
     chapter.locator("> summary").press("Enter")
     chapter.locator(".code-file", has_text="return dict(owed)").wait_for()
     assert chapter.locator(".opened").count() == 1
-    chapter.get_by_role("button", name="Cite").click()
-    page.keyboard.press("2")
-    page.get_by_text("Draft saved").wait_for()
+    chapter.get_by_role("link", name="Cite or ask").click()
+    page.get_by_role("dialog").get_by_role("button", name="Steering").click()
+    page.get_by_text("Cited as evidence of Steering.").wait_for()
+    page.get_by_role("button", name="Close").click()
     for choice in page.get_by_label("Strong", exact=True).all():
         choice.check()
     page.get_by_role("button", name="Submit scorecard").click()

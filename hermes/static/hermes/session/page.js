@@ -1,5 +1,8 @@
 // What every part of the Session tab needs: the page, the server, and a way to speak up.
 
+import { ask, postForm, Problem } from "../requests.js";
+
+export { postForm as post, Problem };
 export const session = document.getElementById("session");
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -12,33 +15,7 @@ export function say(words) {
   quietAgain = setTimeout(() => { $("#toast").textContent = ""; }, 4000);
 }
 
-/** A failure whose message is fit to show. */
-export class Problem extends Error {
-  constructor(message, { lostAccess = false } = {}) {
-    super(message);
-    this.lostAccess = lostAccess;
-  }
-}
-
-async function ask(url, options) {
-  const reply = await fetch(url, options).catch(() => {
-    throw new Problem("Hermes cannot be reached. Try again in a moment.");
-  });
-  if (reply.redirected) throw new Problem("You have been signed out. Sign in again in another tab.", { lostAccess: true });
-  if (reply.status === 404) throw new Problem("That can no longer be opened.", { lostAccess: true });
-  if (reply.ok) return reply;
-  const refusal = await reply.json().catch(() => null);
-  throw new Problem(refusal?.detail ?? `Hermes answered with status ${reply.status}.`);
-}
-
 export const get = (part) => ask(`${session.dataset.url}parts/${part}`);
-
-export function post(url, body = new FormData()) {
-  // The cookie follows a new sign-in in another tab, which the page's own token does not.
-  const headers = { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "" };
-  body.delete("csrfmiddlewaretoken");
-  return ask(url, { method: "POST", body, headers });
-}
 
 /** The server escapes everything in these fragments, as it does in the page. */
 export function parse(html) {

@@ -1,6 +1,6 @@
 // The Summary tab: chapters open in place, and later ones arrive as the reader nears them.
 
-import { startCitation } from "./opinions.js";
+import "./opinions.js";
 import { $, $$, fragment, onClick } from "./page.js";
 
 const loading = new WeakSet();
@@ -41,5 +41,4 @@ document.addEventListener("toggle", ({ target }) => {
 }, true);
 
 onClick(".more.later", loadLater);
-onClick("[data-cite]", ({ dataset }) => startCitation({ id: dataset.cite, dataset }));
 watchLater();
