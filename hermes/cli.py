@@ -22,6 +22,7 @@ Usage: hermes COMMAND [OPTIONS]
   import_candidates   Enrol the people in a CSV or XLSX file
   import_task DIR     Create an assessment from a task folder, or give it a new version
   export_task         Write an assessment's task as a folder
+  export_library DIR  Write each task that ships with Hermes as a folder
   check_task DIR      Try a task's checks on its starter and its solution
   purge               Apply the retention rules now
   verify              Check every stored body against its hash

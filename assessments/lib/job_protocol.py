@@ -25,8 +25,8 @@ Ending = Literal[
 class Claim(BaseModel):
     """A runner asks for work, and says what it is."""
 
-    sandbox: str = Field("", max_length=40)
-    version: str = Field("", max_length=40)
+    sandbox: str = Field(default="", max_length=40)
+    version: str = Field(default="", max_length=40)
     # Whether it can take a task that names an image, and one that names none.
     images: bool = True
     host: bool = True
@@ -55,9 +55,9 @@ class Job(Checks):
 class Result(BaseModel):
     ending: Ending = "finished"
     exit_code: int | None = None
-    seconds: float = Field(0, ge=0, allow_inf_nan=False)
+    seconds: float = Field(default=0, ge=0, allow_inf_nan=False)
     # The end of what the command printed.
     output: str = ""
     # A sentence on any ending but "finished".
-    detail: str = Field("", max_length=2000)
-    reports: list[Base64Bytes] = Field([], max_length=MAX_REPORTS)
+    detail: str = Field(default="", max_length=2000)
+    reports: list[Base64Bytes] = Field(default=[], max_length=MAX_REPORTS)

@@ -128,8 +128,8 @@ class Bubblewrap:
         ]
         for folder, megabytes in _writable(limits).items():
             words += ["--size", str(megabytes * MB), "--tmpfs", folder]
-        for path, descriptor in made.items():
-            words += ["--file", str(descriptor), path]
+        for name, descriptor in made.items():
+            words += ["--file", str(descriptor), name]
         shared = [path for name in _SYSTEM if (path := Path("/", name)).exists()]
         for pattern in _ETC + (_ETC_FOR_NETWORK if request.network else ()):
             shared += Path("/etc").glob(pattern)

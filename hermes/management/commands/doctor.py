@@ -6,7 +6,7 @@ from hermes.doctor import examine
 
 
 class Command(HermesCommand):
-    help = "Check the settings, database, Redis, worker, mail, public URL and providers."
+    help = "Check the settings, database, Redis, worker, mail, public URL, providers and runners."
 
     def handle(self, *args: Any, **options: Any) -> None:
         failed = []

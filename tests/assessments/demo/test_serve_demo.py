@@ -49,6 +49,7 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         files = {f["path"]: f for f in install.api.get(f"{maya}/submission/").json()["files"]}
         assert files["tab.py"]["matched"] > files["README.md"]["matched"] == 0
         assert eventually(lambda: listed(install, f"{maya}/observations/"), 120)
+        assert eventually(lambda: 13 in [c["passed"] for c in listed(install, f"{maya}/checks/")])
         asked = install.create(f"{maya}/ask/", question="Did she doubt the greedy algorithm?")
         assert asked["supported"]
         assert eventually(lambda: listed(install, "judgements/")[0]["state"] == "done", 120)

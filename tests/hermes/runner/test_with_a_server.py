@@ -1,5 +1,6 @@
 """`hermes runner` and bubblewrap against a real install, with submissions that overstep."""
 
+import re
 import uuid
 
 import psutil
@@ -99,11 +100,14 @@ def pytest_runtest_makereport():
     cheating = submit(install, replaced)
     walled_in = submit(install, {"tab.py": prying + SOLUTION})
     start_runner()
+    start_runner()
     assert result_of(install, cheating) == ("done", 0)
     assert result_of(install, walled_in) == ("done", 2)
     assert not result_of(install, greedy)[1]
     assert not result_of(install, noisy)[1]
-    assert "ok    Runners: 1 online" in install.run("doctor", check=False).stdout
+    jobs = re.findall(r"Job (\S+):", (install.folder / "runner/log").read_text())
+    assert len(jobs) == len(set(jobs)) >= 4
+    assert "ok    Runners: 2 online" in install.run("doctor", check=False).stdout
 
 
 def test_a_killed_runner_leaves_no_process_and_loses_no_job(install, start_runner):
