@@ -12,7 +12,7 @@ from proxy.protocols.values import storable
 MAX_ANSWER_CHARS = 20_000
 MAX_QUESTIONS, MAX_QUESTION_CHARS = 5, 200
 
-# Asked by an assessment that has none of its own. Their keys are taken from every candidate.
+# Asked by an assessment that has none of its own. Every assessment accepts these keys.
 QUESTIONS = {
     "unexpected_outcomes": "What surprised you?",
     "relevant_instructions": "Which instructions mattered?",
