@@ -11,13 +11,14 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment.terms import records_workspace
-from assessments.lib.errors import Conflict
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.snapshots import Snapshot, SnapshotState
 from assessments.models.submission import Submission
 from assessments.snapshots.attribution import refresh, stale
 from assessments.snapshots.projects import snapshot_project, starting_tree
 from assessments.submission.patching import write_diff
+from assessments.submission.starters import intake_for
 from assessments.submission.submit import latest_submission, next_version, wake_readers
 from proxy.archive.codec import DamagedBody
 
@@ -40,7 +41,7 @@ def submit_due() -> None:
             _consider(state)
         except Conflict:
             logger.info("The snapshots of %s were erased or rewritten.", state.pk)
-        except DamagedBody as damage:
+        except (DamagedBody, Refused) as damage:
             logger.error("The last snapshot of %s cannot be submitted. %s", state.pk, damage)
             _mark_considered(state)
 
@@ -65,12 +66,15 @@ def _consider(state: SnapshotState) -> None:
     changes = enrollment.snapshots.filter(number__gt=0, taken_at__lte=deadline).exclude(origin="")
     last = changes.order_by("number").last()
     diff = write_diff(starting_tree(enrollment), snapshot_project(last)) if last else b""
+    # A passage that is being removed may still be in the snapshot.
+    intake = intake_for(enrollment)
+    diff = diff and intake.diff(diff)
     with transaction.atomic():
         enrollment.lock_and_reload()
         if enrollment.deadline != deadline or not _due().filter(pk=state.pk).exists():
             return
-        if last and enrollment.blob_keys.exclude(pk=last.key_id).exists():
-            return  # A passage is being removed.
+        if intake.is_outdated():
+            return
         _mark_considered(state)
         standing = latest_submission(enrollment)
         if standing and (not standing.automatic or standing.snapshot == last):

@@ -24,6 +24,7 @@ MAX_OFFSET = 200
 _MARK = re.compile(
     rb"\[(?:redacted: [A-Za-z ]{1,30}|key removed|removed at the candidate's request)]"
 )
+_COMMIT = re.compile(rb"^(?:From|commit) [0-9a-f]{40}", re.MULTILINE)
 _SUBMODULE = "160000"
 _QUOTED = re.compile(rb'[^ -~]|["\\]')
 
@@ -43,10 +44,11 @@ def apply_diff(base: Tree, diff: bytes) -> tuple[Tree, int]:
 
     room, misfits = MAX_BUILT_BYTES, 0
     written: set[str] = set()
+    is_series = len(_COMMIT.findall(diff)) > 1
     for change in parser.parse_diff(diff, exact=True):
         path, old_path = change.path, change.old_path
-        # Git lists renames and copies by their state before the whole diff.
-        is_moved = change.status in ("renamed", "copied") and old_path in base.files
+        # Within one diff, git gives a rename or a copy by the state before all of it.
+        is_moved = change.status in ("renamed", "copied") and not is_series
         old = (
             None if change.status == "added" else (base.files if is_moved else files).get(old_path)
         )
@@ -70,7 +72,7 @@ def apply_diff(base: Tree, diff: bytes) -> tuple[Tree, int]:
             altered[path] = f"Not rebuilt. {refusal}"
             continue
         room -= len(content)
-        if change.status == "renamed" and old_path not in written:
+        if change.status == "renamed" and (is_series or old_path not in written):
             files.pop(old_path, None)
         mode = mode if mode in (trees.LINK, trees.EXECUTABLE) else trees.FILE
         files[path] = File(trees.digest_of(content), len(content), mode)

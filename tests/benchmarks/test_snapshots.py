@@ -3,8 +3,8 @@
 import random
 import sysconfig
 import time
-from datetime import timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 import zstandard
@@ -14,15 +14,14 @@ from django.db.models.functions import Length
 
 from assessments.lib.trees import Tree
 from assessments.models.snapshots import Blob, SnapshotChange
-from assessments.snapshots import attribution, history
+from assessments.snapshots import attribution, history, recording, uploads
 from assessments.snapshots.privacy import erase_snapshots
 from assessments.snapshots.store import snapshot_tree
 from assessments.submission.comparing import diff_trees
 from assessments.submission.patching import write_diff
 from assessments.transcript.derive import derive_turns
-from tests.support import snapshots
 from tests.support.agent_calls import Agent
-from tests.support.snapshots import snap, watched_candidate
+from tests.support.snapshots import watched_candidate
 
 pytestmark = pytest.mark.benchmark
 
@@ -43,7 +42,15 @@ class Work:
         self.files = {f"src/part_{n}.py": sources[n][:120] for n in range(30)}
         self.fresh = (line for source in sources[30:] for line in source)
         self.diffs = []
-        snap(self.enrollment, self.texts(self.files), self.agent.at(1), start=True)
+        self.parent = None
+        self.send(self.files, 1, uploads.StartRecord)
+
+    def send(self, paths, seconds, kind=uploads.SnapshotRecord):
+        at = self.agent.at(seconds)
+        files = [uploads.Entry(path, modified_at=at) for path in paths]
+        sent = kind(id=uuid4(), taken_at=at, parent=self.parent, files=files, unchanged_at=at)
+        recording.record(self.enrollment, sent, self.texts(paths))
+        self.parent = sent.id
 
     def texts(self, paths):
         return {path: "".join(self.files[path]).encode() for path in paths}
@@ -55,19 +62,15 @@ class Work:
             at = self.random.randrange(len(lines))
             gone = slice(at, at + self.random.randint(1, 5))
             old = "".join(lines[gone])
-            lines[gone] = new = [next(self.fresh) for _ in range(self.random.randint(1, 12))]
-            if self.with_agent and step % 2:
+            new = [next(self.fresh) for _ in range(self.random.randint(0, 11))]
+            lines[gone] = new = [*new, f"    total += step({step})\n"]
+            if self.with_agent and step % 4 == 1:
                 edit = {"path": f"/work/p/{path}", "old_string": old, "new_string": "".join(new)}
                 self.agent.store(seconds - 0.2, "edit", edit, lasts=0.1)
-            snap(self.enrollment, self.texts([path]), self.agent.at(seconds))
+            self.send([path], seconds)
             self.diffs.append(write_diff(before, Tree.of(self.texts([path]))))
         derive_turns(self.enrollment)
         return self
-
-
-@pytest.fixture(autouse=True)
-def attribute_afterwards(monkeypatch):
-    monkeypatch.setattr(snapshots, "refresh", lambda _: None)
 
 
 def cpu(action):
@@ -122,17 +125,21 @@ def test_attribution_and_reading(assessment):
         whole = cpu(lambda e=enrollment: attribution.refresh(e.pk)) / count
         numbers = range(count - 19, count + 1)
         reading = min(
-            cpu(lambda e=enrollment, ns=numbers: [read_step(e, n) for n in ns]) for _ in range(5)
+            cpu(lambda e=enrollment, ns=numbers: [read_step(e, n) for n in ns]) for _ in range(3)
         )
         origins = list(history.steps(enrollment).values_list("origin", flat=True))
-        right = sum(o == ("outside", "agent")[n % 2] for n, o in enumerate(origins)) / count
-        snap(enrollment, {"new.py": "x = 1\n"}, work.agent.at(3100) + timedelta(seconds=1))
+        right = (
+            sum(o == ("agent" if n % 4 == 1 else "outside") for n, o in enumerate(origins)) / count
+        )
+        work.files["new.py"] = ["x = 1\n"]
+        receiving = cpu(lambda w=work: w.send(["new.py"], 3100))
         one_more = cpu(lambda e=enrollment: attribution.refresh(e.pk))
         figures[count] = whole, reading / 20
         print(
             f"\n{count} snapshots: {whole * 1000:.1f} ms each to attribute ({right:.1%} as "
             f"scripted), {one_more * 1000:.0f} ms for one more, {reading * 50:.1f} ms a step read"
         )
+        print(f"Receiving one: {receiving * 1000:.0f} ms")
         assert right > 0.97
     assert figures[2000][0] < 2 * figures[200][0]
     assert figures[2000][1] < 2 * figures[20][1]

@@ -62,6 +62,14 @@ def test_the_last_snapshot_before_the_deadline_is_submitted_once(watched, agent,
     assert send(watched).status_code == 403
 
 
+def test_a_version_without_a_reflection_keeps_the_last_one(watched):
+    submitting.submit(watched, DIFF, "I would add a test.")
+    kept = submitting.submit(watched, DIFF.replace("mine", "second"), "")
+    cleared = submitting.submit(watched, DIFF.replace("mine", "third"), {"notes": ""})
+
+    assert (kept.reflection, cleared.reflection) == ({"notes": "I would add a test."}, {})
+
+
 def test_nothing_is_submitted_for_someone_who_changed_nothing(watched, agent, read):
     write(watched, "one\n", agent.at(10))
     write(watched, "zero\n", agent.at(20))

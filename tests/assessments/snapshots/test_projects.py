@@ -80,6 +80,16 @@ def test_the_archive_is_exactly_the_work(candidate, reviewer, repository, kind):
     assert root == ("" if kind == "bundle" else "task-main/")
 
 
+def test_a_series_of_patches_may_change_a_file_and_then_rename_it(repository):
+    edited = BEFORE | {"src/long.py": (LONG + b"last\n", FILE)}
+    repository.commit(edited)
+    edited["renamed.py"] = edited.pop("src/long.py")
+    repository.commit(edited)
+    series = repository.git("format-patch", "--stdout", "-M", "HEAD~2")
+
+    assert contents(apply_diff(Tree.of(BEFORE), series)[0]) == edited
+
+
 def test_git_applies_the_diff_that_hermes_writes(repository):
     diff = write_diff(Tree.of(BEFORE), Tree.of(AFTER))
     subprocess.run(["git", "apply", "--index"], input=diff, cwd=repository.folder, check=True)
