@@ -17,7 +17,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
-from assessments.review.outcome import released_feedback
+from assessments.review.outcome import HEADLINES, released_feedback
 from assessments.snapshots.automatic import will_submit_automatically
 from assessments.submission.starter import starter_for
 from assessments.submission.submit import latest_submission
@@ -54,6 +54,7 @@ def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]
         "submits_automatically": will_submit_automatically(enrollment),
         "withdrawal_days": WITHDRAWAL_DAYS,
         "feedback": (feedback := released_feedback(enrollment)),
+        "outcome_headline": feedback and HEADLINES[enrollment.decision],
         "feedback_text": hider(enrollment)(feedback.text) if feedback else "",
         "may_undo": lifecycle.may_undo_withdrawal(enrollment),
         "undo_until": lifecycle.withdrawal_ends_at(enrollment),

@@ -49,12 +49,12 @@ def visible_questions(user: User, enrollment: Enrollment) -> QuerySet[InterviewQ
 
 
 def reference_of(moment: Moment, result: Result | None) -> str:
-    """`result` is that of the submission, on which a moment rests that has no place of its own."""
+    """`result` is that of the submission."""
+    if result and moment.kind == "requirement_never_met":
+        return f"check:{result.id}"
     if moment.snapshot_id:
         return f"snapshot:{moment.snapshot_id}"
-    if moment.turn_id:
-        return f"turn:{moment.turn_id}"
-    return f"check:{result.id}" if result and moment.kind == "requirement_never_met" else ""
+    return f"turn:{moment.turn_id}" if moment.turn_id else ""
 
 
 def suggestions(

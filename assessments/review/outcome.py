@@ -5,8 +5,13 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from assessments.enrollment.terms import accepted_terms
-from assessments.models.enrollment import Enrollment
+from assessments.models.enrollment import Decision, Enrollment
 from assessments.models.review import Feedback
+
+HEADLINES: dict[str, str] = {
+    Decision.ADVANCE: "We would like to take your application further",
+    Decision.DO_NOT_ADVANCE: "We are not taking your application further",
+}
 
 
 def released_feedback(enrollment: Enrollment) -> Feedback | None:

@@ -46,6 +46,7 @@ def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
         feedback = Feedback.objects.filter(enrollment=enrollment).first()
         context |= {
             "feedback": feedback,
+            "outcome_headline": outcome.HEADLINES[enrollment.decision],
             "feedback_text": masking.mask_for(user, enrollment)(feedback.text) if feedback else "",
             "review_held_until": outcome.review_held_until(enrollment),
         }

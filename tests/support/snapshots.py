@@ -12,8 +12,6 @@ from django.utils import timezone
 from assessments.models.enrollment import Enrollment
 from assessments.snapshots import uploads
 from assessments.snapshots.attribution import refresh
-from assessments.snapshots.notes import set_note
-from assessments.snapshots.recording import record, record_files
 from tests.support.cast import api_with, started
 
 
@@ -78,25 +76,3 @@ def run_tests(enrollment, command, output, exit_code=0, at=None):
     reply = send(enrollment, "test", taken_at=at, started_at=at - timedelta(seconds=2), **run)
     assert reply.status_code == 201, reply.data
     return enrollment.own_test_runs.get(pk=reply.data["id"])
-
-
-def leave_snapshots(enrollment, words):
-    """A row in every table of snapshots for someone who has started, quoting their words."""
-    assessment = enrollment.assessment
-    was_on, assessment.record_workspace = assessment.record_workspace, True
-    assessment.save(update_fields=["record_workspace"])
-    enrollment.consents.update(terms=enrollment.consent.terms | {"snapshots": True})
-    record_files(enrollment, {}, enrollment.started_at, is_start=True)
-    files = {"a.py": f"note = '{words}'\n".encode()}
-    step = record_files(enrollment, files, timezone.now(), commit=f"Add {words}")
-    now = timezone.now()
-    run = {"command": f"pytest -k '{words}'", "exit_code": 0, "output": f"{words}\n1 passed in 1s"}
-    record(enrollment, uploads.TestRunRecord(id=uuid4(), taken_at=now, started_at=now, **run), {})
-    since = enrollment.started_at
-    record(enrollment, uploads.WatchingRecord(id=uuid4(), taken_at=now, since=since), {})
-    set_note(step, f"About {words}")
-    refresh(enrollment.pk)
-    # Other candidates' notices stay as they were.
-    assessment.record_workspace = enrollment.assessment.record_workspace = was_on
-    assessment.save(update_fields=["record_workspace"])
-    return step
