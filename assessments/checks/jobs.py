@@ -43,8 +43,7 @@ def claim(runner: Runner, asked: Claim) -> Job | None:
         run = _due(asked).first()
         if run and run.kind == Kind.SNAPSHOT:
             # The worker may be behind, and a submission must not wait for it behind snapshots.
-            for enrollment in scheduling.with_unqueued_submissions()[:MAX_LOOKS]:
-                scheduling.plan_candidate(enrollment)
+            scheduling.plan_each(scheduling.with_unqueued_submissions()[:MAX_LOOKS])
             run = _due(asked).first()
         if run is None:
             return None
@@ -132,7 +131,7 @@ def _finish(run: CheckRun, row: QuerySet[CheckRun], verdict: Verdict) -> int:
         verdict = replace(verdict, explanation=explanation, tests=tests, output=output)
     stored = row.update(**asdict(verdict), finished_at=timezone.now(), leased_until=None)
     if stored and run.enrollment:
-        scheduling.plan_candidate(run.enrollment)
+        scheduling.plan_each([run.enrollment])
     elif stored:
         scheduling.wake_sweep()
     return stored

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
+from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import F, Max, Min
 
 from assessments.checks import curve as curves
@@ -120,7 +121,7 @@ def _requirements_never_met(session: Session) -> Iterator[Moment]:
     met |= results.met_in_any_submission(session.enrollment)
     last = session.last_snapshot
     for each in result.requirements:
-        if each.passed is not None and each.total and each.name not in met:
+        if each.passed is not None and each.starter_passed < each.total and each.name not in met:
             yield Moment(
                 "requirement_never_met",
                 session.submission.submitted_at,
@@ -135,7 +136,7 @@ def _starter_tests_changed(session: Session) -> Iterator[Moment]:
     submitted = dict(changed_tests(session.submission)) if session.submission else {}
     for change in _first_changes_to_tests(session):
         verb = "deleted" if change.status == "deleted" else "changed"
-        text = f"The starter's test {change.old_path} was {verb} by {_CHANGES[change.origin]}."
+        text = f"The starter's test {change.old_path} was {verb} in {_CHANGES[change.origin]}."
         if session.submission and submitted.pop(change.old_path, None) is None:
             text += " The submission has it as it was."
         on = (change.turn_id, change.snapshot_id, change.prompt_id)
@@ -236,9 +237,11 @@ def _after(step: Step) -> str:
 
 
 def _checks(counts: dict[str, int]) -> str:
-    return _listed(
-        [f"{n} “{name}” {'check' if n == 1 else 'checks'}" for name, n in counts.items()]
+    """Starts a sentence. Small numbers are words, since a time stands before them."""
+    text = _listed(
+        [f"{apnumber(n)} “{name}” {'check' if n == 1 else 'checks'}" for name, n in counts.items()]
     )
+    return text[0].upper() + text[1:]
 
 
 def _listed(items: list[str]) -> str:

@@ -21,17 +21,15 @@ REMOVED_OUTPUT = "The output and messages were deleted when a passage was remove
 # A shorter name or line is more likely an ordinary word than a quotation.
 MIN_QUOTED_CHARS = 8
 
-# Where staff or a model may have quoted a result.
-_WRITTEN_BY_OTHERS = (
-    "scorecards",
-    "comments",
-    "line_comments",
-    "interview",
-    "feedback",
-    "insights",
-    "judgements",
-    "requests",
-)
+# Where staff or a model may have quoted a result. The candidate's own words are left alone, or
+# they could test a guess at a name.
+_WRITTEN_BY_OTHERS = ("scorecards", "comments", "line_comments", "interview", "feedback")
+_FIELDS_BY_OTHERS = {
+    "candidate": ("decision_note",),
+    "insights": ("questions",),
+    "judgements": ("comparisons",),
+    "requests": ("answer",),
+}
 _NAME_PARTS = re.compile(r"\.| > |/")
 _LINE_PREFIX = re.compile(r"^(?:E |>)\s*")
 
@@ -50,8 +48,8 @@ def with_checks(enrollment: Enrollment, sections: dict[str, Any]) -> dict[str, A
         return sections | {"checks": []}
     hide = hider(enrollment)
     safe = sections | {name: mask_values(sections[name], hide) for name in _WRITTEN_BY_OTHERS}
-    candidate = sections["candidate"]
-    safe["candidate"] = candidate | {"decision_note": hide(candidate["decision_note"])}
+    for name, fields in _FIELDS_BY_OTHERS.items():
+        safe[name] = _hide_fields(sections[name], fields, hide)
     if may_learn_results(enrollment):
         return safe | {"checks": _totals(enrollment)}
     # The judge was given the totals, and may repeat them.
@@ -78,6 +76,12 @@ def forget_texts(enrollment: Enrollment) -> None:
                 output=REMOVED_OUTPUT,
             )
     CheckPlan.objects.filter(pk=enrollment.pk).update(planned_snapshots=None)
+
+
+def _hide_fields(section: Any, fields: tuple[str, ...], hide: Mask) -> Any:
+    if isinstance(section, list):
+        return [_hide_fields(row, fields, hide) for row in section]
+    return section | {field: mask_values(section[field], hide) for field in fields}
 
 
 def _totals(enrollment: Enrollment) -> list[dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Decides what is queued: a task's trial, every submission, and a few telling snapshots."""
 
-from collections.abc import Hashable
+import logging
+from collections.abc import Hashable, Iterable
 from itertools import zip_longest
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
@@ -22,6 +23,8 @@ from assessments.models.submission import Submission
 from assessments.models.task import TaskVersion
 from assessments.snapshots.projects import submission_tree
 
+logger = logging.getLogger(__name__)
+
 PLAN_TASK = "hermes.checks.plan"
 SWEEP_TASK = "hermes.checks.sweep"
 
@@ -34,8 +37,7 @@ def wake_sweep() -> None:
 
 def sweep() -> None:
     queue_trials()
-    for enrollment in due_for_planning():
-        plan_candidate(enrollment)
+    plan_each(due_for_planning())
 
 
 def queue_trials() -> None:
@@ -46,8 +48,18 @@ def queue_trials() -> None:
 
 
 def plan_by_id(enrollment_id: str) -> None:
-    for enrollment in Enrollment.objects.filter(pk=enrollment_id):
-        plan_candidate(enrollment)
+    plan_each(Enrollment.objects.filter(pk=enrollment_id))
+
+
+def plan_each(enrollments: Iterable[Enrollment]) -> None:
+    for enrollment in enrollments:
+        try:
+            plan_candidate(enrollment)
+        except DatabaseError:
+            raise
+        except Exception:
+            # One candidate's damaged data must not stop everyone's checks.
+            logger.exception("The checks of %s could not be queued", enrollment)
 
 
 def plan_candidate(enrollment: Enrollment) -> None:

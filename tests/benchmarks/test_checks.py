@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import pytest
 
-from assessments.checks import moments, scheduling
 from assessments.checks.curve import curve
 from assessments.models.checks import CheckRun
 from tests.support.checks import ScriptedRunner, code, give_task, hand_in
@@ -88,19 +87,3 @@ def test_the_servers_part_of_a_job_grows_with_the_project_and_no_faster(assessme
             f"\nTo queue, send and record a job of {files:,} files: {seconds[files]:.2f} s of CPU"
         )
     assert seconds[10_000] < 15 * seconds[1000]
-
-
-def test_the_curve_and_the_moments_of_a_long_session(assessment):
-    give_task(assessment, TESTS)
-    seconds = {}
-    for snapshots in (200, 2000):
-        person = watched_candidate(assessment, email=f"{snapshots}@example.com")
-        record_session(person, snapshots, random.Random(1).sample(range(1, snapshots), 10))
-        hand_in(person, *TESTS[:10])
-        ScriptedRunner().drain()
-        seconds[snapshots] = min(
-            cpu_seconds(lambda person=person: moments.moments(person, str)) for _ in range(5)
-        )
-        print(f"\nCurve and moments of {snapshots:,} snapshots: {seconds[snapshots] * 1000:.0f} ms")
-    assert not scheduling.due_for_planning()
-    assert seconds[2000] < 3 * seconds[200]

@@ -143,6 +143,14 @@ def test_a_submission_goes_before_snapshots_even_if_the_worker_is_behind(ada, as
     assert runner.claim()["id"] == str(submission.check_runs.get().pk)
 
 
+def test_one_candidates_damaged_data_holds_up_nobody_else(ada, assessment, runner, caplog):
+    hand_in(ada)
+    ada.submissions.update(diff=b"damaged")
+    hand_in(started(assessment, "Bruno Sample", "bruno@example.com"))
+    assert runner.drain() == 1
+    assert f"The checks of {ada} could not be queued" in caplog.text
+
+
 def test_a_runner_gets_only_what_its_sandbox_can_run(assessment):
     give_task(assessment, image="python:3.12")
     runner = ScriptedRunner()

@@ -66,8 +66,8 @@ def test_the_curve_says_what_broke_the_checks_and_what_mended_them(ada, runner, 
         (5, 2, 3),
     ]
     assert told(read, ada, "checks_broke", "checks_fixed") == [
-        ("1 “Splitting” check stopped passing after a change outside the agent.", str(broke.pk)),
-        ("1 “Splitting” check passed again after a change outside the agent.", str(mended.pk)),
+        ("One “Splitting” check stopped passing after a change outside the agent.", str(broke.pk)),
+        ("One “Splitting” check passed again after a change outside the agent.", str(mended.pk)),
     ]
     [(never, _)] = told(read, ada, "requirement_never_met")
     assert never == "“Refunds” was not met by any code that was checked: 1 of 2 in the submission."
@@ -138,7 +138,7 @@ def test_a_starter_test_that_the_agent_changed_and_was_put_back(ada, read):
     hand_in(ada)
     assert told(read, ada, "starter_test_changed", "edit_reverted") == [
         (
-            "The starter's test tests/test_tab.py was changed by an edit by the agent. "
+            "The starter's test tests/test_tab.py was changed in an edit by the agent. "
             "The submission has it as it was.",
             str(changed.pk),
         ),

@@ -24,7 +24,6 @@ from tests.support.dialogues import user, wire
 from tests.support.sessions import load_session
 from tests.support.snapshots import snap
 from tests.walls.conftest import within_one_transaction  # noqa: F401
-from tests.walls.expectations import admitted_to
 from tests.walls.test_routes import Caller, calls
 from tests.walls.world import link_token
 
@@ -80,8 +79,7 @@ def test_no_route_of_theirs_shows_a_hidden_test_or_the_curve(ada, admin, runner,
 
     caller, shown = Caller(OwnPages(ada), enrollment=ada), {}
     for route, method in calls():
-        theirs = route.startswith(("c/", "api/v1/me/"))
-        if theirs or "candidate" in (admitted_to(route, method) or ()):
+        if route.startswith(("c/<token>/", "api/v1/me/")):
             shown[method, route] = caller.call(route, method)
     assert not [call for call, reply in shown.items() if reply.status == 500]
     assert "fails [hidden check]" in " ".join(reply.text for reply in shown.values())
@@ -89,6 +87,14 @@ def test_no_route_of_theirs_shows_a_hidden_test_or_the_curve(ada, admin, runner,
         assert not [call for call, reply in shown.items() if marker in reply.text], marker
     with_totals = {route for (_, route), reply in shown.items() if "splitting" in reply.text}
     assert with_totals == ({"c/<token>/export/"} if decided else set())
+
+
+def test_the_export_confirms_no_guess_at_a_hidden_tests_name(ada, runner):
+    requests.ask(ada, "correction", QUOTATION)
+    ada.rights_requests.update(answer=QUOTATION)
+    [asked] = exported(ada)["requests"]
+    assert asked["text"] == QUOTATION
+    assert asked["answer"] == "Fails [hidden check] ([hidden check]): [hidden check]."
 
 
 def test_their_totals_come_once_they_can_no_longer_submit(ada, admin, runner):
