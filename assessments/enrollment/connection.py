@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment
@@ -13,6 +13,8 @@ from proxy.models import Exchange
 RECENT = timedelta(hours=1)
 MAX_PROBLEMS = 5
 
+# `hermes_setup.py status` shows that the key works, and nothing about the candidate's tool.
+_TRIAL = Q(request_headers__has_key="user-agent", **{"request_headers__user-agent": "hermes-setup"})
 _OURS = "This is not your fault."
 _FAILED = (
     Exchange.Outcome.PROVIDER_ERROR,
@@ -36,17 +38,25 @@ class Connection:
     answered: bool
     latest: Exchange | None
     problems: list[Problem]
+    key_replaced: bool
 
 
 def connection_of(enrollment: Enrollment) -> Connection:
-    exchanges = _exchanges(enrollment)
+    """Only what the candidate's own tool did with the key that they hold now counts."""
+    replacements = enrollment.audit_entries.filter(action="key_replaced")
+    replaced_at = replacements.values_list("at", flat=True).first()
+    earlier = _TRIAL | Q(started_at__lt=replaced_at) if replaced_at else _TRIAL
+    exchanges = _exchanges(enrollment).exclude(earlier)
     latest, problems = exchanges.first(), recent_problems(enrollment)
     outcomes = set(exchanges.order_by().values_list("outcome", flat=True).distinct())
     # The meter knows of a call's end before the worker has stored it.
     answered = Exchange.Outcome.COMPLETED in outcomes or (
-        outcomes <= {Exchange.Outcome.PENDING} and any(spend(enrollment.account_id))
+        outcomes <= {Exchange.Outcome.PENDING}
+        and any(spend(enrollment.account_id))
+        and not _exchanges(enrollment).filter(earlier).exists()
     )
-    return Connection(bool(answered or latest or problems), answered, latest, problems)
+    arrived = bool(answered or latest or problems)
+    return Connection(arrived, answered, latest, problems, key_replaced=bool(replaced_at))
 
 
 def recent_problems(enrollment: Enrollment) -> list[Problem]:

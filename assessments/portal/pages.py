@@ -7,8 +7,8 @@ from django.views.decorators.http import require_safe
 from assessments.enrollment.connection import connection_of
 from assessments.enrollment.standing import standing_of
 from assessments.portal.auth import Visit, by_link
+from assessments.portal.setup.bundle import script_source
 from assessments.portal.setup.guide import guide_for
-from assessments.portal.setup.plans import SCRIPT_PATH
 from assessments.submission.starter import starter_download
 
 
@@ -41,4 +41,4 @@ def starter(request: HttpRequest, visit: Visit) -> FileResponse:
 @require_safe
 def script(request: HttpRequest) -> HttpResponse:
     """The same for everyone and free of secrets, so no link ends up in a shell's history."""
-    return HttpResponse(SCRIPT_PATH.read_bytes(), content_type="text/plain; charset=utf-8")
+    return HttpResponse(script_source(), content_type="text/plain; charset=utf-8")

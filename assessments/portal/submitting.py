@@ -3,19 +3,22 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from assessments.diffs.parser import MAX_BYTES, parse_diff
 from assessments.lib.errors import Conflict, Refused
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
+from assessments.portal.setup.recipe import recipe_for
 from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered, questions_of
-from assessments.submission.submit import latest_submission, submit, why_closed
+from assessments.submission.submit import TryAgain, latest_submission, submit, why_closed
 
 
 @by_link
 @require_http_methods(["GET", "HEAD", "POST"])
 def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
+    arrived_at = timezone.now()
     enrollment, problem, status = visit.enrollment, "", 200
     latest = None if enrollment.restricted_at else latest_submission(enrollment)
     answers = latest.reflection if latest else {}
@@ -25,7 +28,9 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
             key: request.POST[key] for key in questions | QUESTIONS if key in request.POST
         }
         try:
-            submit(enrollment, _uploaded_diff(request), answers)
+            submit(enrollment, _uploaded_diff(request), answers, arrived_at)
+        except TryAgain as refusal:
+            problem, status = str(refusal), 503
         except Refused as refusal:
             problem, status = str(refusal), 409 if isinstance(refusal, Conflict) else 400
         else:
@@ -35,6 +40,7 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
         "problem": problem,
         "closed": why_closed(enrollment),
         "guide": guide_for(request, enrollment),
+        "recipe": recipe_for(enrollment),
         "questions": [(key, words, answers.get(key, "")) for key, words in questions.items()],
         "has_answers": any(answers.values()),
         "longest_answer": MAX_ANSWER_CHARS,

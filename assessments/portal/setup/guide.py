@@ -9,6 +9,7 @@ from assessments.coding_tools.access import Access
 from assessments.coding_tools.cursor import cursor_problem
 from assessments.coding_tools.registry import TOOLS
 from assessments.coding_tools.tool import MODEL, CodingTool, Setup
+from assessments.enrollment.terms import records_workspace
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.setup import shells
@@ -24,6 +25,7 @@ class Guide:
     tool: CodingTool | None
     setup: Setup | None
     model_problem: str
+    takes_snapshots: bool
 
     systems = shells.SYSTEMS
 
@@ -45,9 +47,11 @@ class Guide:
         download = shells.download_command(self.system, self.access.url + reverse("portal-script"))
         return {
             "setup": f"{download}\n{shells.script_command(self.system, 'setup', *options)}",
+            "test": shells.script_command(self.system, "test", "YOUR_TEST_COMMAND"),
+            "save": shells.script_command(self.system, "submit", "--output", "solution.diff"),
             **{
                 name: shells.script_command(self.system, name)
-                for name in ("run", "starter", "submit", "undo")
+                for name in ("run", "watch", "status", "starter", "submit", "undo")
             },
         }
 
@@ -72,4 +76,11 @@ def guide_for(request: HttpRequest, enrollment: Enrollment) -> Guide:
     tools = [tool for tool in TOOLS.values() if access.kinds.intersection(tool.kinds)]
     picked = [tool for tool in tools if tool.slug == request.GET.get("tool")]
     tool = next(iter(picked or tools), None)
-    return Guide(access, system, tools, tool, tool.setup(access) if tool else None, problem)
+    setup = tool.setup(access) if tool else None
+    # Only the hiring team's preview has no accepted notice.
+    snapshots = (
+        records_workspace(enrollment)
+        if enrollment.consent
+        else enrollment.assessment.record_workspace
+    )
+    return Guide(access, system, tools, tool, setup, problem, snapshots)

@@ -2,9 +2,9 @@
 
 from django.conf import settings
 
-from assessments.coding_tools.access import MODEL_NAME, Access
+from assessments.coding_tools.access import MODEL_NAME, Access, providers_by_kind
 from assessments.enrollment.accounts import limit_of
-from assessments.enrollment.terms import agreed_upstreams
+from assessments.enrollment.terms import agreed_upstreams, records_cursor_hooks
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 
@@ -24,6 +24,8 @@ def access_for(enrollment: Enrollment, model: str = "") -> Access:
             for upstream in upstreams
             if upstream.served_models
         },
+        providers=providers_by_kind(upstreams),
+        cursor_hooks=records_cursor_hooks(enrollment),
     )
     if model and not (MODEL_NAME.fullmatch(model) and access.allows(model)):
         allowed = ", ".join(access.patterns)

@@ -1,14 +1,10 @@
 """The tools' set-ups in the form that `me/` sends and the script applies."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from assessments.coding_tools.access import Access
 from assessments.coding_tools.registry import TOOLS
-from assessments.portal.setup.shells import SCRIPT_NAME
-
-SCRIPT_PATH = Path(__file__).with_name(SCRIPT_NAME)
 
 
 def tool_plans(access: Access) -> dict[str, dict[str, Any]]:

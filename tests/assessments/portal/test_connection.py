@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from assessments.enrollment.keys import replace_key
 from proxy.connection import live
 from proxy.live.store import Spend
 from proxy.models import Exchange
@@ -46,3 +47,24 @@ def test_failed_calls_are_explained_once_and_for_an_hour(candidate, outcome, sta
 
     Exchange.objects.update(started_at=timezone.now() - timedelta(hours=2))
     assert words not in visit(candidate, "status/").text
+
+
+def test_a_replaced_key_has_to_connect_again(candidate):
+    record_chat(candidate, "Hello", "Hi")
+    live().raise_spend(candidate.pk, Spend(6000, 100))
+    replace_key(candidate)
+    page = visit(candidate, "status/").text
+    assert "Waiting for a request with your new key" in page
+    assert "is connected" not in page
+    record_chat(candidate, "Hello again", "Hi")
+    Exchange.objects.filter(pk=Exchange.objects.latest("started_at").pk).update(
+        started_at=timezone.now()
+    )
+    assert "is connected" in visit(candidate, "status/").text
+
+
+def test_the_scripts_own_trial_call_is_not_the_tool(candidate):
+    record_chat(candidate, "Reply with OK.", "OK")
+    live().raise_spend(candidate.pk, Spend(6000, 100))
+    Exchange.objects.update(request_headers={"user-agent": "hermes-setup"})
+    assert "Waiting for your first request" in visit(candidate, "status/").text
