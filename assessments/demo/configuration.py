@@ -43,6 +43,7 @@ def set_up(task: Task, provider_url: str) -> Assessment:
         slug=SLUG,
         budget_micros=2_000_000,
         model_analysis=True,
+        record_workspace=True,
         is_sample=True,
     )
     assessment.upstreams.set(upstreams)
