@@ -23,6 +23,7 @@ from assessments.snapshots import history
 from assessments.transcript.clock import Clock
 from assessments.transcript.counts import EDIT_MADE, PROMPT, counts_by_prompt, scored
 from assessments.transcript.display import MASK_MARGIN
+from assessments.transcript.drafts import OUTSIDE_CHANGE
 from assessments.workspace import stretches
 from assessments.workspace.stretches import Step
 from assessments.workspace.turn_windows import last_test_run
@@ -39,6 +40,7 @@ _OTHER_COUNTS = {
     "edited_path": Min("path", filter=EDIT_MADE),
     "commands": Count("pk", filter=Q(kind=Kind.COMMAND) & ~Q(applied=False)),
     "tool_calls": Count("pk", filter=Q(kind=Kind.TOOL_CALL)),
+    "noticed": Count("pk", filter=Q(kind=Kind.CONTEXT, label=OUTSIDE_CHANGE)),
     "answers": Count("pk", filter=Q(kind=Kind.ANSWER)),
 }
 
@@ -49,6 +51,7 @@ class Prompt(NamedTuple):
     at: datetime
     signal: str
     unseen: bool
+    reported: bool
     opening: str
 
 
@@ -66,6 +69,8 @@ class Chapter:
     # A tone and a few words each.
     pills: list[tuple[str, str]] = field(default_factory=list)
     outcome: list[str] = field(default_factory=list)
+    # The candidate's own, on its steps.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def part_query(self) -> str:
@@ -102,6 +107,7 @@ def chapters(
     _count_test_runs(made, runs.values_list("started_at", flat=True))
     totals = _totals(enrollment, prompts)
     paths, clock = stretches.changed_paths(snapshots), Clock.of(enrollment)
+    notes = dict(enrollment.snapshot_notes.values_list("snapshot", "text"))
     for chapter in made:
         chapter.time = clock(chapter.at)
         if changed := stretches.describe(chapter.steps, paths, mask):
@@ -110,6 +116,9 @@ def chapters(
             chapter.words = shortened(prompt.opening, mask, MAX_WORDS_CHARS)
             _describe_prompt(chapter, prompt, totals.get(prompt.id), mask)
         _describe_steps(chapter, passed)
+        chapter.notes = [
+            shortened(notes[step.id], mask) for step in chapter.steps if step.id in notes
+        ]
     return made, following.sequence if following else None
 
 
@@ -169,6 +178,8 @@ def _describe_prompt(chapter: Chapter, prompt: Prompt, totals: Any, mask: Mask) 
     pills, outcome = chapter.pills, chapter.outcome
     if prompt.unseen:
         pills.append(("quiet", "not seen by the gateway"))
+    if prompt.reported:
+        pills.append(("quiet", "reported by the tool"))
     if prompt.signal:
         pills.append(("warn", Signal(prompt.signal).label.lower()))
     if not totals:
@@ -179,6 +190,8 @@ def _describe_prompt(chapter: Chapter, prompt: Prompt, totals: Any, mask: Mask) 
         pills.append(("warn", "refused a proposal"))
     if totals["interruptions"] and prompt.signal != Signal.INTERRUPTION:
         pills.append(("warn", "interrupted"))
+    if totals["noticed"] and not chapter.steps:
+        pills.append(("warn", "the tool saw a change outside the agent"))
     if totals["edits"] and not outcome:
         files, path = totals["edited_files"], readable(mask(totals["edited_path"]))
         where = counted(files, "file") if files > 1 or not path else path

@@ -42,6 +42,8 @@ class DrawnCurve:
     unknown: str
     bridges: str
     dots: list[Dot]
+    # More runs are to come.
+    pending: bool
     height: int = HEIGHT
 
     @property
@@ -86,8 +88,16 @@ def draw_curve(
         )
         for step in curve.steps
     ]
-    paths = ("".join(parts) for parts in (known, area, unknown, bridges))
-    return DrawnCurve(curve.total, top, next(paths), next(paths), next(paths), next(paths), dots)
+    return DrawnCurve(
+        total=curve.total,
+        top=top,
+        known="".join(known),
+        area="".join(area),
+        unknown="".join(unknown),
+        bridges="".join(bridges),
+        dots=dots,
+        pending=curve.pending,
+    )
 
 
 def _levels(enrollment: Enrollment, curve: Curve, timeline: Timeline) -> list[Level]:

@@ -92,6 +92,7 @@ def test_commits_test_runs_notes_and_what_was_left_out_are_shown(watched, steps,
     assert "Commit: Mirror refunds" in shown and "pytest -q -k refund Passed 4 passed" in shown
     assert "1 path was left out of this snapshot node_modules/: A folder of dependencies." in shown
     assert "The candidate’s note · The agent had the sign wrong." in shown
+    assert "The agent had the sign wrong." in pages.get(url("summary", watched)).text
 
 
 def test_time_without_the_script_is_a_gap(watched, steps, pages):

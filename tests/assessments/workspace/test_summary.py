@@ -58,7 +58,7 @@ def test_it_tells_the_story_from_all_three_records(assessment, pages):
     ]
     assert link_to(page, "0:49") == url("step", enrollment, steps[2])
     assert "passed again after a change outside the agent" in text_of(page)
-    assert tabs_on(page) == "Summary Session Code Checks Submission Raw exchanges"
+    assert tabs_on(page) == "Summary Session Code Checks Submission Interview Raw exchanges"
 
 
 def test_a_chapter_opens_to_its_own_diff_and_turns(watched, pages):
@@ -98,7 +98,7 @@ def test_without_snapshots_or_checks_it_says_what_is_not_known(candidate, pages)
     assert "1 edit in limiter/part_1.py" in chapters_on(page)[1]
     assert "Nothing submitted yet" in page.text and "check" not in " ".join(chapters_on(page))
     assert "not recorded, so changes outside the agent are not known" in text_of(page)
-    assert tabs_on(page) == "Summary Session Submission Raw exchanges"
+    assert tabs_on(page) == "Summary Session Submission Interview Raw exchanges"
 
 
 def test_without_a_conversation_commits_divide_the_work(watched, pages):
@@ -124,7 +124,7 @@ def test_the_unrecorded_route_and_someone_who_has_not_started(assessment, invite
 
     assert "Taken unrecorded" in page.text and "I kept it small." in page.text
     assert "No checks were run on it." in page.text
-    assert tabs_on(page) == "Summary Session Submission"
+    assert tabs_on(page) == "Summary Session Submission Interview"
     assert "The candidate has not started." in pages.get(url("summary", invited)).text
 
 
