@@ -5,12 +5,24 @@ import re
 from assessments.coding_tools.parser import ToolParser, correction
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup
 from assessments.transcript.outcomes import is_refusal
-from assessments.transcript.parts import COMPACTION, MessagePart, RecordedRequest, SideCall
+from assessments.transcript.parts import (
+    COMPACTION,
+    HOUSEKEEPING,
+    SUB_AGENT,
+    MessagePart,
+    RecordedRequest,
+    SideCall,
+)
 from proxy.protocols.values import as_dict, as_text
 
 IDENTITY = "You are the GitHub Copilot CLI"
 ASKS_FOR_SUMMARY = "Please create a detailed summary of the conversation so far. The history is"
-SHELL_OUTPUT = "user_shell_command_output"
+OWN_CALLS = {
+    "conversation-subagent": SUB_AGENT,
+    "conversation-compaction": COMPACTION,
+    "conversation-background": HOUSEKEEPING,
+    "conversation-sampling": HOUSEKEEPING,
+}
 _RUNNING = re.compile(
     r"<command (?:with|started in [\w ]{1,30} with) shellId: ([\w-]+)(?: is still running|>)"
 )
@@ -39,7 +51,7 @@ class CopilotCli(ToolParser):
         "tools_changed_notice",
         "working_directory_changed",
         "additional_directories_changed",
-        SHELL_OUTPUT,
+        "user_shell_command_output",
     )
     context_openings = (
         "You have not yet marked the task as complete using the task_complete tool.",
@@ -54,9 +66,12 @@ class CopilotCli(ToolParser):
     def recognises(self, recorded: RecordedRequest) -> bool:
         # Its User-Agent is the SDK's, and its sub-agents have system prompts of their own.
         is_dated = any(text.startswith("<current_datetime>") for text in recorded.user_texts[:2])
-        return is_dated or super().recognises(recorded)
+        is_labelled = recorded.headers.get("x-interaction-type") in OWN_CALLS
+        return is_dated or is_labelled or super().recognises(recorded)
 
     def side_call(self, recorded: RecordedRequest) -> SideCall | None:
+        if label := OWN_CALLS.get(recorded.headers.get("x-interaction-type", "")):
+            return SideCall(label)
         if ASKS_FOR_SUMMARY in recorded.last_user_text:
             return SideCall(COMPACTION)
         return super().side_call(recorded)

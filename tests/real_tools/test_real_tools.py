@@ -28,7 +28,7 @@ AIDER = (
     f"--auto-test --test-cmd '{TESTS}' --message"
 )
 # One of them fails, since aider tells the model only of a run that does.
-STARTER_TESTS = """import unittest
+OWN_TESTS = """import unittest
 
 class Sample(unittest.TestCase):
     def test_passes(self):
@@ -55,6 +55,8 @@ RUNS = {
     "cline": ("cline", "openai", "cline", ""),
     "continue": ("continue", "openai", "cn", "--auto -p"),
 }
+# On Chat Completions these send what OpenAI's newest models refuse.
+NEED_OLDER_MODEL, OLDER_MODEL = ("copilot-openai", "opencode-openai"), "gpt-4.1"
 PROMPT_AND_SIDE_CALL = 2
 # What a candidate may well have already. Each would take a careless set-up past the gateway.
 ELSEWHERE = "http://127.0.0.1:9"
@@ -76,7 +78,7 @@ class Machine:
     def __init__(self, root):
         self.home, self.project = root / "home", root / "project"
         self.project.mkdir()
-        (self.project / "test_greeting.py").write_text(STARTER_TESTS)
+        (self.project / "test_greeting.py").write_text(OWN_TESTS)
         (self.home / ".claude").mkdir(parents=True)
         (self.home / ".claude/settings.json").write_text(json.dumps(OWN_CLAUDE_SETTINGS))
         (self.home / ".gitconfig").write_text("[user]\nname = Sample\nemail = a@example.com\n")
@@ -115,7 +117,8 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
     with Install(tmp_path / "hermes") as hermes, Provider(machine.project) as provider:
         hermes.start()
         upstream = add_upstream(hermes, provider, kind)
-        candidate = hermes.enrol(hermes.add_assessment(upstream)).consent().start()
+        models = [OLDER_MODEL if name in NEED_OLDER_MODEL else "*"]
+        candidate = hermes.enrol(hermes.add_assessment(upstream, models=models)).consent().start()
         record = f"enrollments/{candidate.id}/"
         script = httpx.get(f"{hermes.url}/c/hermes_setup.py").content
         (machine.project / "hermes_setup.py").write_bytes(script)
@@ -141,7 +144,8 @@ def test_a_real_tool_works_is_recorded_and_stops_at_a_spent_budget(name, request
 
         assert "Submitted." in machine.script("submit", "--yes")
         files = hermes.api.get(f"{record}submission/").json()["files"]
-        assert [(f["path"], f["added"], f["matched"]) for f in files] == [(FILE_NAME, 1, 1)]
+        matched = {file["path"]: file["matched"] for file in files}
+        assert matched == {FILE_NAME: 1, "test_greeting.py": 0}
 
 
 def add_upstream(hermes, provider, kind):
