@@ -193,7 +193,7 @@ def blocks(
     clock: Clock,
     *,
     previous: Turn | None = None,
-    mask: Callable[[str], str] = str,
+    mask: Callable[[str], str],
     cut: bool = True,
     with_silences: bool = True,
     remarks: Mapping[UUID, Sequence[Any]] | None = None,

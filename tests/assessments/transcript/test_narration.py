@@ -30,7 +30,7 @@ def test_an_edit_is_shown_once(candidate):
     turns = load_session(candidate, [aider([user("Go")], CHANGE)])
 
     def times_shown(turns, **options):
-        shown = blocks(turns, Clock.of(candidate), **options)
+        shown = blocks(turns, Clock.of(candidate), mask=str, **options)
         return sum(item.text.count("x = 2") for block in shown for item in block.items)
 
     assert times_shown(turns) == 2
