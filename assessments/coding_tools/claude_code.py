@@ -226,7 +226,7 @@ class ClaudeCode(ToolParser):
     def read_user_text(self, text: str) -> list[MessagePart]:
         if text.lstrip().startswith(self.summary_openings):
             return [MessagePart("summary", text)]
-        pieces = []
+        pieces: list[MessagePart] = []
         # What follows a notification in the same text is the tool's advice about it.
         notifying = False
         for block in split_blocks(text, self.is_context):

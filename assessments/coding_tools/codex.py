@@ -160,7 +160,8 @@ class Codex(ToolParser):
 
 def _patches_that_may_have_failed(steps: list[Proposal], error: str) -> list[int]:
     """The step at which each begins."""
-    starts, named = [], []
+    starts: list[int] = []
+    named = []
     for index, step in enumerate(steps):
         if step.kind == "edit" and not (step.joins_patch and starts):
             starts.append(index)

@@ -55,7 +55,7 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
         known = previous[1] if previous else state.sessions.get(root) if session else None
         number = known or (not session and _continued(state, parser, asked.chain, pieces))
         twins = Twins(state) if parser.may_be_reported else None
-        number = number or (twins and twins.reported_conversation(pieces))
+        number = number or (twins.reported_conversation(pieces) if twins else None)
         _enter(state, derived, number or state.new_conversation())
         if parser.forgets_refused_calls and not _has_results(pieces):
             # If the first prompt's call is refused, nothing is left to know the conversation by.
