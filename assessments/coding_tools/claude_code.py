@@ -3,6 +3,12 @@
 import re
 from dataclasses import replace
 
+from assessments.coding_tools.claude_code_texts import (
+    CONTEXT_OPENINGS,
+    CONTEXT_TAGS,
+    NOTIFICATION,
+    REMINDER,
+)
 from assessments.coding_tools.parser import EXPANSION, ToolParser, correction, placed, tag_label
 from assessments.coding_tools.tool import KEY, CodingTool, Route, Setup, json_file
 from assessments.transcript.outcomes import Output, is_refusal
@@ -25,7 +31,6 @@ from proxy.protocols.values import as_dict, as_text
 
 BILLING = "x-anthropic-billing-header"
 IDENTITIES = ("You are Claude Code", "You are a Claude agent")
-REMINDER = "system-reminder"
 MID_TURN = (
     "The user sent a new message while you were working:",
     "The user sent the following message:",
@@ -37,7 +42,6 @@ REFUSED = "[Tool call refused by user]"
 ASIDE = "This is a side question from the user."
 _BEFORE_MID_TURN = re.compile(rf"^(?={'|'.join(MID_TURN)})", re.MULTILINE)
 _PASTE_TAG = re.compile(r'\n?</?pasted_content id="\w+">\n?')
-NOTIFICATION = "task-notification"
 NOTIFYING_TAGS = (NOTIFICATION, "teammate-message", "agent-message", "cross-session-message")
 # The first message of a conversation that begins with the plan of the one before.
 PLAN = "Implement the following plan:\n"
@@ -84,73 +88,8 @@ class ClaudeCode(ToolParser):
     session_headers = ("x-claude-code-session-id",)
     prompt_tags = ()
     guesses_tags = False
-    context_tags = (
-        REMINDER,
-        NOTIFICATION,
-        "agent-message",
-        "cross-session-message",
-        "coordinator-task",
-        "non-user-message",
-        "subagent_hand_back",
-        "scheduled-task",
-        "webhook-payload",
-        "system-note",
-        "new-diagnostics",
-        "mcp-resource",
-        "total_tokens",
-        "launch-selected-element",
-        "mobile-simulator-selected-element",
-        "ide_selection",
-        "ide_opened_file",
-        "ide_diagnostics",
-        "user-prompt-submit-hook",
-        "available-deferred-tools",
-        "teammate-message",
-    )
-    context_openings = (
-        "<local-command-",
-        "## Context Usage",
-        "Caveat: The messages below were generated",
-        "Base directory for this skill:",
-        "Continue from where you left off.",
-        "Stop hook feedback:",
-        "Output token limit hit.",
-        "Tool loaded.",
-        "[Image: ",
-        "[Image source: ",
-        "[Image removed",
-        "[Image could not",
-        "[MESSAGE FROM NON-USER SOURCE",
-        "[SCHEDULED TASK",
-        "[Subagent hand-back",
-        "[This turn was stopped",
-        "[This turn failed",
-        "[earlier conversation truncated",
-        "[Tool references removed",
-        "<bash-exit-code>",
-        "A background agent completed a task:",
-        "The coordinator sent a message while",
-        "A peer session sent a message while",
-        "Another Claude session sent a message",
-        "Your previous turn had ended.",
-        "The PermissionDenied hook indicated",
-        "Auto mode still active",
-        "Unknown skill: ",
-        "Unknown slash command: ",
-        "[SYSTEM NOTIFICATION",
-        "Called the Read tool with",
-        "Result of calling the Read tool",
-        "(no content)",
-        "[Your previous response ",
-        "[Request interrupted: the session ended",
-        "[This turn ended before it finished",
-        "[structured-output-enforce]",
-        "Your tool call was malformed and could not",
-        "The previous response failed to produce a valid",
-        "The turn did not end: a tool call",
-        "Pick up from the /btw answer above",
-        "Goal check-in: ",
-    )
+    context_tags = CONTEXT_TAGS
+    context_openings = CONTEXT_OPENINGS
     summary_openings = ("This session is being continued", "[The text below is a summary of the")
     approval_openings = ("User has approved your plan", "User has approved exiting plan mode")
     interruption_openings = ("[Request interrupted by user",)

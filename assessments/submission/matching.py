@@ -125,7 +125,8 @@ class _Finder:
 
     def _written(self, passage: Passage) -> tuple[set[Key], bool]:
         lines = passage.text.split("\n")
-        keys, kept = set(), set()
+        keys: set[Key] = set()
+        kept: set[str] = set()
         for key, source in self.index.matches(lines):
             keys.add(key)
             kept.update(map(fingerprint, lines[source.start : source.stop]))

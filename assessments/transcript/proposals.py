@@ -119,7 +119,7 @@ class Proposals:
         for command in self.state.waiting.get(self._running_key(handle), []):
             command.exit_status = exit_status
             if command.kind == "command":
-                self.derived.amend(command.turn_id, **run_verdict(command.line, "", exit_status))
+                self._add_verdict(command, "")
 
     def refuse_unanswered(self, conversation: int) -> None:
         """The calls stay open, so that a result which comes after all has the last word."""
@@ -160,12 +160,15 @@ class Proposals:
             command.exit_status = whole.exit_status
         if command.kind != "command" or result.is_error:
             return
-        verdict = run_verdict(command.line, whole.text, command.exit_status)
-        # A later look may show less of the output, and must not undo what an earlier one showed.
-        if verdict["outcome"] not in ("", Outcome.UNCLEAR):
-            self.derived.amend(command.turn_id, **verdict)
+        self._add_verdict(command, whole.text)
         if following := self.parser.still_running(result):
             self.state.await_result(self._running_key(following), running)
+
+    def _add_verdict(self, command: Proposal, output: str) -> None:
+        """A later look may show less of the output, and must not undo an earlier verdict."""
+        verdict = run_verdict(command.line, output, command.exit_status)
+        if verdict["outcome"] not in ("", Outcome.UNCLEAR):
+            self.derived.amend(command.turn_id, **verdict)
 
     def _refuse(self, proposals: list[Proposal]) -> None:
         for proposal in proposals:

@@ -58,8 +58,10 @@ class Twins:
                 key = action_key(draft.kind, draft.path or draft.text, derived)
                 self.state.recent_actions = [*self.state.recent_actions[-MAX_RECENT:], key]
             elif draft.id == derived.prompt_id:
-                kind = "prompt" if draft.kind == "prompt" else "local_command"
-                key = MessagePart(kind, draft.text).content_key
+                part = MessagePart(
+                    "prompt" if draft.kind == "prompt" else "local_command", draft.text
+                )
+                key = part.content_key
                 if twin := self.take_prompt(key, reported=True):
                     _give_way(derived, draft, twin.turn_id)
                 else:

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from assessments.models.enrollment import Enrollment
@@ -15,7 +16,7 @@ from proxy.archive import persist
 from proxy.archive.bodies import BodyReader
 from proxy.archive.removal import replace_passage
 from proxy.models import Exchange
-from tests.support.cast import api_for, api_with, started
+from tests.support.cast import api_for, api_with, pages_for, started
 from tests.support.dialogues import Call, Result, model, user, wire
 from tests.support.sessions import wire_entries
 
@@ -111,6 +112,13 @@ def test_events_become_turns_once_labelled_as_reported(hooked, admin, calls):
     assert {turn["prompt"] for turn in turns[1:]} == {turns[0]["id"]}
     summary = Enrollment.objects.get(pk=hooked.pk).summary
     assert (summary.cost_micros, summary.errors, summary.tools) == (0, 0, ["Cursor"])
+
+
+def test_a_reviewer_sees_where_a_turn_came_from(hooked, admin):
+    send(hooked, events(hooked, PROMPT, EDITED))
+    pages, raw = pages_for(admin), [hooked.pk, Exchange.objects.first().pk]
+    assert "Reported by the tool" in pages.get(reverse("review-session", args=[hooked.pk])).text
+    assert "beforeSubmitPrompt" in pages.get(reverse("review-exchange", args=raw)).text
 
 
 def test_the_same_command_twice_is_two_runs(hooked):
