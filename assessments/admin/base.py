@@ -31,10 +31,11 @@ class Pages(admin.ModelAdmin[Row]):
     def get_form(
         self, request: HttpRequest, obj: Row | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        form = super().get_form(request, obj, change, **kwargs)
+        given = super().get_form(request, obj, change, **kwargs)
+        form: Any = type(given.__name__, (ChangesOnly, given), {})
         for field in form.base_fields.values():
             field.label_suffix = ""
-        return type(form.__name__, (ChangesOnly, form), {})
+        return form
 
     def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> Any:
         return super().get_action_choices(request, [("", "Choose an action")])

@@ -1,5 +1,3 @@
-from uuid import uuid4
-
 import pytest
 
 from assessments.submission.submit import submit
@@ -47,7 +45,7 @@ def test_a_comment_on_lines_stands_under_them_and_waits_for_others_scorecards(su
         "lines:1:2:1-1",
         "lines:2:1:1-1",
         "lines:1:1:2-1",
-        f"check:{uuid4()}",
+        "check:00000000-0000-4000-8000-000000000000",
         "turn:x",
     ],
 )
