@@ -13,7 +13,7 @@ RUNNERS = (
         "pytest",
         (
             rf"(?:=++ )?(?P<counts>{_PYTEST}(?:, <N> [a-z ]{{3,20}}?){{0,12}}|no tests ran)"
-            r" in (?:<N>\.\d\d(?:s| seconds)|[\d.]++s(?= =))(?: \([\d:]++\))?(?: =++)?",
+            r" in [\d.]++(?:s| seconds)(?: \([\d:]++\))?(?: =++)?",
             # pytest-sugar
             rf"Results \([^)\n]++\):(?P<counts>(?:\n{_PYTEST}){{1,9}})",
         ),

@@ -73,6 +73,7 @@ def test_commands_that_do_not(command):
         ("timeout 5 go test ./...", "ok  \ta\t0.01s", 124, ("unclear", "interrupted")),
         ("git stash && pytest; git stash pop", FAILED, 0, ("unclear", "run with changes stashed")),
         ("git stash pop && pytest", PASSED, 0, ("passed", "3 passed")),
+        ("mise run ci", "2 passed in 0.1s", 0, ("passed", "2 passed")),
         ("git commit -m x", PASSED, 0, ("passed", "3 passed")),
         ("python -m unittest", "Ran 3 tests in 0.1s\n\nOK (expected failures=1)", 0,
          ("passed", "2 passed")),
