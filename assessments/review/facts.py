@@ -60,8 +60,6 @@ class Fact:
     value: str
     detail: str
     turn_ids: tuple[UUID, ...] = ()
-    # "ok" or "bad" where the value is a result that stands for the submitted code.
-    tone: str = ""
     # The value would mislead without the detail, so the detail is shown and not only offered.
     qualified: bool = False
 
@@ -101,11 +99,6 @@ def session_facts(enrollment: Enrollment) -> list[Fact]:
         _unseen_history(unseen),
     ]
     return [fact for fact in facts if fact]
-
-
-def last_edit_tested(enrollment: Enrollment) -> Fact | None:
-    """That one fact alone: how the last test run ended, and whether it saw the final code."""
-    return _last_edit_tested(enrollment, code_steps(enrollment))
 
 
 def _first_prompt(enrollment: Enrollment, prompts: list[_Prompt]) -> Fact | None:
@@ -178,15 +171,15 @@ def _last_edit_tested(enrollment: Enrollment, steps: list[Edit | Run]) -> Fact |
         else:
             value += ", but the submission differs"
             detail = (
-                f"In {files}, the submitted code is not what was recorded by the last run. "
-                "It may have changed afterwards, so the run may not have tested it."
+                f"In {files}, the submitted code is not what had been recorded when the tests "
+                "last ran. It may have changed afterwards, and so be untested."
             )
         return Fact(key, label, value, detail, ids + difference.turn_ids, qualified=True)
     if run.outcome is Outcome.PASSED and (failed := _larger_failure(earlier, run)):
         detail = f"The last run ({run.label}) had fewer tests than one before it ({failed.label})."
         value, ids = "Passed, after a larger run failed", _turn_ids(edit, failed, run)
         return Fact(key, label, value, detail, ids, qualified=True)
-    return Fact(key, label, value, detail, ids, "ok" if run.outcome is Outcome.PASSED else "bad")
+    return Fact(key, label, value, detail, ids)
 
 
 def _larger_failure(earlier: list[Run], passed: Run) -> Run | None:

@@ -6,7 +6,7 @@ from difflib import unified_diff
 import pytest
 from django.urls import reverse
 
-from assessments.review.facts import last_edit_tested
+from assessments.review.facts import session_facts
 from assessments.submission.submit import submit
 from assessments.transcript.drafts import OUTSIDE_CHANGE
 from tests.assessments.review.working import work
@@ -31,6 +31,10 @@ EDIT = write("a.py", CODE)
 PASS = shell("pytest", "4 passed in 0.01s")
 FAIL = shell("pytest", "1 failed, 3 passed in 0.01s")
 MISSING = shell("pytest", "Exit code 127\nbash: pytest: command not found")
+
+
+def last_edit_tested(candidate):
+    return {fact.key: fact for fact in session_facts(candidate)}.get("last_edit_tested")
 
 
 def diff_of(files):
@@ -122,7 +126,7 @@ def test_the_submission_is_compared_with_the_recording(candidate, files, value):
     work(candidate, "Go", EDIT, PASS)
     submit(candidate, diff_of(files))
     fact = last_edit_tested(candidate)
-    assert (fact.value, fact.tone) == (value, "ok" if value == "Passed" else "")
+    assert (fact.value, fact.qualified) == (value, value == DIFFERS)
 
 
 def test_what_the_agent_itself_took_away_is_not_missed(candidate):
@@ -194,5 +198,5 @@ def test_the_candidates_own_run_counts(tested):
     snap(tested, {"a.py": CODE + "x\n"}, at=second(tested, 90))
     run_tests(tested, "pytest", FAIL[2], 1, at=second(tested, 120))
     fact = last_edit_tested(tested)
-    assert (fact.value, fact.tone) == ("Failed", "bad")
+    assert fact.value == "Failed"
     assert "the candidate’s machine reported it: 1 failed, 3 passed" in fact.detail
