@@ -60,7 +60,7 @@ _PATCH_FAILED = re.compile(
 _EDIT_DONE = re.compile(
     r"\bsuccess(?:ful(?:ly)?)?\b(?!\W{0,3}false)|^(?:edited|created|updated|wrote|applied|done|ok)\b"
     r"|has been (?:updated|created|edited|written)|^the user made the following updates"
-    r"|^file created|^file .* updated with changes"
+    r"|^file created|^file .* updated with changes|^(?:added|modified|deleted) \d+ file"
     r"|^the file .* (?:was|has been) (?:updated|edited)",
     re.IGNORECASE,
 )

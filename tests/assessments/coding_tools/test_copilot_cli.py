@@ -36,6 +36,7 @@ def test_only_the_words_between_its_tags_are_typed(sent, typed):
     ("result", "applied", "typed"),
     [
         ("File /p/a.py updated with changes.", True, []),
+        ("Modified 1 file(s): /p/a.py", True, []),
         ("No match found: old_str not found in /p/a.py; no changes made", False, []),
         ("The user rejected this tool call. User feedback: Use z", False, ["Use z"]),
     ],
