@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 from django.core import serializers
+from django.utils import timezone
 
 from assessments import audit
 from assessments.checks.curve import curve
@@ -13,8 +14,10 @@ from assessments.enrollment import lifecycle
 from assessments.models.checks import CheckPlan, CheckRun
 from assessments.models.enrollment import Enrollment
 from assessments.models.retention import Scope
+from assessments.models.review import Feedback
 from assessments.privacy import erasure, passages, requests
 from assessments.privacy.export import export_chunks
+from assessments.review import interview
 from tests.assessments.judge.conftest import judge, model  # noqa: F401
 from tests.assessments.judge.contest import comparisons_seen, verdict
 from tests.support.cast import started
@@ -74,8 +77,11 @@ def test_no_route_of_theirs_shows_a_hidden_test_or_the_curve(ada, admin, runner,
     assert curve(ada).steps[1].broke
     ada.comments.create(author=admin, turn_id=turn.pk, text=QUOTATION)
     ada.scorecards.create(reviewer=admin, note=QUOTATION, ratings={"a": {"note": QUOTATION}})
+    cited = f"check:{ada.submissions.get().check_runs.get().pk}"
+    interview.add_question(ada, audit.Actor("page", admin), QUOTATION, cited)
     if decided:
         decide(ada, admin, QUOTATION)
+        Feedback.objects.create(enrollment=ada, text=QUOTATION, released_at=timezone.now())
 
     caller, shown = Caller(OwnPages(ada), enrollment=ada), {}
     for route, method in calls():
