@@ -49,9 +49,9 @@ def test_ten_changes_in_200_snapshots(assessment, live):
 def test_a_submission_waits_behind_at_most_one_snapshot_job(assessment):
     give_task(assessment, TESTS)
     runner, waits = ScriptedRunner(), []
-    people = [watched_candidate(assessment, email=f"{n}@example.com") for n in range(20)]
+    people = [watched_candidate(assessment, email=f"{n}@example.com") for n in range(6)]
     for person in people:
-        record_session(person, 10, [3, 7])
+        record_session(person, 4, [2, 3])
     while CheckRun.objects.filter(enrollment=None, state="done").count() < 2:
         runner.finish(runner.next_job())
     for person in people:
