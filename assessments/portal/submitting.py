@@ -11,6 +11,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
 from assessments.portal.setup.recipe import recipe_for
+from assessments.snapshots.automatic import will_submit_automatically
 from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered, questions_of
 from assessments.submission.submit import TryAgain, latest_submission, submit, why_closed
 
@@ -46,6 +47,7 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
         "longest_answer": MAX_ANSWER_CHARS,
         "largest_megabytes": MAX_BYTES // 1_000_000,
         "submission": latest,
+        "submits_automatically": will_submit_automatically(enrollment),
         "files": parse_diff(bytes(latest.diff)) if latest else [],
         "reflection": answered(latest.reflection) if latest else [],
     }

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from assessments.transcript.derive import derive_turns
 from tests.support.cast import api_for, started
 from tests.support.services import eventually
 
@@ -36,7 +37,7 @@ def fire(folder, event, before=""):
     return json.loads(folder.execute(["sh", "-c", command], typed=before + json.dumps(event)))
 
 
-def test_events_wait_out_an_outage_and_become_turns(folder, ada, network, admin, work):
+def test_events_wait_out_an_outage_and_become_turns(folder, ada, network, admin):
     assert ".cursor/hooks.json (adds hooks" in folder.set_up(ada.key, "--tool", "cursor")
     assert folder.git("status", "--porcelain") == ""
     network.state = "down"
@@ -51,7 +52,7 @@ def test_events_wait_out_an_outage_and_become_turns(folder, ada, network, admin,
     fire(folder, PROMPT | {"hook_event_name": "stop", "status": "completed"})
     eventually(lambda: not list(folder.path.glob(".hermes/events/*.json")))
     folder.script("undo")
-    work()
+    derive_turns(ada)
     turns = api_for(admin).get(f"/api/v1/enrollments/{ada.pk}/transcript/").json()["results"]
     assert [(turn["kind"], turn["text"][:22]) for turn in turns] == [
         ("prompt", "Write a naïve limiter."),
