@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from assessments.diffs.parser import MAX_BYTES
+from assessments.models.assessment import default_reflection
 from assessments.models.enrollment import Enrollment
 from tests.assessments.portal.visiting import form_ids, post, visit
 
@@ -44,7 +45,7 @@ def test_a_late_upload_is_kept_and_marked(candidate):
     ids=["missing", "empty", "too large"],
 )
 def test_a_refused_upload_names_the_cause_and_keeps_the_answers(candidate, diff, cause):
-    page = upload(candidate, diff, synthesis="Buckets beat windows.")
+    page = upload(candidate, diff, **{default_reflection()[0]: "Buckets beat windows."})
     assert (page.status_code, candidate.state) == (400, "started")
     assert cause in page.context["problem"]
     assert "Buckets beat windows." in page.text

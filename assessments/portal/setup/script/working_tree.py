@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import operator
 import os
 import stat
 from collections.abc import Collection
@@ -29,6 +29,7 @@ from assessments.portal.setup.script.store import Store
 
 # Beyond this, skipping folders saves too little to risk the length of a command line.
 MAX_SKIPPED_FOLDERS = 50
+FINGERPRINT = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
 class WorkingTree:
@@ -44,12 +45,19 @@ class WorkingTree:
         self.staying: set[str] = set()
         self.listings: dict[tuple[Path, tuple[str, ...]], bytes] = {}
         self.watched: dict[bytes, tuple[int, ...]] = {}
+        self.missing: list[bytes] = []
+        # The system finds a file sooner by a short path.
+        self.way = "" if folder.top == Path.cwd() else f"{folder.top}/"
 
     def is_stale(self) -> bool:
         """Whether anything differs from the last scan. This is all that an idle watcher does."""
-        for path, seen in self.watched.items():
-            if fingerprint(lstat(path)) != seen:
+        try:
+            if list(map(FINGERPRINT, map(os.lstat, self.watched))) != list(self.watched.values()):
                 return True
+        except OSError:
+            return True
+        if any(map(os.path.lexists, self.missing)):
+            return True
         return any(list_files(*asked) != answer for asked, answer in self.listings.items())
 
     def scan(self, worktrees: Collection[Path], previous: str) -> None:
@@ -63,6 +71,7 @@ class WorkingTree:
         }
         self.left_out = dict(sorted(known.items())[: 0 if prefix else MAX_SKIPPED_FOLDERS])
         self.listings, self.watched, self.places, self.stats = {}, {}, {}, {}
+        self.missing = []
         found = self.find("", tuple(self.left_out), worktrees)
         # The starter's files count even where git ignores them. On macOS and Windows, one that
         # was renamed in its letter case would also answer to its old name.
@@ -130,11 +139,13 @@ class WorkingTree:
         return unwanted
 
     def examine(self, path: str, place: str) -> None:
-        location = os.fsencode(f"{self.folder.top}/{place}")
-        about = lstat(location)
-        self.watched[location] = fingerprint(about)
-        if about is None:
+        location = os.fsencode(self.way + place)
+        try:
+            about = os.lstat(location)
+        except OSError:
+            self.missing.append(location)
             return
+        self.watched[location] = FINGERPRINT(about)
         if stat.S_ISLNK(about.st_mode):
             if leaves_project(path, Path(os.fsdecode(location)).readlink().as_posix()):
                 self.left_out[path] = "link"
@@ -172,13 +183,3 @@ class WorkingTree:
                 words = ("update-index", *options, "-z", "--stdin")
                 git(*words, cwd=base, feed=nul_join(paths), env={**env, "GIT_WORK_TREE": str(base)})
         return store.run("write-tree", index=index).decode().strip()
-
-
-def lstat(path: bytes) -> os.stat_result | None:
-    with contextlib.suppress(OSError):
-        return os.lstat(path)
-    return None
-
-
-def fingerprint(about: os.stat_result | None) -> tuple[int, ...]:
-    return (about.st_mtime_ns, about.st_ctime_ns, about.st_size, about.st_ino) if about else ()

@@ -7,6 +7,7 @@ import pytest
 from assessments import audit
 from assessments.authoring.editing import set_starter
 from assessments.enrollment import lifecycle
+from assessments.models.assessment import default_reflection
 from tests.support.cast import consent
 from tests.support.project_folder import archive, submitted
 
@@ -28,10 +29,10 @@ def test_it_sets_up_fetches_runs_and_submits(folder, assessment, invited, upgrad
     folder.run("echo two >> a.py")
     assert invited.snapshots.exists() == upgraded
 
-    folder.script("submit", typed="y\nThe clock.\n\n\n\n\ny\n")
+    folder.script("submit", typed="y\nThe clock.\n\n\ny\n")
     assert submitted(invited) == {"a.py": (1, 0)}
     folder.run("echo three >> a.py")
     folder.script("submit", "--yes")
-    assert invited.submissions.get(version=2).reflection == {"unexpected_outcomes": "The clock."}
+    assert invited.submissions.get(version=2).reflection == {default_reflection()[0]: "The clock."}
     folder.script("undo")
     assert set(folder.files()) == {"a.py", "hermes_setup.py"}

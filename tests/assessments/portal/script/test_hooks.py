@@ -56,7 +56,7 @@ def test_events_wait_out_an_outage_and_become_turns(folder, ada, network, admin)
     turns = api_for(admin).get(f"/api/v1/enrollments/{ada.pk}/transcript/").json()["results"]
     assert [(turn["kind"], turn["text"][:22]) for turn in turns] == [
         ("prompt", "Write a naïve limiter."),
-        ("reply", "Use [key removed]. xxx"),
+        ("answer", "Use [key removed]. xxx"),
     ]
     assert set(folder.files()) == {"hermes_setup.py"}
     assert not (folder.path / ".cursor").exists()

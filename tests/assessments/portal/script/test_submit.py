@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from assessments.diffs.parser import parse_diff
 from assessments.enrollment import lifecycle
+from assessments.models.assessment import default_reflection
 from assessments.models.enrollment import Enrollment
 from tests.support.cast import consent
 from tests.support.project_folder import submitted
@@ -23,7 +24,7 @@ def test_submit_shows_and_sends_all_the_work_and_nothing_else(folder, candidate)
     assert "+tokens = 2" in folder.script("submit", typed="n\nn\n", succeeds=False)
     assert not candidate.submissions.exists()
 
-    folder.script("submit", typed="y\nThe clock.\n\n\n\n\ny\n")
+    folder.script("submit", typed="y\nThe clock.\n\n\ny\n")
     assert submitted(candidate) == {
         "bucket.py": (1, 1),
         "logo.png": (None, None),
@@ -31,7 +32,7 @@ def test_submit_shows_and_sends_all_the_work_and_nothing_else(folder, candidate)
         "tests/naïve test.py": (2, 0),
     }
     kept = candidate.submissions.get()
-    assert kept.reflection == {"unexpected_outcomes": "The clock."}
+    assert kept.reflection == {default_reflection()[0]: "The clock."}
     assert b"caf\xe9\nKEY".replace(b"\n", b"\n+") in bytes(kept.diff)
     assert candidate.key.encode() not in bytes(kept.diff)
     assert folder.git("status", "--porcelain") == status
@@ -61,12 +62,12 @@ def test_a_saved_diff_does_not_hold_the_one_saved_before(folder, candidate):
 def test_a_second_version_keeps_the_reflection(folder, candidate):
     folder.set_up(candidate.key)
     folder.write("bucket.py", b"tokens = 1\n")
-    folder.script("submit", typed="y\nThe clock.\n\n\n\n\ny\n")
-    for number, answers in enumerate(["n\ny\n", "y\n\n\n\n\n\ny\n"], start=2):
+    folder.script("submit", typed="y\nThe clock.\n\n\ny\n")
+    for number, answers in enumerate(["n\ny\n", "y\n\n\n\ny\n"], start=2):
         folder.write("bucket.py", b"tokens = %d\n" % number)
         assert "earlier reflection is kept" in folder.script("submit", typed=answers)
         kept = candidate.submissions.get(version=number)
-        assert kept.reflection == {"unexpected_outcomes": "The clock."}
+        assert kept.reflection == {default_reflection()[0]: "The clock."}
 
 
 @pytest.mark.parametrize("place", [".claude/worktrees/fix", "../fix"])
