@@ -111,7 +111,7 @@ def _tool(tool: CodingTool, access: Access) -> str:
     setup = tool.setup(access)
     if setup is None:
         return f"This assessment has no provider that {tool.name} can use. Pick another tool."
-    guide = Guide(access, "macos", [tool], tool, setup, "")
+    guide = Guide(access, "macos", [tool], tool, setup, "", takes_snapshots=False)
     commands = [guide.commands["setup"], *([guide.commands["run"]] if setup.launch else [])]
     parts = [
         guide.unreachable,
