@@ -266,7 +266,7 @@ def _completed(rates: Rates, model: "ModelInfo", tier: str) -> Rates:
         return rates._replace(cache_write_1h=rates.input * _OPENAI_LONG_WRITE_PERCENT // 100)
     percent = _GEMINI_TIER_PERCENT.get(tier) if model.id.startswith("gemini-") else None
     if percent and not any(tier in one.when.values() for one in model.price_variants or ()):
-        return Rates(*(rate * percent // 100 for rate in rates[:5]), *rates[5:])
+        return Rates._make([rate * percent // 100 for rate in rates[:5]] + list(rates[5:]))
     return rates
 
 

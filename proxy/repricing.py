@@ -10,6 +10,7 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
+from django.db.models.fields.json import KT
 
 from proxy import accounts, pricing
 from proxy.connection import live
@@ -26,16 +27,15 @@ def reprice() -> Iterator[set[UUID]]:
     """Yields the accounts that each batch changed. The caller may stop between two batches."""
     overrides = pricing.overrides()
     upstreams = {str(upstream.pk): upstream for upstream in Upstream.objects.all()}
-    groups = _ASSUMED.values_list("assumption__upstream_id", "assumption__model", "model")
+    rows = _ASSUMED.annotate(provider=KT("assumption__upstream_id"), sent=KT("assumption__model"))
+    groups = rows.values_list("provider", "sent", "model")
     for upstream_id, model, answered in list(groups.distinct()):
         if upstream_id not in upstreams:
             continue
         prices = PriceList(upstreams[upstream_id].endpoint, overrides)
         if prices.find(answered, model) is None:
             continue
-        group = _ASSUMED.filter(
-            assumption__upstream_id=upstream_id, assumption__model=model, model=answered
-        )
+        group = rows.filter(provider=upstream_id, sent=model, model=answered)
         ids = list(group.order_by("account").values_list("pk", flat=True))
         for start in range(0, len(ids), MAX_BATCH):
             yield _reprice_batch(ids[start : start + MAX_BATCH], prices)

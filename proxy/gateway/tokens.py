@@ -17,7 +17,9 @@ class Tokens:
         """Raises `CredentialError`."""
         if (source := upstream.tokens) is None:
             return Credential(upstream.api_key or "")
-        token = source.current or await asyncio.shield(self._renew(source))
+        if current := source.current:
+            return Credential(current, is_token=True)
+        token = await asyncio.shield(self._renew(source))
         if isinstance(token, CredentialError):
             raise CredentialError(str(token), transient=token.transient)
         return Credential(token, is_token=True)

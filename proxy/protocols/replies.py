@@ -116,7 +116,9 @@ def describe_error(error: Any) -> str:
 
 def reported_micros(usage: Json) -> int | None:
     """OpenRouter's `cost`. With the organisation's own key behind it, that is only its fee."""
-    costs = [usage.get("cost")]
+    if "cost" not in usage:
+        return None
+    costs = [usage["cost"]]
     if usage.get("is_byok") is True:
         costs.append(as_dict(usage.get("cost_details")).get("upstream_inference_cost"))
     dollars = [cost for cost in costs if isinstance(cost, int | float) and 0 <= cost < MAX_COUNT]

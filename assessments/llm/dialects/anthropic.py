@@ -31,7 +31,8 @@ def post(outgoing: Outgoing) -> Post:
 
 
 def _supported(schema: Json) -> Json:
-    kept, bounds = {}, []
+    kept: Json = {}
+    bounds = []
     for keyword, value in schema.items():
         if keyword == "properties":
             kept[keyword] = {name: _supported(part) for name, part in value.items()}
