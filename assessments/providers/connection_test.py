@@ -53,10 +53,6 @@ class Diagnosis:
         return self.cause == "ok"
 
 
-def check_provider(kind: str, base_url: str, api_key: str, model: str = "") -> Diagnosis:
-    return check_endpoint(Endpoint(kind=kind, base_url=base_url), api_key, model)
-
-
 def check_endpoint(endpoint: Endpoint, secret: str, model: str = "") -> Diagnosis:
     """Lists the provider's models or, given a model, asks it for a few tokens.
 

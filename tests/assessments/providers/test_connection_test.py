@@ -5,11 +5,16 @@ from contextlib import closing
 import pytest
 
 from assessments.providers import connection_test
-from assessments.providers.connection_test import check_provider
+from assessments.providers.connection_test import check_endpoint
+from proxy.protocols.endpoints import Endpoint
 from tests.assessments.llm.scripted import ScriptedModel
 from tests.assessments.outbox.receivers import closed_port, http_receiver
 
 KEY = "sk-sample-0123456789wxyz"
+
+
+def check_provider(kind, base_url, *key_and_model):
+    return check_endpoint(Endpoint(kind=kind, base_url=base_url), *key_and_model)
 
 
 @pytest.fixture

@@ -19,9 +19,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assessments.providers.connection_test import check_provider
+from assessments.providers.connection_test import check_endpoint
 from proxy.gateway.connections import BrokenReply, Pool, address, request_head
 from proxy.gateway.tunnels import NoTunnel
+from proxy.protocols.endpoints import Endpoint
 from tests.support.services import free_port
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -247,5 +248,7 @@ def test_a_proxy_that_fails_is_never_gone_round(certified, company_proxy, monkey
 
 def test_an_admins_check_takes_the_gateways_way(company_proxy, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", company_proxy.at)
-    found = check_provider("openai", f"https://localhost:{free_port()}/v1", "")
+    found = check_endpoint(
+        Endpoint(kind="openai", base_url=f"https://localhost:{free_port()}/v1"), ""
+    )
     assert "proxy made no connection: 407" in found.message
