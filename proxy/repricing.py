@@ -10,7 +10,9 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
+from django.db.models import TextField
 from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 
 from proxy import accounts, pricing
 from proxy.connection import live
@@ -27,7 +29,7 @@ def reprice() -> Iterator[set[UUID]]:
     """Yields the accounts that each batch changed. The caller may stop between two batches."""
     overrides = pricing.overrides()
     upstreams = {str(upstream.pk): upstream for upstream in Upstream.objects.all()}
-    rows = _ASSUMED.annotate(provider=KT("assumption__upstream_id"), sent=KT("assumption__model"))
+    rows = _ASSUMED.annotate(provider=_text("upstream_id"), sent=_text("model"))
     groups = rows.values_list("provider", "sent", "model")
     for upstream_id, model, answered in list(groups.distinct()):
         if upstream_id not in upstreams:
@@ -41,6 +43,11 @@ def reprice() -> Iterator[set[UUID]]:
             yield _reprice_batch(ids[start : start + MAX_BATCH], prices)
         with suppress(LiveUnavailable):
             live().remove("unpriced", model)
+
+
+def _text(key: str) -> Cast:
+    """Or SQLite would compare it as JSON."""
+    return Cast(KT(f"assumption__{key}"), TextField())
 
 
 @transaction.atomic
