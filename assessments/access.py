@@ -76,6 +76,15 @@ def readable_enrollments(user: User) -> QuerySet[Enrollment]:
     return visible_enrollments(user).filter(CONTENT_IS_OPEN)
 
 
+def listed_enrollments(user: User) -> QuerySet[Enrollment]:
+    """For lists and figures, which leave out staff's own trials."""
+    return visible_enrollments(user).filter(is_trial=False)
+
+
+def listed_sessions(user: User) -> QuerySet[Enrollment]:
+    return listed_enrollments(user).filter(CONTENT_IS_OPEN)
+
+
 def open_session(request: HttpRequest, enrollment_id: UUID | str) -> Enrollment:
     """Fetch a candidate in order to read their content, and log the visit; else 404."""
     readable = readable_enrollments(staff_user(request)).select_related("assessment")

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from assessments.checks import runners
 from assessments.lib.formatting import duration
+from assessments.operations.alarms import cap_warnings
 from proxy import health
 
 WORKER_IS_BEHIND_SECONDS = 30
@@ -38,6 +39,9 @@ def current_alerts() -> list[Alert]:
         text = f"No price is known for {', '.join(models[:5])}, so one is assumed. "
         text += "Setting one corrects what was spent."
         alerts.append(Alert("warn", text, reverse("admin:proxy_priceoverride_add"), "Set a price"))
+    for assessment, is_reached, text in cap_warnings():
+        url = reverse("admin:assessments_assessment_change", args=[assessment.pk])
+        alerts.append(Alert("bad" if is_reached else "warn", text, url, "Raise the cap"))
     if runners.is_needed():
         text = "Checks are waiting, and no runner is online. They will run once one is."
         alerts.append(Alert("warn", text, reverse("checks-runners"), "Open the runners"))

@@ -8,12 +8,19 @@ from assessments.authoring import editing
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment, default_reflection
 from assessments.models.staff import User
+from assessments.operations import budgets
 from proxy.models import Upstream
 
 SECTIONS = {
-    "The task": ["title", "slug", "brief", "starter_url", "starter", "remove_starter"],
+    "The task": ["title", "slug", "brief", "rules", "starter_url", "starter", "remove_starter"],
     "Time": ["invitation_days", "duration_minutes"],
-    "Models and budget": ["upstreams", "allowed_models", "budget_micros", "budget_tokens"],
+    "Models and budget": [
+        "upstreams",
+        "allowed_models",
+        "budget_micros",
+        "budget_tokens",
+        "spend_cap_micros",
+    ],
     "Review": [
         "reviewers",
         "required_scorecards",
@@ -70,6 +77,12 @@ class AssessmentForm(forms.ModelForm[Assessment]):
     budget_micros = DollarsField(
         label="Budget in dollars", required=False, help_text="For each candidate. Empty: no limit."
     )
+    spend_cap_micros = DollarsField(
+        label="Cap on the whole assessment, in dollars",
+        required=False,
+        help_text="Admins are warned as it nears. At the cap nobody else can start, but those who "
+        "are working carry on within their own budgets. Empty: no cap.",
+    )
     analysis_budget_micros = DollarsField(
         label="Analysis budget in dollars",
         required=False,
@@ -100,9 +113,10 @@ class AssessmentForm(forms.ModelForm[Assessment]):
     class Meta:
         model = Assessment
         fields: list[str] = []
-        widgets = {"brief": forms.Textarea({"rows": 10})}
+        widgets = {"brief": forms.Textarea({"rows": 10}), "rules": forms.Textarea({"rows": 3})}
         labels = {
             "slug": "Short name",
+            "rules": "Rules on outside help and other AI",
             "invitation_days": "Days to start",
             "duration_minutes": "Time limit in minutes",
             "budget_tokens": "Budget in tokens",
@@ -119,6 +133,8 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         help_texts = {
             "slug": "For the API and commands.",
             "brief": "Markdown. Candidates see it once they press Start.",
+            "rules": "Stated in the notice, and under the brief. A candidate keeps the rules that "
+            "they accepted.",
             "invitation_days": "From the invitation until it expires.",
             "duration_minutes": "From Start. Empty: no limit. Running clocks keep their deadline.",
             "budget_tokens": "Cached input counts too, and agents resend a lot. Empty: no limit.",
@@ -139,6 +155,7 @@ class AssessmentForm(forms.ModelForm[Assessment]):
         super().__init__(*args, **kwargs)
         name = editing.starter_name(self.instance)
         self.fields["remove_starter"].label = f"Remove the present archive, {name}"
+        self.fields["budget_micros"].help_text += f" {budgets.advice(self.instance)}"
 
     def clean_required_scorecards(self) -> int:
         return self.cleaned_data["required_scorecards"] or 1

@@ -11,14 +11,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
 
 from assessments import access
+from assessments.admin.assessment_new import import_in_pages
 from assessments.authoring import exporting, versions
 from assessments.authoring.folder import MAX_ZIP_BYTES, Task, read_zip
-from assessments.authoring.importing import import_task
 from assessments.checks import results, runners
+from assessments.clarifications.asking import unanswered
 from assessments.lib.downloads import download
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.task import TaskVersion
+
+MAX_QUESTIONS_SHOWN = 30
 
 
 class VersionForm(forms.Form):
@@ -71,6 +74,7 @@ def task_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     version = _chosen(request, assessment) or latest
     trial = results.trial(version) if version and version.has_checks else None
     listed = assessment.task_versions.annotate(started=Count("enrollments")).order_by("-number")
+    readable = access.readable_enrollments(access.staff_user(request)).filter(assessment=assessment)
     context = {
         "title": f"Task: {assessment.title}",
         "assessment": assessment,
@@ -80,6 +84,7 @@ def task_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         "trial": trial,
         "needs_runner": trial and not trial.finished and not runners.online().exists(),
         "form": form,
+        "unanswered": unanswered(readable).reverse()[:MAX_QUESTIONS_SHOWN],
     }
     return render(request, "hiring/task.html", context)
 
@@ -106,7 +111,7 @@ def _posted(request: HttpRequest) -> tuple[Any, ...]:
 def _import(request: HttpRequest, form: forms.Form, slug: str) -> TaskVersion | None:
     try:
         task, actor = form.cleaned_data["folder"], access.actor_of(request)
-        imported = import_task(task, slug, actor, record_workspace=True)
+        imported = import_in_pages(task, slug, actor)
     except Refused as refusal:
         form.add_error("folder", str(refusal))
         return None

@@ -1,9 +1,10 @@
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
 from django.contrib import admin, messages
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -15,8 +16,11 @@ from assessments.admin.assessment_form import SECTIONS, AssessmentForm
 from assessments.admin.base import Pages, button
 from assessments.authoring import editing
 from assessments.coding_tools.cursor import cursor_problem
+from assessments.enrollment.enrol import enrol_trial
+from assessments.enrollment.links import portal_url
 from assessments.lib import formatting
 from assessments.models.assessment import Assessment
+from assessments.operations import budgets, readiness
 from assessments.submission.starters import starter_problem
 from proxy.models import Upstream
 
@@ -32,10 +36,11 @@ class AssessmentPages(Pages[Assessment]):
     search_fields = ["title", "slug"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Assessment]:
+        real = Q(enrollments__is_trial=False)
         counted = Assessment.objects.annotate(
-            candidates=Count("enrollments"),
-            submitted=Count("enrollments__submitted_at"),
-            spent=Sum("enrollments__summary__cost_micros", default=0),
+            candidates=Count("enrollments", filter=real),
+            submitted=Count("enrollments__submitted_at", filter=real),
+            spent=Sum("enrollments__summary__cost_micros", filter=real, default=0),
         )
         return counted.order_by("-created_at")
 
@@ -51,7 +56,11 @@ class AssessmentPages(Pages[Assessment]):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         providers = list(Upstream.objects.all()[:2])
-        return {"upstreams": providers if len(providers) == 1 else [], "record_workspace": True}
+        return {
+            "upstreams": providers if len(providers) == 1 else [],
+            "record_workspace": True,
+            "budget_micros": budgets.proposed_budget(Assessment(), providers),
+        }
 
     def limits(self, assessment: Assessment) -> str:
         minutes, micros = assessment.duration_minutes, assessment.budget_micros
@@ -85,6 +94,9 @@ class AssessmentPages(Pages[Assessment]):
         context["cursor_problem"] = cursor_problem(settings.PUBLIC_URL)
         context["has_providers"] = Upstream.objects.exists()
         context["starter_problem"] = context["original"] and starter_problem(context["original"])
+        if original := context["original"]:
+            context["checklist"] = not original.candidates and readiness.checklist(original)
+            context["trials"] = original.enrollments.filter(access.CONTENT_IS_OPEN, is_trial=True)
         return super().render_change_form(request, context, *args, **kw)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
@@ -120,3 +132,9 @@ def copy(request: HttpRequest, pk: UUID) -> HttpResponse:
     made = editing.copy_assessment(original, access.actor_of(request))
     messages.success(request, "This is the copy. It has no candidates yet.")
     return redirect(_PAGE, made.pk)
+
+
+@button(_PAGE)
+def try_it(request: HttpRequest, pk: UUID) -> HttpResponse:
+    trial = enrol_trial(get_object_or_404(Assessment, pk=pk), access.actor_of(request))
+    return redirect(urlsplit(portal_url(trial)).path)

@@ -19,6 +19,7 @@ from assessments.candidate_import.planning import plan_import
 from assessments.enrollment.enrol import enrol, enrol_many
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
+from assessments.operations import budgets, readiness
 from assessments.providers.prices import price_warnings
 
 _LIST = "admin:assessments_enrollment_changelist"
@@ -89,12 +90,14 @@ def enrol_one(request: HttpRequest) -> HttpResponse:
                 return show_link(request, enrollment)
             messages.success(request, "Enrolled. The invitation is on its way.")
             return redirect(PAGE, enrollment.pk)
+    likely = list(_likely_assessments(request))
     context = {
         "title": "Enrol a candidate",
         "about": "" if settings.MAIL_ENABLED else "Mail is not set up, so you get a link to send.",
         "form": form,
         "verb": "Enrol",
-        "price_warnings": price_warnings(_likely_assessments(request)),
+        "price_warnings": price_warnings(likely),
+        **(_before_inviting(likely[0], 1) if len(likely) == 1 else {}),
         "back_url": reverse(_LIST),
     }
     return render(request, "hiring/form.html", context)
@@ -124,6 +127,7 @@ def _preview(
         "notes": found.notes,
         "plan": plan,
         "price_warnings": price_warnings([assessment]),
+        **_before_inviting(assessment, len(plan.new)),
         "shown": plan.new[:_PREVIEWED],
         "more": max(len(plan.new) - _PREVIEWED, 0),
         # The list travels in the page, so that nothing is stored of one that is never confirmed.
@@ -150,6 +154,14 @@ def confirm_import(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(f"{reverse(_LIST)}?assessment={slug}")
 
 
+def _before_inviting(assessment: Assessment, count: int) -> dict[str, Any]:
+    is_first = not assessment.enrollments.filter(is_trial=False).exists()
+    return {
+        "greatest_cost": budgets.greatest_cost(assessment, count),
+        "checklist": is_first and readiness.checklist(assessment),
+    }
+
+
 def _likely_assessments(request: HttpRequest) -> Iterable[Assessment]:
     """The one that the link names, or else the newest few."""
     slug = request.GET.get("assessment", "")
@@ -159,4 +171,4 @@ def _likely_assessments(request: HttpRequest) -> Iterable[Assessment]:
 
 def _assessment_first(request: HttpRequest) -> HttpResponse:
     messages.info(request, "Write an assessment first: candidates are enrolled in one.")
-    return redirect("admin:assessments_assessment_add")
+    return redirect("assessment-new")

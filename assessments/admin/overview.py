@@ -32,7 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     if not access.staff_user(request).is_admin:
         return redirect("review-queue")
     context: dict[str, Any] = {"title": "Overview", "mail_enabled": settings.MAIL_ENABLED}
-    candidates = access.visible_enrollments(access.staff_user(request))
+    candidates = access.listed_enrollments(access.staff_user(request))
     organisation = Organisation.load()
     if not candidates.exists():
         steps = _first_steps(organisation)
@@ -67,7 +67,7 @@ def _first_steps(organisation: Organisation) -> list[Step]:
             Assessment.objects.exists(),
             "Write an assessment",
             "A brief, a time limit and a budget for each candidate.",
-            "admin:assessments_assessment_add",
+            "assessment-new",
         ),
         Step(
             bool(organisation.name and organisation.contact_email),

@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from assessments import access, audit
 from assessments.assistant import configuration
+from assessments.clarifications.choosing import CHOOSE
 from assessments.forms.changes import ChangesOnly
 from assessments.insights.prompts import ANSWER, OBSERVE, REFLECT, SEARCH, SUGGEST
 from assessments.judge.prompts import COMPARE, EXPLAIN
@@ -23,6 +24,7 @@ PROMPTS = {
         COMPARE,
         EXPLAIN,
         configuration.PROMPT,
+        CHOOSE,
     )
 }
 

@@ -3,6 +3,7 @@
 from django.urls import path
 
 from assessments.admin import (
+    assessment_new,
     assessment_task,
     assessments,
     assistant,
@@ -20,12 +21,18 @@ from assessments.admin import (
     providers,
     settings_page,
     staff,
+    task_editor,
     webhooks,
 )
 from assessments.forms import resending
 
 urlpatterns = [
     path("assessments/assessment/<uuid:pk>/copy/", assessments.copy, name="assessment-copy"),
+    path("assessments/assessment/<uuid:pk>/try/", assessments.try_it, name="assessment-try"),
+    path("assessments/assessment/new/", assessment_new.choose, name="assessment-new"),
+    path(
+        "assessments/assessment/<uuid:pk>/task/edit/", task_editor.edit, name="assessment-task-edit"
+    ),
     path("assessments/assessment/upload/", assessment_task.upload, name="assessment-upload"),
     path(
         "assessments/assessment/<uuid:pk>/task/", assessment_task.task_page, name="assessment-task"

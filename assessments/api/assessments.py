@@ -34,6 +34,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
         help_text="From the name that a tool sends to the real model.",
     )
     budget_usd = fields.optional_dollars("budget_micros")
+    spend_cap_usd = fields.optional_dollars("spend_cap_micros")
     analysis_budget_usd = fields.optional_dollars("analysis_budget_micros")
     reviewers = fields.staff_by_email(required=False)
     starter_archive = serializers.CharField(
@@ -53,6 +54,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
             "slug",
             "title",
             "brief",
+            "rules",
             "starter_url",
             "starter_archive",
             "invitation_days",
@@ -66,6 +68,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
             "allow_web_search",
             "budget_usd",
             "budget_tokens",
+            "spend_cap_usd",
             "requests_per_minute",
             "max_concurrent",
             "reviewers",
@@ -82,6 +85,7 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
         ]
         extra_kwargs = {
             "brief": {"help_text": "Markdown, shown from Start."},
+            "rules": {"help_text": "On outside help and other AI. Part of the notice."},
             "invitation_days": {"help_text": "How long a candidate has to press Start."},
             "duration_minutes": {"help_text": "The time limit, from Start."},
             "record_workspace": {"help_text": "Take snapshots of the project. The notice says so."},

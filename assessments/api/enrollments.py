@@ -40,8 +40,9 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     permission_classes = [StaffReadsAdminWrites]
 
     def get_queryset(self) -> QuerySet[Enrollment]:
+        visible = access.listed_enrollments if self.action == "list" else access.visible_enrollments
         return (
-            access.visible_enrollments(access.staff_user(self.request))
+            visible(access.staff_user(self.request))
             .select_related("assessment", "summary")
             .defer("assessment__brief", "assessment__rubric")
             .prefetch_related("consents", "reviewers")

@@ -36,8 +36,9 @@ CURSOR_HOOKS = (
     "files it reads in this project, even on your own Cursor account. "
 )
 UNRECORDED = (
-    "You are taking this assessment unrecorded: reviewers see only what you submit. Questions "
-    "to the help assistant are kept and may go to a model, but reviewers do not see them."
+    "You are taking this assessment unrecorded: reviewers see only what you submit, and what you "
+    "ask the product owner. Questions to the help assistant are kept and may go to a model, but "
+    "reviewers do not see them."
 )
 
 

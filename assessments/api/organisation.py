@@ -121,7 +121,7 @@ class Overview(APIView):
     )
     def get(self, request: Request) -> Response:
         """The funnel, who is working now, and spend."""
-        candidates = access.visible_enrollments(access.staff_user(request))
+        candidates = access.listed_enrollments(access.staff_user(request))
         if slug := request.query_params.get("assessment"):
             candidates = candidates.filter(assessment=get_object_or_404(Assessment, slug=slug))
         owed = outages.owed_among(progress.recently_timed(candidates))

@@ -2,8 +2,9 @@
 
 import re
 import uuid
-from collections.abc import Collection
-from itertools import count
+from collections.abc import Collection, Mapping
+from itertools import chain, count
+from typing import Any
 
 from django.db import transaction
 
@@ -15,6 +16,7 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment, StarterArchive
 from assessments.models.assistant import AssistantSettings
 from assessments.models.documents import Document
+from assessments.models.task import TaskVersion
 
 # Leaves room for base64 inside the largest request.
 MAX_STARTER_BYTES = 20 * 1024 * 1024
@@ -33,14 +35,19 @@ def assessment_saved(
     starter_copies.request_repository(assessment)
 
 
+def free_slug(wanted: str) -> str:
+    slugs = chain([wanted], (f"{wanted[:90]}-{number}" for number in count(2)))
+    return next(slug for slug in slugs if not Assessment.objects.filter(slug=slug).exists())
+
+
 @transaction.atomic
 def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
     """The task, its terms, documents and assistant, without its candidates."""
     copy = Assessment.objects.get(pk=original.pk)
     copy.pk, copy._state.adding = uuid.uuid4(), True
-    slugs = (f"{original.slug[:90]}-{number}" for number in count(2))
-    copy.slug = next(slug for slug in slugs if not Assessment.objects.filter(slug=slug).exists())
+    copy.slug = free_slug(original.slug)
     copy.title = f"{original.title[:190]} (copy)"
+    copy.erased_spend_micros = 0
     copy.save()
     copy.upstreams.set(original.upstreams.all())
     copy.reviewers.set(original.reviewers.all())
@@ -65,6 +72,35 @@ def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
         raise Conflict("An assessment cannot be deleted once it has candidates.")
     audit.record(actor, "assessment_deleted", detail=assessment.slug)
     assessment.delete()
+
+
+def written_parts(assessment: Assessment) -> dict[str, Any]:
+    """What the pages can edit of the task."""
+    version = versions.latest(assessment) or TaskVersion()
+    parts = {name: getattr(version, name) for name in ("guide", "clarifications", "requirements")}
+    return {"brief": assessment.brief, **parts}
+
+
+@transaction.atomic
+def revise_task(
+    assessment: Assessment, actor: audit.Actor, shown: Mapping[str, Any], edited: Mapping[str, Any]
+) -> TaskVersion | None:
+    """Adds a version with the parts that differ from what was `shown`. None if none does."""
+    versions.lock(assessment)
+    assessment.refresh_from_db()
+    stored = written_parts(assessment)
+    changes = {
+        name: part for name, part in edited.items() if part not in (shown[name], stored[name])
+    }
+    if clashes := [name for name in changes if stored[name] != shown[name]]:
+        raise Conflict(f"Someone changed the {clashes[0]} after you opened this page.")
+    if not changes:
+        return None
+    version = versions.add_version(assessment, **changes)
+    assessment.brief = version.brief
+    assessment.save(update_fields=["brief"])
+    audit.record_change(actor, "assessment", assessment.slug, list(changes))
+    return version
 
 
 def check_starter(data: bytes) -> None:

@@ -53,7 +53,7 @@ def import_task(task: Task, slug: str, actor: audit.Actor, **if_new: Any) -> Imp
         assessment, created = Assessment.objects.select_for_update().get_or_create(
             slug=slug, defaults={"title": task.manifest.title, **if_new}
         )
-        previous = versions.latest(assessment) or _keep_for_those_started(assessment)
+        previous = versions.latest(assessment) or versions.keep_for_those_started(assessment)
         fields = _fields(task, assessment)
         for part, data in packed.items():
             fields[f"{part}_id"] = versions.stored(assessment, data).pk if data else None
@@ -96,20 +96,11 @@ def _holds(archive: bytes, tree: Tree) -> bool:
         return False
 
 
-def _keep_for_those_started(assessment: Assessment) -> TaskVersion | None:
-    """What was written in the pages becomes version 1, if anyone has started on it."""
-    started = assessment.enrollments.filter(started_at__isnull=False)
-    if not started.exists():
-        return None
-    version = assessment.task_versions.create(number=1, **versions.present_work(assessment))
-    started.update(task_version=version)
-    return version
-
-
 def _fields(task: Task, assessment: Assessment) -> dict[str, Any]:
     manifest = task.manifest
     return {
-        **manifest.model_dump(include={"title", "starter_url", "requirements", "clarifications"}),
+        **manifest.model_dump(include={"title", "starter_url", "requirements"}),
+        "clarifications": [c.model_dump(exclude_defaults=True) for c in manifest.clarifications],
         **(manifest.checks or _NO_CHECKS).model_dump(),
         "duration_minutes": manifest.duration_minutes or assessment.duration_minutes,
         "rubric": _rubric(manifest.rubric, assessment) or assessment.rubric,

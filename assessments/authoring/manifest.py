@@ -75,6 +75,7 @@ class Requirement(_Table):
 class Clarification(_Table):
     topic: _Anchor
     answer: _Long
+    keywords: list[_Line] = Field([], max_length=30)
 
 
 class Criterion(_Table):
@@ -90,6 +91,8 @@ class Criterion(_Table):
 class Manifest(_Table):
     format: int
     title: _Line
+    # For whoever chooses among tasks. It is not imported.
+    description: str = Field("", max_length=500)
     duration_minutes: int | None = Field(None, ge=1, le=MAX_MINUTES)
     starter_url: str = Field("", max_length=500)
     checks: ChecksTable | None = None
@@ -137,6 +140,14 @@ def read_manifest(text: str) -> Manifest:
         problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         said = " ".join(map(_in_words, problems[:MAX_PROBLEMS_SHOWN]))
         raise Refused(f"task.toml: {said}") from None
+
+
+def check_parts(clarifications: list[Any], requirements: list[Any]) -> None:
+    """Holds what the pages edit to the same limits as the file."""
+    try:
+        Manifest(format=1, title="-", clarifications=clarifications, requirements=requirements)
+    except ValidationError as error:
+        raise Refused(" ".join(map(_in_words, error.errors()[:MAX_PROBLEMS_SHOWN]))) from None
 
 
 def write_manifest(manifest: Manifest) -> str:

@@ -48,6 +48,12 @@ def solution_files(version: TaskVersion) -> Tree:
     return _files(version.solution)
 
 
+def solved_files(version: TaskVersion) -> Tree:
+    """The starter with the solution laid over it."""
+    layers = (starter_files(version), solution_files(version))
+    return Tree.of({p: (data, f.mode) for each in layers for p, f, data in each.contents()})
+
+
 def _files(archive: TaskArchive | None) -> Tree:
     return read_archive(bytes(archive.data)) if archive else Tree.of({})
 
@@ -91,6 +97,26 @@ def record_edit(assessment: Assessment) -> None:
     before = (version.brief, version.starter_url, version.starter_id)
     if (work["brief"], work["starter_url"], starter_id) != before:
         _save_as_new(version, number=version.number + 1, **work)
+
+
+def keep_for_those_started(assessment: Assessment) -> TaskVersion | None:
+    """What was written in the pages becomes version 1, if anyone has started on it."""
+    started = assessment.enrollments.filter(started_at__isnull=False)
+    if not started.exists():
+        return None
+    version = assessment.task_versions.create(number=1, **present_work(assessment))
+    started.update(task_version=version)
+    return version
+
+
+def add_version(assessment: Assessment, **changes: Any) -> TaskVersion:
+    """Inside a transaction, with the lock held."""
+    version = latest(assessment) or keep_for_those_started(assessment)
+    fields = present_work(assessment) | changes
+    if version is None:
+        return assessment.task_versions.create(number=1, **fields)
+    _save_as_new(version, number=version.number + 1, **fields)
+    return version
 
 
 def copy_latest(original: Assessment, copy: Assessment) -> None:

@@ -15,8 +15,7 @@ def project_of(run: CheckRun) -> Tree:
     elif run.snapshot:
         tree = snapshot_project(run.snapshot)
     elif run.kind == CheckRun.Kind.SOLUTION:
-        layers = (starter, versions.solution_files(version))
-        tree = Tree.of({p: (data, f.mode) for each in layers for p, f, data in each.contents()})
+        tree = versions.solved_files(version)
     else:
         tree = starter
     return job_files(tree, starter, versions.hidden_files(version), version.protect)

@@ -57,6 +57,17 @@ def enrol_many(
     return added
 
 
+@transaction.atomic
+def enrol_trial(assessment: Assessment, actor: audit.Actor) -> Enrollment:
+    """A real run for a member of staff. It has no address, so it sends no mail."""
+    trial = _draft(assessment, "Trial by staff", "trial@example.com")
+    trial.is_trial, trial.email = True, ""
+    Account.objects.create(id=trial.id)
+    trial.save()
+    audit.record(actor, "trial_added", trial)
+    return trial
+
+
 def enrolled_addresses(assessment: Assessment) -> set[str]:
     addresses = assessment.enrollments.exclude(email="").values_list("email", flat=True)
     return {address.lower() for address in addresses}

@@ -14,6 +14,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from assessments import audit
+from assessments.enrollment import spend_cap
 from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.keys import issue_key
 from assessments.enrollment.notice import notice_for
@@ -55,6 +56,11 @@ def decline(enrollment: Enrollment) -> None:
 @transaction.atomic
 def start(enrollment: Enrollment) -> None:
     _refuse_if_lapsed(enrollment)
+    if not enrollment.started_at and spend_cap.is_reached(enrollment.assessment):
+        raise Conflict(
+            "This assessment is paused, because it has used its budget. That is no fault of yours, "
+            "and your clock has not started. Try again later, or write to the hiring team."
+        )
     now, minutes = timezone.now(), enrollment.assessment.duration_minutes
     deadline = now + timedelta(minutes=minutes + enrollment.extra_minutes) if minutes else None
     version = enrollment.assessment.task_versions.last()

@@ -14,9 +14,15 @@ NOTICE_VERSION = 2
 
 @dataclass(frozen=True)
 class Notice:
-    text: str
+    # The few facts that decide the matter, and then all of it.
+    summary: str
+    details: str
     terms: Terms
     version: int
+
+    @property
+    def text(self) -> str:
+        return f"### In short\n\n{self.summary}\n\n{self.details}"
 
     @property
     def sha256(self) -> str:
@@ -33,8 +39,36 @@ def notice_for(assessment: Assessment) -> Notice:
         "How long it is kept": _periods(terms),
         "Your choices": _choices(terms),
     }
-    text = "\n\n".join(f"### {heading}\n\n{body}" for heading, body in sections.items())
-    return Notice(text, terms, NOTICE_VERSION)
+    details = "\n\n".join(f"### {heading}\n\n{body}" for heading, body in sections.items())
+    return Notice(_summary(terms), details, terms, NOTICE_VERSION)
+
+
+def _summary(terms: Terms) -> str:
+    recorded = (
+        "everything that your AI tool sends and receives with our key, such as your prompts, "
+    )
+    recorded += "your files and command output"
+    if terms.get("snapshots"):
+        recorded += "; and snapshots of your project's files as they change"
+    if terms.get("cursor_hooks"):
+        recorded += "; and what Cursor's AI does in the project, if you set it up"
+    helps = [
+        *["Hidden tests are run on your code."] * bool(terms.get("checks")),
+        *["A model also analyses your work, as advice only."] * terms["model_analysis"],
+    ]
+    unrecorded = "take it unrecorded at no disadvantage, " * terms["allow_unrecorded"]
+    facts = [
+        f"**We record** {recorded}. Not your screen, camera or keystrokes.",
+        "**Our hiring admins and your reviewers can read it.** The model provider receives what "
+        "your tool sends.",
+        " ".join(["**People decide.**", *helps]),
+        f"**It is erased {days(terms['retention_days'])} after the decision,** and the hiring "
+        f"record after {days(terms['record_retention_days'])}.",
+        f"**You can** {unrecorded}decline, download what we hold, or withdraw at any time.",
+    ]
+    if rules := _plain(terms["rules"]):
+        facts.append(f"**The rules.** {rules}")
+    return "\n".join(f"- {fact}" for fact in facts)
 
 
 _RECORDED = """\
@@ -109,6 +143,9 @@ def _receivers(terms: Terms) -> str:
         )
         + "and are not shown to reviewers. They cost none of your budget. Admins see those that it "
         "could not answer, without your name.",
+        "- **Questions to the product owner** about the task are stored, and **reviewers read "
+        "them**, even if you take the assessment unrecorded. The help assistant's model may be "
+        "sent them, to choose the answer.",
     ]
     transfers = _plain(terms["transfers"]) or "A provider may process it in another country."
     return "\n".join(lines) + f"\n\n{transfers}"
@@ -168,8 +205,8 @@ def _choices(terms: Terms) -> str:
         lines.insert(
             0,
             "- **Take the assessment unrecorded,** with your own tools. The brief and the time are "
-            "the same, only what you submit is reviewed, and it does not count against you."
-            + (" No snapshots are taken." if terms.get("snapshots") else ""),
+            "the same, only what you submit or ask the product owner is reviewed, and it does not "
+            "count against you." + (" No snapshots are taken." if terms.get("snapshots") else ""),
         )
     return "\n".join(lines)
 

@@ -41,7 +41,10 @@ class Terms(TypedDict):
     snapshots: NotRequired[bool]
     cursor_hooks: NotRequired[bool]
     checks: NotRequired[bool]
+    # Absent from the first release's terms.
     review_held_days: NotRequired[int]
+    questions: NotRequired[bool]
+    rules: NotRequired[str]
 
 
 def recipient(upstream: Upstream) -> Recipient:
@@ -85,6 +88,8 @@ def current_terms(assessment: Assessment) -> Terms:
         "record_retention_days": periods.record,
         "minimum_retention_days": periods.minimum,
         "review_held_days": REVIEW_HELD_DAYS,
+        "questions": True,
+        "rules": assessment.rules,
     }
     if assessment.record_workspace:
         terms["snapshots"] = True
@@ -129,6 +134,12 @@ def runs_checks(enrollment: Enrollment) -> bool:
     return bool(terms and terms.get("checks"))
 
 
+def keeps_questions(enrollment: Enrollment) -> bool:
+    """Whether the accepted notice said that reviewers read questions to the product owner."""
+    terms = accepted_terms(enrollment)
+    return bool(terms and terms.get("questions"))
+
+
 def may_analyse(enrollment: Enrollment) -> bool:
     """Whether Hermes may show this candidate's work to a model, for insights or the judge."""
     terms = accepted_terms(enrollment)
@@ -157,14 +168,14 @@ def needs_new_consent(enrollment: Enrollment) -> bool:
     if not accepted or enrollment.state not in (State.CONSENTED, State.STARTED):
         return False
     now = current_terms(enrollment.assessment)
-    if enrollment.started_at and not (
-        enrollment.task_version and enrollment.task_version.has_checks
-    ):
-        now.pop("checks", None)  # They stay on the version that they started with.
+    task = enrollment.task_version
+    if not enrollment.started_at:
+        task = enrollment.assessment.task_versions.last()
     return (
-        (enrollment.recorded and not _hosts(now["providers"]) <= _hosts(accepted["providers"]))
+        bool(task and task.has_checks and "checks" not in accepted)
+        or bool(task and task.clarifications and "questions" not in accepted)
+        or (enrollment.recorded and not _hosts(now["providers"]) <= _hosts(accepted["providers"]))
         or (enrollment.recorded and any(k in now and k not in accepted for k in _RECORDS))
-        or ("checks" in now and "checks" not in accepted)
         or now["model_analysis"] > accepted["model_analysis"]
         or not _covers_analysis_providers(accepted, now["analysis_providers"])
     )

@@ -93,13 +93,13 @@ def ask(
 
 def _has_scored(user: User, assessment: Assessment, enrollment: Enrollment | None) -> bool:
     """Whether opinions are open to the user on everyone whom the question is about."""
-    about = access.readable_enrollments(user).filter(assessment=assessment).exclude(started_at=None)
+    about = access.listed_sessions(user).filter(assessment=assessment).exclude(started_at=None)
     about = about.filter(pk=enrollment.pk) if enrollment else about
     return about.filter(access.opinions_are_open(user)).count() == about.count()
 
 
 def _readable(user: User, assessment: Assessment) -> list[Enrollment]:
-    begun = access.readable_enrollments(user).filter(assessment=assessment)
+    begun = access.listed_sessions(user).filter(assessment=assessment)
     latest_first = begun.exclude(consented_at=None).order_by("-consented_at")
     return list(latest_first.prefetch_related("assessment", "consents"))
 

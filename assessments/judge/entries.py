@@ -53,7 +53,7 @@ def is_taken_back(enrollment: Enrollment) -> bool:
 def submitters(assessment: Assessment) -> tuple[list[Enrollment], list[Enrollment]]:
     """Those whose work may be judged, and those whose accepted notice does not cover it."""
     submitted = assessment.enrollments.filter(
-        CONTENT_IS_OPEN, submissions__isnull=False, submissions__superseded_at=None
+        CONTENT_IS_OPEN, is_trial=False, submissions__isnull=False, submissions__superseded_at=None
     )
     covered: list[Enrollment] = []
     uncovered: list[Enrollment] = []

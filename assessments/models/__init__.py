@@ -5,6 +5,7 @@ from assessments.models import (  # noqa: F401
     assistant,
     audit,
     checks,
+    clarifications,
     documents,
     enrollment,
     forms,

@@ -12,6 +12,10 @@ MAX_MINUTES = 60 * 24 * 365
 COUNT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(1_000_000_000)]
 MAX_AMOUNT = 10**15
 AMOUNT_VALIDATORS = [MinValueValidator(0), MaxValueValidator(MAX_AMOUNT)]
+DEFAULT_RULES = (
+    "Do the work yourself, without help from other people. You may use documentation, search and "
+    "other AI tools: say in your reflection which, since reviewers cannot see them."
+)
 
 
 def any_model() -> list[str]:
@@ -33,6 +37,8 @@ class Assessment(models.Model):
     slug = models.SlugField(max_length=100, unique=True)
     title = models.CharField(max_length=200)
     brief = models.TextField(blank=True, max_length=200_000)
+    # On outside help and other AI. Part of the notice.
+    rules = models.TextField(blank=True, max_length=1000, default=DEFAULT_RULES)
     starter_url = models.URLField("starter repository", max_length=500, blank=True)
     rubric = models.JSONField(default=default_rubric)
     reviewers = models.ManyToManyField(User, blank=True, related_name="assessments")
@@ -66,6 +72,10 @@ class Assessment(models.Model):
     allow_web_search = models.BooleanField(default=True)
     budget_micros = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
     budget_tokens = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
+    # Once the whole assessment has cost this much, nobody else can start.
+    spend_cap_micros = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
+    # What candidates whose content has been erased had cost, which still counts towards the cap.
+    erased_spend_micros = models.BigIntegerField(default=0, editable=False)
     # Agents fire sub-agents, side calls and token counts in bursts.
     requests_per_minute = models.PositiveIntegerField(
         null=True, blank=True, default=600, validators=COUNT_VALIDATORS

@@ -35,6 +35,8 @@ class Enrollment(models.Model):
     account = models.OneToOneField(Account, models.PROTECT, related_name="enrollment")
     name = models.CharField(max_length=200)
     email = models.EmailField()
+    # Staff trying the assessment: a real run, kept out of the cohort, the queue and the figures.
+    is_trial = models.BooleanField(default=False, editable=False)
     # Beside the assessment's own reviewers.
     reviewers = models.ManyToManyField(User, blank=True, related_name="assigned_enrollments")
 

@@ -39,7 +39,7 @@ class TaskVersion(models.Model):
     rubric = models.JSONField(default=list)
     # [{name, tests}], where the tests are globs over "classname.name".
     requirements = models.JSONField(default=list)
-    # [{topic, answer}]
+    # [{topic, answer}], each perhaps with `keywords`.
     clarifications = models.JSONField(default=list)
 
     starter_url = models.URLField(max_length=500, blank=True)

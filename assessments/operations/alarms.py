@@ -7,8 +7,10 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from assessments.enrollment import spend_cap
 from assessments.enrollment.accounts import limit_of
 from assessments.lib.formatting import dollars
+from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from assessments.outbox import mail
 from assessments.outbox.events import admin_url
@@ -49,6 +51,20 @@ def low_budgets(enrollments: QuerySet[Enrollment]) -> list[BudgetUse]:
     return sorted(low, key=lambda use: -use.percent)
 
 
+def cap_warnings() -> list[tuple[Assessment, bool, str]]:
+    """Where someone has yet to start and the cap is near: whether it is reached, and the news."""
+    waiting = Enrollment.objects.filter(state__in=[State.INVITED, State.CONSENTED])
+    capped = Assessment.objects.filter(pk__in=waiting.values("assessment"))
+    warnings = []
+    for assessment in capped.exclude(spend_cap_micros=None).defer("brief"):
+        cap, spent = assessment.spend_cap_micros or 0, spend_cap.spent(assessment)
+        if 100 * spent >= WARN_AT_PERCENT * cap:
+            news = f"“{assessment.title}” has spent {dollars(spent)} of its cap of {dollars(cap)}. "
+            news += "Nobody else can start." if spent >= cap else "At the cap, new starts stop."
+            warnings.append((assessment, spent >= cap, news))
+    return warnings
+
+
 def mail_warnings() -> None:
     """Once for each budget, so again after a top-up; once a day for each fault of a provider."""
     if not settings.MAIL_ENABLED:
@@ -59,6 +75,13 @@ def mail_warnings() -> None:
         limits = limit_of(each, "budget_micros"), limit_of(each, "budget_tokens")
         text = f"{news}: {use.text}. You can top it up here:\n\n{admin_url(each)}\n"
         mail.notify_admins(news, text, each, once=f"budget:{each.pk}:{limits}")
+    for assessment, is_reached, news in cap_warnings():
+        page = reverse("admin:assessments_assessment_change", args=[assessment.pk])
+        mail.notify_admins(
+            news,
+            f"{news} Those who are working carry on.\n\n{settings.PUBLIC_URL}{page}\n",
+            once=f"cap:{assessment.pk}:{assessment.spend_cap_micros}:{is_reached}",
+        )
     for failing in health.failing_upstreams():
         upstream = failing.upstream
         url = settings.PUBLIC_URL + reverse("admin:proxy_upstream_change", args=[upstream.pk])

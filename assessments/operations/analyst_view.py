@@ -8,7 +8,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 VIEW = "hermes_exchanges"
 
-# Leaves out whoever `access.CONTENT_IS_OPEN` does.
+# Leaves out whoever `access.CONTENT_IS_OPEN` does, and trials.
 _QUERY = """
     SELECT
         x.id AS exchange_id, a.slug AS assessment, a.is_sample,
@@ -21,7 +21,7 @@ _QUERY = """
     JOIN assessments_enrollment e ON e.account_id = x.account_id
     JOIN assessments_assessment a ON a.id = e.assessment_id
     WHERE e.state NOT IN ('withdrawn', 'erased')
-        AND e.restricted_at IS NULL AND e.content_erased_at IS NULL
+        AND e.restricted_at IS NULL AND e.content_erased_at IS NULL AND NOT e.is_trial
 """
 _READERS = """
     SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
+from assessments.enrollment.spend_cap import own_calls_micros
 from assessments.models.enrollment import Enrollment, State
-from assessments.models.llm import ModelCall, ModelCallSubject
 from proxy.models import Exchange
 
 # With no time limit, a candidate counts as working for this long after they were last seen.
@@ -74,12 +74,10 @@ def spending(enrollments: Candidates) -> Spending:
     assumed = Exchange.objects.filter(
         assumption__isnull=False, account__in=enrollments.values("account")
     )
-    about_them = ModelCallSubject.objects.filter(enrollment__in=enrollments.values("pk"))
-    own_calls = ModelCall.objects.filter(pk__in=about_them.values("call"))
     return Spending(
         candidates_micros=int(totals["cost"]),
         average_micros=int(totals["cost"]) // max(totals["spenders"], 1),
-        analysis_micros=int(own_calls.aggregate(cost=Sum("cost_micros", default=0))["cost"]),
+        analysis_micros=own_calls_micros(enrollments),
         unpriced_exchanges=totals["unpriced"],
         assumed_exchanges=assumed.count(),
     )

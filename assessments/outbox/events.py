@@ -18,7 +18,7 @@ _NOTICES = {
 
 def state_changed(enrollment: Enrollment) -> None:
     webhooks.announce([enrollment])
-    if not settings.MAIL_ENABLED:
+    if enrollment.is_trial or not settings.MAIL_ENABLED:
         return
     state = State(enrollment.state)
     # Taking a withdrawal back returns to a state whose mail has already gone.

@@ -28,7 +28,8 @@ def announce(enrollments: Sequence[Enrollment]) -> None:
         _delivery(webhook, event, enrollment)
         for webhook in Webhook.objects.filter(is_active=True)
         for enrollment in enrollments
-        if (event := f"enrollment.{enrollment.state}") in (webhook.events or EVENTS)
+        if not enrollment.is_trial
+        and (event := f"enrollment.{enrollment.state}") in (webhook.events or EVENTS)
     ]
     Delivery.objects.bulk_create(deliveries, batch_size=500)
 

@@ -12,10 +12,11 @@ from assessments.checks.privacy import hider
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.connection import connection_of
 from assessments.enrollment.notice import notice_for
-from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
+from assessments.enrollment.terms import WITHDRAWAL_DAYS, accepted_terms, needs_new_consent
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
 from assessments.portal.auth import Visit, by_link
+from assessments.portal.questions import questions_context
 from assessments.portal.setup.guide import guide_for
 from assessments.review.outcome import HEADLINES, released_feedback
 from assessments.snapshots.automatic import will_submit_automatically
@@ -43,8 +44,11 @@ def home(request: HttpRequest, visit: Visit) -> HttpResponse:
 
 
 def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]:
+    terms = accepted_terms(enrollment)
     return {
         "brief": brief_for(enrollment),
+        "rules": terms.get("rules", "") if terms else enrollment.assessment.rules,
+        **questions_context(enrollment),
         "notice": notice_for(enrollment.assessment),
         "new_terms": needs_new_consent(enrollment),
         "guide": guide_for(request, enrollment),

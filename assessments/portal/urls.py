@@ -2,7 +2,16 @@
 
 from django.urls import path
 
-from assessments.portal import assistant, code, home, pages, rights, submitting, transcript
+from assessments.portal import (
+    assistant,
+    code,
+    home,
+    pages,
+    questions,
+    rights,
+    submitting,
+    transcript,
+)
 from assessments.portal.setup.shells import SCRIPT_NAME
 
 urlpatterns = [
@@ -18,6 +27,7 @@ urlpatterns = [
     path(SCRIPT_NAME, pages.script, name="portal-script"),
     path("<str:token>/setup/", pages.setup, name="portal-setup"),
     path("<str:token>/status/", pages.status, name="portal-status"),
+    path("<str:token>/questions/", questions.ask, name="portal-ask"),
     path("<str:token>/starter/", pages.starter, name="portal-starter"),
     path("<str:token>/data/", rights.data, name="portal-data"),
     path("<str:token>/export/", rights.export, name="portal-export"),

@@ -16,6 +16,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment import lifecycle
 from assessments.enrollment.accounts import sync_account
+from assessments.enrollment.spend_cap import keep_spend
 from assessments.insights.privacy import forget_insights
 from assessments.judge.privacy import erase_candidate
 from assessments.lib.errors import Conflict
@@ -87,7 +88,9 @@ def _delete(receipts: Sequence[ErasureReceipt], scope: str) -> None:
     uncounted = [r for r in receipts if r.counts is None and r.enrollment_id in counts]
     for receipt in uncounted:
         receipt.counts = dict(counts[receipt.enrollment_id])
-    ErasureReceipt.objects.bulk_update(uncounted, ["counts"])
+    with transaction.atomic():
+        ErasureReceipt.objects.bulk_update(uncounted, ["counts"])
+        keep_spend([receipt.enrollment for receipt in uncounted])
 
     asked_about = set(Question.objects.values_list("assessment", flat=True).distinct())
     for enrollment in enrollments:

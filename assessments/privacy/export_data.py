@@ -87,6 +87,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "submissions": [{**row, "file": submission_file(row["version"])} for row in submissions],
         **snapshots.export_sections(enrollment),
         "notes": list(enrollment.candidate_notes.values("written_at", "turn_id", "text")),
+        "task_questions": _rows(enrollment.task_questions.all(), "id", "enrollment_id"),
         "masked_identifiers": [
             {"kind": kind, "text": text} for kind, text in known_identifiers(enrollment)
         ],

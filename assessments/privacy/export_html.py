@@ -12,6 +12,7 @@ TITLES = {
     "erasure_dates": "When it will be erased",
     "consents": "What you accepted",
     "notes": "Your notes",
+    "task_questions": "Your questions to the product owner",
     "snapshots": "Snapshots of your project",
     "snapshot_notes": "Your notes on snapshots",
     "own_test_runs": "Tests that you ran through the script",

@@ -9,6 +9,7 @@ from django.db.models import Count, Model, QuerySet
 
 from assessments.models.assistant import AssistantMessage
 from assessments.models.checks import CheckPlan, CheckRun
+from assessments.models.clarifications import TaskQuestion
 from assessments.models.enrollment import Consent, Enrollment, Summary
 from assessments.models.insights import (
     Analysis,
@@ -84,6 +85,7 @@ CONTENT = (
     Holding(Blob, "key__enrollment", "snapshots"),
     Holding(BlobKey, "enrollment", ""),
     Holding(SnapshotState, "enrollment", ""),
+    Holding(TaskQuestion, "enrollment", "task_questions", "questions about the task", ("text",)),
     Holding(CandidateNote, "enrollment", "notes", "notes", ("text",)),
     Holding(
         AssistantMessage, "enrollment", "help_assistant", "help questions", ("question", "reply")

@@ -5,6 +5,7 @@ from functools import partial
 
 import httpx
 from django.db import transaction
+from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment.accounts import sync_assessment
@@ -63,6 +64,7 @@ def save_upstream(upstream: Upstream, actor: audit.Actor, changed: Collection[st
         upstream.assistant_settings.update(api_key_encrypted="")
     differs = stored is not None and _recipient(stored) != _recipient(upstream)
     upstream.fetched_models = stored.fetched_models if stored and not differs else []
+    upstream.tested_at = stored.tested_at if stored and _same_account(stored, upstream) else None
     upstream.refused_options = {}
     upstream.save()
     audit.record_change(actor, "provider", upstream.name, None if is_new else changed)
@@ -96,6 +98,9 @@ def check_connection(upstream: Upstream, model: str = "") -> Diagnosis:
         found = check_endpoint(upstream.endpoint, upstream.api_key, model)
     except UnreadableSecret as error:
         return Diagnosis("key", f"{error} Enter the key again.")
+    stored = Upstream.objects.filter(pk=upstream.pk).first()
+    if stored and _same_account(stored, upstream):
+        Upstream.objects.filter(pk=stored.pk).update(tested_at=timezone.now() if found.ok else None)
     if found.ok and not (model or upstream.endpoint.is_cloud):
         names = [name for name in found.models if 0 < len(name) <= 200 and is_storable(name)]
         upstream.fetched_models = names[:MAX_FETCHED_MODELS]
@@ -105,6 +110,13 @@ def check_connection(upstream: Upstream, model: str = "") -> Diagnosis:
         if saved.update(fetched_models=upstream.fetched_models):
             publish_catalogue()
     return found
+
+
+def _same_account(stored: Upstream, upstream: Upstream) -> bool:
+    return (stored.endpoint, stored.api_key_encrypted) == (
+        upstream.endpoint,
+        upstream.api_key_encrypted,
+    )
 
 
 def _correct_spend() -> None:

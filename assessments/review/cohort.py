@@ -96,7 +96,7 @@ def members(user: User, assessment: Assessment, order: str = "latest") -> QueryS
     if order == "name" and assessment.blind_review and not user.is_admin:
         order = "alias"
     found: QuerySet[Enrollment] = (
-        access.visible_enrollments(user)
+        access.listed_enrollments(user)
         .filter(assessment=assessment)
         .alias(
             score=Case(When(is_open, then=Subquery(mean))),
@@ -145,7 +145,7 @@ def rows_of(user: User, assessment: Assessment, listed: QuerySet[Enrollment]) ->
 
 
 def open_scorecards(user: User, assessment: Assessment) -> QuerySet[Scorecard]:
-    whose = access.visible_enrollments(user).filter(
+    whose = access.listed_enrollments(user).filter(
         access.opinions_are_open(user), assessment=assessment
     )
     return Scorecard.objects.filter(enrollment__in=whose, submitted_at__isnull=False)

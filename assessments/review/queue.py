@@ -45,7 +45,7 @@ def awaiting_decision(user: User) -> QuerySet[Enrollment]:
 
 
 def _finished(user: User, which: Q) -> QuerySet[Enrollment]:
-    finished = access.readable_enrollments(user).filter(which)
+    finished = access.listed_sessions(user).filter(which)
     timed: QuerySet[Enrollment] = finished.annotate(finished_at=_FINISHED_AT)
     return timed.order_by("finished_at", "pk")
 

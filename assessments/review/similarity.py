@@ -117,7 +117,9 @@ def _joined(passage: Passage, later: Passage) -> Passage:
 
 
 def _held(assessment_id: UUID) -> QuerySet[Fingerprints]:
-    standing = Submission.objects.standing().filter(enrollment__assessment=assessment_id)
+    standing = Submission.objects.standing().filter(
+        enrollment__assessment=assessment_id, enrollment__is_trial=False
+    )
     whose = Enrollment.objects.filter(access.CONTENT_IS_OPEN, pk__in=standing.values("enrollment"))
     return Fingerprints.objects.filter(enrollment__in=whose)
 

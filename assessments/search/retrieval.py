@@ -4,6 +4,7 @@ import operator
 import sqlite3
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +15,7 @@ FUSION_DEPTH = 50
 FUSION_CONSTANT = 60
 # A passage's own words count for more than its neighbours', so that it outranks them.
 OWN_WEIGHT = 2.0
+_TOKENIZER = "porter unicode61 remove_diacritics 2"
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Index:
         self._database = sqlite3.connect(":memory:")
         self._database.execute(
             "CREATE VIRTUAL TABLE passage USING fts5"
-            "(own, around, content='', tokenize='porter unicode61 remove_diacritics 2')"
+            f"(own, around, content='', tokenize='{_TOKENIZER}')"
         )
         self._database.executemany(
             "INSERT INTO passage (rowid, own, around) VALUES (?, ?, ?)",
@@ -85,6 +87,15 @@ class Index:
             (" OR ".join(quoted), OWN_WEIGHT, limit),
         )
         return [self.passages[at] for (at,) in rows]
+
+
+def stems(text: str) -> list[str]:
+    """Its words as the index holds them, in order."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE VIRTUAL TABLE one USING fts5(text, tokenize='{_TOKENIZER}')")
+        database.execute("CREATE VIRTUAL TABLE word USING fts5vocab(one, instance)")
+        database.execute("INSERT INTO one VALUES (?)", [" ".join(terms(text))])
+        return [stem for (stem,) in database.execute("SELECT term FROM word ORDER BY offset")]
 
 
 def nearest(

@@ -52,6 +52,10 @@ _STYLES = {
     "own test": Style(_DOT, TESTS, "Own test run, result unknown"),
     "own passed": Style(_DOT, TESTS, "Own test run passed"),
     "own failed": Style(_SQUARE, TESTS, "Own test run failed"),
+    "question": Style(_DIAMOND, PROMPTS, "Asked the product owner"),
+    "question unmatched": Style(
+        _DIAMOND, PROMPTS, "Asked the product owner, and no answer matched"
+    ),
     "approved": Style(_DOT, PROMPTS, "Approved the plan"),
     "steered": Style(_SQUARE, PROMPTS, "Corrected or interrupted the model"),
     "prompt steered": Style(_SQUARE, PROMPTS, "Corrected the model"),
@@ -68,6 +72,7 @@ class Links(NamedTuple):
     # Takes `step`.
     code: str
     failures: str = ""
+    questions: str = ""
 
 
 class Band(NamedTuple):
@@ -121,6 +126,7 @@ def draw(enrollment: Enrollment, links: Links) -> Timeline | None:
         *events.turn_events(enrollment, slot, with_edits=detailed or not last),
         *(step for step in steps if not (detailed and step.style == "agent")),
         *events.own_test_events(enrollment, slot),
+        *(events.question_events(enrollment) if links.questions else ()),
         *(Event("error", each.start, each.failed) for each in calls if detailed and each.failed),
     ]
     if not (marked or calls or history.step(enrollment, 0)):
@@ -184,6 +190,8 @@ def _mark(event: Event, x: float, lanes: list[str], time: str, links: Links) -> 
     if event.sequence:
         url = f"{links.session}?at={event.sequence}"
         target = f' data-at="{event.sequence}" data-x="{x}"'
+    elif event.style.startswith("question"):
+        url, target = links.questions, ""
     elif event.style == "error":
         url, target = links.failures, ""
     else:

@@ -126,6 +126,14 @@ def own_test_events(enrollment: Enrollment, slot: int) -> list[Event]:
     ]
 
 
+def question_events(enrollment: Enrollment) -> list[Event]:
+    """A candidate can ask only so many."""
+    return [
+        Event("question" if topic else "question unmatched", second_of(at), 1)
+        for at, topic in enrollment.task_questions.values_list("asked_at", "topic")
+    ]
+
+
 def _style(group: dict[str, Any]) -> str:
     if group["signal"] == Turn.Signal.REFUSAL:
         return "refused"

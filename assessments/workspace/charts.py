@@ -38,7 +38,7 @@ class CriterionChart:
 
 
 def charts_context(user: User, assessment: Assessment) -> dict[str, Any]:
-    visible = access.visible_enrollments(user).filter(assessment=assessment)
+    visible = access.listed_enrollments(user).filter(assessment=assessment)
     by_state = dict(visible.values_list("state").annotate(Count("pk")).order_by())
     ratings: defaultdict[UUID, list[dict[str, Any]]] = defaultdict(list)
     scores: defaultdict[UUID, list[float]] = defaultdict(list)

@@ -16,6 +16,8 @@ from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import Snapshot
 from assessments.submission.submit import latest_submission
+from assessments.transcript.clock import Clock
+from assessments.workspace.guide import questions_context
 from assessments.workspace.header import workspace_context
 from assessments.workspace.submission import asked_for, versions_of
 
@@ -33,6 +35,7 @@ def checks_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
             "submission": submission,
             "versions": versions_of(enrollment),
             "result": results.for_submission(submission, mask),
+            **questions_context(enrollment, mask, Clock.of(enrollment)),
             "earlier": results.earlier(submission, mask),
             "changed_tests": [
                 (readable(mask(test.path)), path_key(test.path), test.deleted)

@@ -26,6 +26,7 @@ TAB_NAMES = {
     "code": "Code",
     "checks": "Checks",
     "submission": "Submission",
+    "guide": "Guide",
     "interview": "Interview",
     "insights": "Insights",
     "ask": "Ask",
@@ -69,7 +70,7 @@ def workspace_context(request: HttpRequest, enrollment: Enrollment, tab: str) ->
 
 def _offered_tabs(enrollment: Enrollment) -> dict[str, bool]:
     """A feature that is switched off has no tab, unless it left something to read."""
-    analysed = enrollment.assessment.model_analysis
+    analysed, task = enrollment.assessment.model_analysis, enrollment.task_version
     return {
         "code": records_workspace(enrollment) or enrollment.snapshots.exists(),
         "checks": results.has_checks(enrollment),
@@ -77,6 +78,7 @@ def _offered_tabs(enrollment: Enrollment) -> dict[str, bool]:
         or Analysis.objects.filter(enrollment=enrollment).exists(),
         "ask": (analysed and is_assigned(Role.ASK))
         or Question.objects.filter(enrollment=enrollment).exists(),
+        "guide": bool(task and (task.guide or task.solution_id or task.clarifications)),
         "exchanges": enrollment.recorded,
     }
 
@@ -88,7 +90,8 @@ def timeline_context(
     session, code, exchanges = (
         reverse(f"review-{name}", args=[enrollment.pk]) for name in ("session", "code", "exchanges")
     )
-    links = drawing.Links(session, code, f"{exchanges}?failed=1" if detailed else "")
+    questions = reverse("review-summary", args=[enrollment.pk]) + "#questions"
+    links = drawing.Links(session, code, f"{exchanges}?failed=1" if detailed else "", questions)
     timeline = drawing.draw(enrollment, links)
     return {
         "timeline": timeline,

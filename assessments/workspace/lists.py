@@ -25,7 +25,7 @@ SHORT_LIST = 20
 def queue_page(request: HttpRequest) -> HttpResponse:
     user = access.staff_user(request)
     page = query_params.page_of(request, queue.waiting(user))
-    working = access.readable_enrollments(user).filter(state=State.STARTED).order_by("-started_at")
+    working = access.listed_sessions(user).filter(state=State.STARTED).order_by("-started_at")
     drafts = Scorecard.objects.filter(reviewer=user, submitted_at=None)
     context = {
         "title": "To review",
@@ -46,7 +46,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
 def cohorts_page(request: HttpRequest) -> HttpResponse:
     user = access.staff_user(request)
     page = query_params.page_of(request, access.visible_assessments(user).defer("brief"))
-    totals = access.visible_enrollments(user).values("assessment").order_by()
+    totals = access.listed_enrollments(user).values("assessment").order_by()
     counted = totals.annotate(
         candidates=Count("pk"),
         finished=Count("pk", filter=queue.FINISHED),
@@ -98,7 +98,7 @@ def cohort_csv(request: HttpRequest, slug: str) -> HttpResponse:
 @require_safe
 def search_page(request: HttpRequest, slug: str) -> HttpResponse:
     user, assessment = _open(request, slug)
-    readable = access.readable_enrollments(user).filter(assessment=assessment)
+    readable = access.listed_sessions(user).filter(assessment=assessment)
     turns = Turn.objects.filter(
         turn_windows.matching(query_params.filters(request)), enrollment__in=readable
     )

@@ -28,6 +28,7 @@ from assessments.workspace.check_curve import passed_by_step
 from assessments.workspace.checks import result_context
 from assessments.workspace.code import addresses
 from assessments.workspace.conversation import Reader
+from assessments.workspace.guide import questions_context
 from assessments.workspace.similar import similar_links
 
 MAX_CHAPTER_FILES = 8
@@ -46,6 +47,7 @@ def summary_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         **header.timeline_context(enrollment, checked),
         **scoring.panel_context(access.staff_user(request), enrollment, mask),
         **_chapters_context(request, enrollment, mask, checked),
+        **questions_context(enrollment, mask, clock),
         "addresses": addresses(enrollment),
         "moments": [
             (moment, clock(moment.at), reference_of(moment, context["result"]))

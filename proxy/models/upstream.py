@@ -43,6 +43,8 @@ class Upstream(models.Model):
     model_map = models.JSONField(default=dict, blank=True)
     allowed_betas = models.JSONField(default=list, blank=True)
     # The provider's own list, as the connection test last fetched it.
+    # When its connection test last passed, with this address and key.
+    tested_at = models.DateTimeField(null=True, editable=False)
     fetched_models = models.JSONField(default=list, editable=False)
     # By model: the options that it refused in Hermes's own calls, each with its reason.
     refused_options = models.JSONField(default=dict, editable=False)

@@ -41,11 +41,11 @@ _ROUTES = {
     EVERYONE - STAFF: ["accounts/login/"],
     CANDIDATES: [
         *_under("c/<token>/", ". setup/ status/ starter/ data/ export/ erase/ submit/ transcript/"),
-        "c/<token>/code/",
+        *_under("c/<token>/", "code/ questions/"),
         *_under("c/<token>/help/", ". panel/ reply/ documents/<document_name>/"),
         *_under(
             f"{_API}me/",
-            """. starter/ snapshots/ submission/ hook-events/
+            """. starter/ snapshots/ submission/ hook-events/ questions/
             assistant/ assistant/documents/<document_name>/""",
         ),
     ],
@@ -64,7 +64,7 @@ _ROUTES = {
         *_by("GET", _under(_API, "assessments/ enrollments/ judgements/")),
     ],
     REVIEWERS: [
-        *_under(_ENROLLMENT, "checks/ moments/"),
+        *_under(_ENROLLMENT, "checks/ moments/ questions/"),
         *_under(
             _SESSION,
             """. ask/ report/ scorecard/ decision/ submission/ submission/diff/
@@ -73,7 +73,7 @@ _ROUTES = {
             insights/ insights/state/ insights/analyse/ insights/<observation_id>/flag/
             evidence/ interview/ interview/<question_id>/remove/ similar/<other_id>/
             summary/ parts/chapters/ parts/chapter/ checks/ submission/files/ submission/archive/
-            code/ code/<snapshot_id>/ code/<snapshot_id>/archive/
+            guide/ code/ code/<snapshot_id>/ code/<snapshot_id>/archive/
             exchanges/ exchanges/<exchange_id>/
             exchanges/<exchange_id>/request/ exchanges/<exchange_id>/response/""",
         ),
@@ -111,6 +111,7 @@ _ROUTES = {
         *_under("admin/", "cohorts/<slug>/rubric/ judge/ judge/assessments/<slug>/start/"),
         *_under("admin/judge/<judgement_id>/", "add/ cancel/ resume/ delete/"),
         *_under("admin/assessments/assessment/", "upload/ <pk>/task/ <pk>/task/zip/"),
+        *_under("admin/assessments/assessment/", "new/ <pk>/task/edit/ <pk>/try/"),
         *_under(f"{_API}assessments/<slug>/", "task/ task/archive/"),
         *_under("admin/candidates/", "import/ import/<slug>/"),
         *_under("admin/candidates/<pk>/", "edit/ link/ replace-link/"),

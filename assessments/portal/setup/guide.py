@@ -48,6 +48,7 @@ class Guide:
         return {
             "setup": f"{download}\n{shells.script_command(self.system, 'setup', *options)}",
             "test": shells.script_command(self.system, "test", "YOUR_TEST_COMMAND"),
+            "ask": shells.script_command(self.system, "ask", "YOUR QUESTION"),
             "save": shells.script_command(self.system, "submit", "--output", "solution.diff"),
             **{
                 name: shells.script_command(self.system, name)

@@ -49,6 +49,7 @@ def populate(enrollment, admin, words):
     _add_snapshots(enrollment, words)
     submission = submit(enrollment, diff_of(words), f"I thought about {words}.")
     leave_results(enrollment, words)
+    enrollment.task_questions.create(text=f"What of {words}?")
     enrollment.candidate_notes.create(turn_id=turn.pk, text=f"Note: {words}")
     enrollment.assistant_messages.create(question=f"Is {words} fine?", reply=f"Yes, {words}.")
     add_comment(enrollment, actor, turn.pk, f"They wrote {words}")

@@ -11,6 +11,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+from assessments.portal.setup.script.ask import ask_command
 from assessments.portal.setup.script.configure import setup_command
 from assessments.portal.setup.script.files import SCRIPT, SETUP_FILE, Stop
 from assessments.portal.setup.script.starter import starter_command
@@ -35,6 +36,8 @@ def argument_parser() -> argparse.ArgumentParser:
     options = commands.add_parser("status", help="check the connection, and say what is recorded")
     options.add_argument("--check", action="store_true", help="call the model, even after Start")
     commands.add_parser("starter", help="fetch the starter code, once you have started")
+    options = commands.add_parser("ask", help="ask the product owner; reviewers read the question")
+    options.add_argument("question", nargs="+")
     commands.add_parser("run", help="launch your tool; further arguments go to it")
     commands.add_parser("watch", help="take snapshots while you work in an editor")
     commands.add_parser("test", help="run the command that follows, and record its result")
@@ -75,6 +78,7 @@ def dispatch(words: list[str]) -> int:
     {
         "setup": setup_command,
         "starter": starter_command,
+        "ask": ask_command,
         "watch": watch_command,
         "send": send_command,
         "undo": undo_command,

@@ -1,0 +1,1 @@
+"""Ask the product owner: a candidate's questions, answered in the task author's own words."""
