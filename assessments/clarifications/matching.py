@@ -11,11 +11,11 @@ from typing import NotRequired, TypedDict
 
 from assessments.clarifications.synonyms import concepts
 
-# A word of the answer tells less than a word of the topic.
-ANSWER_WEIGHT = 0.5
+# Against a word of the topic.
+ANSWER_WEIGHT, KEYWORD_WEIGHT = 0.5, 0.8
 # For a word that no clarification has. If the brief lacks it too, it may be the real subject.
 BRIEF_ONLY_WEIGHT, NEW_WORD_WEIGHT = 0.15, 0.6
-MIN_SCORE = 0.75
+MIN_SCORE = 0.65
 MIN_LEAD = 1.1
 
 
@@ -50,6 +50,9 @@ def best_match(
 
 
 def _words(clarification: Clarification) -> dict[str, float]:
-    subject = " . ".join([clarification["topic"], *clarification.get("keywords", [])])
-    answer = dict.fromkeys(concepts(clarification["answer"]), ANSWER_WEIGHT)
-    return answer | dict.fromkeys(concepts(subject), 1.0)
+    parts = (
+        (clarification["answer"], ANSWER_WEIGHT),
+        (" ".join(clarification.get("keywords", [])), KEYWORD_WEIGHT),
+        (clarification["topic"], 1.0),
+    )
+    return {word: weight for text, weight in parts for word in concepts(text)}
