@@ -21,9 +21,6 @@ from assessments.transcript.line_matching import (
     normal_form,
 )
 
-# Each costs a search through the submission.
-MAX_REPLACEMENTS = 2000
-
 _INLINE_CODE = re.compile(r"`([^`]+)`")
 _STRING_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 # What tools put before a file's line: `12→`, `00012| `, `cart.py:12:`.
@@ -106,7 +103,6 @@ class _Finder:
     def __init__(self, lines: Sequence[str], removed: Iterable[str]) -> None:
         self.index = LineIndex(lines)
         self.known = set(map(normal_form, removed))
-        self.replacements_left = MAX_REPLACEMENTS
         self.lengths_by_ending: defaultdict[str, set[int]] = defaultdict(set)
         for text, is_statement in self.index.places:
             if not is_statement:
@@ -131,11 +127,10 @@ class _Finder:
             keys.add(key)
             kept.update(map(fingerprint, lines[source.start : source.stop]))
         for old, new in passage.replacements if passage.source == "edit" else ():
-            if self.replacements_left > 0 and (normal_form(new), 0) not in keys:
-                self.replacements_left -= 1
-                if changed := set(self.index.replaced(old, new, self.known)):
-                    keys |= changed
-                    kept.add(fingerprint(new))
+            is_whole_line = (normal_form(new), 0) in keys
+            if not is_whole_line and (changed := set(self.index.replaced(old, new, self.known))):
+                keys |= changed
+                kept.add(fingerprint(new))
         written = set(map(fingerprint, lines)) - {""}
         self.known |= written
         return keys, not written or len(kept & written) * 2 > len(written)

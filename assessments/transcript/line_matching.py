@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Protocol
 
 MIN_CHARACTERS = 12
@@ -19,9 +19,12 @@ MAX_WRAPPED_CHARACTERS = 500
 # Past this many, further lines are matched one by one.
 MAX_WRAPPED_STATEMENTS = 200_000
 MAX_REPLACEMENT_PLACES = 1000
+# A replacement with no whole word in it costs a search through all the lines.
+MAX_SEARCHES = 500
 
 _SAME = str.maketrans({"'": '"', "\ufeff": None, "\u200b": None})
 _WRAPPING = str.maketrans("", "", '(){},;"\\')
+_INNER_WORD = re.compile(r"(?<=\W)\w++(?=\W)")
 _LAST_COMMA = re.compile(r",(?=[)\]}])")
 _ARROW_PARAMETER = re.compile(r"\((\w{1,80})\)=>")
 _CONTINUES = re.compile(r"[-)\]}>{.+*/%&|?:=<]|(?:and|or|if|else|for|in|where)\b")
@@ -72,6 +75,7 @@ class LineIndex:
                 if _is_distinctive(text, MIN_CHARACTERS):
                     self.places[text, len(bare[start])].append(range(start, end))
                     self._first_lengths[text].add(len(bare[start]))
+        self._searches = 0
         self._openings = {text[:MIN_CHARACTERS] for text in self._first_lengths}
 
     def matches(self, lines: Sequence[str]) -> Iterator[tuple[Key, range]]:
@@ -93,14 +97,10 @@ class LineIndex:
         old, new = normal_form(old), normal_form(new)
         if not (old and new) or old == new:
             return
-        position = 0
-        for _ in range(MAX_REPLACEMENT_PLACES):
-            if (position := self._joined.find(new, position)) < 0:
-                return
-            number = bisect_right(self._starts, position) - 1
-            form, position = self.forms[number], self._starts[number + 1]
+        for number in islice(self._holding(new), MAX_REPLACEMENT_PLACES):
+            form = self.forms[number]
             was = (form.replace(new, old), form.replace(new, old, 1))
-            if (form, 0) in self.places and any(line in before for line in was):
+            if new in form and (form, 0) in self.places and any(line in before for line in was):
                 yield form, 0
 
     def written_by(self, write: Written, before: Collection[str] = ()) -> set[int]:
@@ -122,6 +122,28 @@ class LineIndex:
 
     def numbers(self, keys: Iterable[Key]) -> set[int]:
         return {number for key in keys for place in self.places[key] for number in place}
+
+    def _holding(self, text: str) -> Iterator[int]:
+        """The lines that may hold this text: those with its rarest word, if it has a whole one."""
+        if words := _INNER_WORD.findall(text):
+            yield from min((self._by_word.get(word, []) for word in words), key=len)
+            return
+        self._searches += 1
+        position = 0
+        while (
+            self._searches <= MAX_SEARCHES and (position := self._joined.find(text, position)) >= 0
+        ):
+            number = bisect_right(self._starts, position) - 1
+            position = self._starts[number + 1]
+            yield number
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, form in enumerate(self.forms):
+            for word in set(_INNER_WORD.findall(form)):
+                numbers[word].append(number)
+        return numbers
 
     @cached_property
     def _joined(self) -> str:

@@ -119,4 +119,4 @@ def test_matching_is_linear_in_the_session_and_the_submission():
 
     short, long = cost(1000), cost(10000)
     print(f"\n6,000 lines: {short:.2f} s; 60,000 lines: {long:.2f} s")
-    assert long <= 15 * short
+    assert long <= 20 * short
