@@ -45,6 +45,8 @@ _TEST_TASK = re.compile(
 )
 # What follows "test" in the name of a task that runs none.
 _OTHER_TASK = re.compile(r"[:_-](?:compile|build|lint|types|typecheck|setup|clean|prepare)$")
+# How Gradle begins the name of one, as in "assembleAndroidTest".
+_OTHER_GRADLE_TASK = re.compile(r"clean|(?:compile|assemble|package|lint|install)[A-Z]")
 _NOT_RUNNING = {
     *("install", "add", "list", "--version", "--help", "-h", "--collect-only", "--co", "--no-run"),
     *("--list", "-list", "--listTests", "--list-tests", "--dry-run", "--init", "--fixtures"),
@@ -58,6 +60,7 @@ _READERS = {
     *("echo", "printf", "git", "gh", "glab", "curl", "wget", "type", "Get-Content", "strings"),
     *("cd", "pwd", "sleep", "true", "export", "source", "set", "test", "[", "for", "done", "fi"),
 }
+_SAVED_TEXT = re.compile(r"[^\s-].{0,300}\.(?:log|out|output|txt|md|rst)")
 _QUIET = re.compile(r"-q++|--quiet|--silent|--(?:test-)?reporter=dot")
 _SEARCHES = {"grep", "egrep", "rg", "awk", "Select-String", "findstr"}
 _LINE_COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\d{1,9})")
@@ -73,6 +76,12 @@ class CommandLine:
     # One runner is called by its own name, so no script stands between it and the exit status.
     is_direct: bool
     only_reads: bool
+    # It shows a log or a document that it did not write, which may hold an old run's summary.
+    shows_saved_text: bool
+    # A runner is told to go through the tests without running them.
+    is_dry_run: bool
+    # How many steps run tests, and should each print a summary.
+    test_steps: int
     # No other step could have failed in the tests' place.
     is_alone: bool
     # A status of zero means that every step that runs tests gave zero.
@@ -107,6 +116,9 @@ def read_command(command: str, *, declared: bool = False) -> CommandLine:
         is_declared=declared,
         is_direct=len(tested) == 1 and _is_runner(programs[tested[0]]),
         only_reads=bool(steps) and all(_only_reads(step.words) for step in steps),
+        shows_saved_text=_shows_saved_text(steps),
+        is_dry_run=any("--dry-run" in step.words and "rspec" in step.words for step in steps),
+        test_steps=sum(steps[index].then not in ("&&", "||") for index in tested),
         is_alone=sum(step.program != "cd" for step in steps) == 1,
         success_is_of_tests=bool(tested)
         and not in_background
@@ -195,7 +207,7 @@ def _names_test_task(program: str, arguments: list[str]) -> bool:
 
 
 def _is_test_task(word: str) -> bool:
-    if len(word) > MAX_NAME_CHARS or _OTHER_TASK.search(word) or word.startswith("clean"):
+    if len(word) > MAX_NAME_CHARS or _OTHER_TASK.search(word) or _OTHER_GRADLE_TASK.match(word):
         return False
     return bool(_TEST_TASK.fullmatch(word))
 
@@ -206,6 +218,18 @@ def _only_reads(words: list[str]) -> bool:
         # Their hooks may run the tests.
         return False
     return not words or _name(words[0]) in _READERS or "logs" in words[1:3]
+
+
+def _shows_saved_text(steps: list[Step]) -> bool:
+    others = [step for step in steps if not _only_reads(step.words)]
+    written = {path for step in steps for path in step.outputs}
+    written.update(word for step in others for word in step.words)
+    return any(
+        _SAVED_TEXT.fullmatch(word) and word not in written
+        for step in steps
+        if step.program in ("cat", "head", "tail", "sed", "grep", "rg") and not step.outputs
+        for word in step.arguments[1:]
+    )
 
 
 def _filters(steps: list[Step], sources: set[int]) -> Iterator[list[str]]:

@@ -56,7 +56,7 @@ def read_run(
     `declared` says that the person named it as their test command, whatever it looks like.
     """
     line = read_command(command, declared=declared)
-    if line.only_reads and not line.names_tests:
+    if (line.only_reads or line.shows_saved_text or line.is_dry_run) and not line.names_tests:
         return None
     text = plain_lines(output)
     summaries = _summaries(line, text)
@@ -132,6 +132,7 @@ def _by_summaries(
         (status and line.ends_with_tests)
         or _shows(text, signs.SCRIPT_FAILED)
         or _did_not_build(line, text)
+        or (line.test_steps > len(summaries) and not (status == 0 and line.success_is_of_tests))
     )
     doubted = something_failed or any(
         _may_be_incomplete(runner, line, text, status, length) for runner in runners

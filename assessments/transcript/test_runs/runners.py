@@ -136,7 +136,8 @@ RUNNERS = (
         (
             r"(?P<total>\d{1,9}) tests? completed, (?P<counts><N> failed(?:, <N> skipped)?)",
             # It counts tests only when one fails.
-            r"> Task [\w:.-]*?:(?:test|(?!clean)[a-z]\w{0,40}?Test)"
+            r"> Task [\w:.-]*?:(?:test|(?!clean|compile|assemble|package|lint|install)"
+            r"[a-z]\w{0,40}?Test)"
             r"(?: NO-SOURCE| SKIPPED|(?P<ok>| UP-TO-DATE| FROM-CACHE))",
         ),
         failures=(r"> There were failing tests\..*+",),
