@@ -22,6 +22,7 @@ from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
 from assessments.outbox import attempts
 from assessments.privacy.erasure_dates import erasure_dates
+from assessments.providers.prices import cost_is_assumed
 
 Candidates = QuerySet[Enrollment]
 
@@ -69,6 +70,7 @@ class CandidatePages(Pages[Enrollment]):
             .defer("assessment__brief", "assessment__rubric")
             .prefetch_related("consents")
             .annotate(mail_is_stuck=Exists(stuck.exclude(kind="notice")))
+            .annotate(price_assumed=cost_is_assumed())
         )
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
@@ -92,11 +94,12 @@ class CandidatePages(Pages[Enrollment]):
         return render_to_string("hiring/_standing.html", {"candidate": enrollment})
 
     @admin.display(ordering="summary__cost_micros")
-    def spent(self, enrollment: Enrollment) -> str | None:
+    def spent(self, enrollment: Any) -> str | None:
         if not hasattr(enrollment, "summary"):
             return None
         budget = limit_of(enrollment, "budget_micros")
         of = "" if budget is None else f" of {formatting.dollars(budget)}"
+        of += " (assumed price)" if enrollment.price_assumed else ""
         return format_html(
             '{}<span class="soft">{}</span>', formatting.dollars(enrollment.summary.cost_micros), of
         )

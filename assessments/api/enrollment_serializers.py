@@ -28,12 +28,18 @@ class ConsentSerializer(serializers.ModelSerializer[Consent]):
 
 class SummarySerializer(serializers.ModelSerializer[Summary]):
     cost_usd = fields.Dollars(source="cost_micros")
+    price_assumed = serializers.SerializerMethodField()
     models = serializers.ListField(child=serializers.CharField(), source="model_names")
     tools = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Summary
         exclude = ["enrollment", "cost_micros", "model_names"]
+
+    def get_price_assumed(self, summary: Summary) -> bool:
+        """Whether the cost rests on an assumed price for any call."""
+        annotated: bool | None = getattr(summary.enrollment, "price_assumed", None)
+        return summary.enrollment.account.cost_is_assumed if annotated is None else annotated
 
 
 class UsageSerializer(serializers.Serializer[Any]):

@@ -23,6 +23,7 @@ from assessments.enrollment.enrol import enrol
 from assessments.enrollment.invitations import replace_and_send_link
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
+from assessments.providers.prices import cost_is_assumed
 
 _FILTERS = [
     OpenApiParameter("assessment", str, description="An assessment's slug."),
@@ -46,6 +47,7 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
             .select_related("assessment", "summary")
             .defer("assessment__brief", "assessment__rubric")
             .prefetch_related("consents", "reviewers")
+            .annotate(price_assumed=cost_is_assumed())
         )
 
     def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:

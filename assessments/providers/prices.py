@@ -4,11 +4,19 @@ import time
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from django.db.models import Exists, OuterRef
+
 from assessments.enrollment.summary import refresh_summaries
 from assessments.models.assessment import Assessment
 from proxy import pricing, rates, repricing
+from proxy.models import Exchange
 
 MAX_WARNINGS = 5
+
+
+def cost_is_assumed() -> Exists:
+    """`Account.cost_is_assumed`, for annotating a list of enrollments."""
+    return Exists(Exchange.objects.filter(account=OuterRef("account"), assumption__isnull=False))
 
 
 def correct_assumed_spend(seconds: float = 20) -> None:

@@ -1,10 +1,12 @@
 """From a call at an assumed price, through the worker, to its correction."""
 
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from assessments.enrollment import outages
 from assessments.enrollment.accounts import sync_assessment
+from assessments.enrollment.standing import standing_of
 from assessments.providers.prices import correct_assumed_spend
 from proxy import accounts, health
 from proxy.models import Exchange
@@ -41,6 +43,17 @@ def set_price(admin, dollars):
     assert api_for(admin).post("/api/v1/prices/", price, format="json").status_code == 201
 
 
+def marked_as_assumed(candidate, admin):
+    api, listing = api_for(admin), reverse("admin:assessments_enrollment_changelist")
+    left = {"enrollment": candidate, "standing": standing_of(candidate), "preview": True}
+    return [
+        api.get("/api/v1/enrollments/").json()["results"][0]["summary"]["price_assumed"],
+        api.get(f"/api/v1/enrollments/{candidate.pk}/").json()["summary"]["price_assumed"],
+        "assumed price" in pages_for(admin).get(listing).text,
+        "assumed price" in render_to_string("portal/_left.html", left),
+    ]
+
+
 def test_an_admin_is_warned_before_inviting(assessment, admin):
     def page():
         return one_line(pages_for(admin).get(reverse("admin:assessments_enrollment_add")).text)
@@ -58,6 +71,7 @@ def test_setting_a_price_corrects_the_spend_and_reopens_the_budget(candidate, ad
     assert exchanges["results"][0]["price_assumed"]
     page = reverse("admin:assessments_enrollment_change", args=[candidate.pk])
     assert "at an assumed price" in one_line(pages_for(admin).get(page).text)
+    assert marked_as_assumed(candidate, admin) == [True] * 4
 
     set_price(admin, 1)
     correct_assumed_spend()
@@ -66,6 +80,7 @@ def test_setting_a_price_corrects_the_spend_and_reopens_the_budget(candidate, ad
     assert accounts.spend(candidate.account_id).micros == candidate.summary.cost_micros == 1500
     assert health.unpriced_models() == []
     assert "assumed price" not in one_line(pages_for(admin).get(page).text)
+    assert marked_as_assumed(candidate, admin) == [False] * 4
     assert [call() for _ in range(7)] == [200] * 6 + [402]
 
 
