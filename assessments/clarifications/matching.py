@@ -11,11 +11,12 @@ from typing import NotRequired, TypedDict
 
 from assessments.clarifications.synonyms import concepts
 
-# Against a word of the topic.
-ANSWER_WEIGHT, KEYWORD_WEIGHT = 0.5, 0.8
+# A word of the answer tells less than a word of the topic.
+ANSWER_WEIGHT = 0.5
 # For a word that no clarification has. If the brief lacks it too, it may be the real subject.
 BRIEF_ONLY_WEIGHT, NEW_WORD_WEIGHT = 0.15, 0.6
-MIN_SCORE = 0.65
+# With nine clarifications. The more there are, the likelier that one fits by chance.
+MIN_SCORE = 0.75
 MIN_LEAD = 1.1
 
 
@@ -44,15 +45,12 @@ def best_match(
     whole = math.sqrt(max(sum(asked.values()), 1))
     scores = [sum(asked[word] * words.get(word, 0) for word in asked) / whole for words in held]
     best, second = [*sorted(scores, reverse=True), 0, 0][:2]
-    if best < MIN_SCORE or best < MIN_LEAD * second:
+    if not held or best < MIN_SCORE * math.sqrt(math.log10(1 + len(held))) or best < MIN_LEAD * second:
         return None
     return clarifications[scores.index(best)]
 
 
 def _words(clarification: Clarification) -> dict[str, float]:
-    parts = (
-        (clarification["answer"], ANSWER_WEIGHT),
-        (" ".join(clarification.get("keywords", [])), KEYWORD_WEIGHT),
-        (clarification["topic"], 1.0),
-    )
-    return {word: weight for text, weight in parts for word in concepts(text)}
+    subject = " . ".join([clarification["topic"], *clarification.get("keywords", [])])
+    answer = dict.fromkeys(concepts(clarification["answer"]), ANSWER_WEIGHT)
+    return answer | dict.fromkeys(concepts(subject), 1.0)

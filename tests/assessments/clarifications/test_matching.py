@@ -12,6 +12,7 @@ REFUND = {"topic": "Can an expense be negative?", "answer": "Yes, that is a refu
     [
         ("Who gets the leftover pennies if it doesn't split evenly?", PENNY),
         ("odd penny?", PENNY),
+        ("Who gets the extra penny?", PENNY),
         ("are refunds possible, i.e. negative expenses", REFUND),
         ("Which Python version should I use?", None),
         ("What is it?", None),
