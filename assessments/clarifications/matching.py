@@ -45,7 +45,11 @@ def best_match(
     whole = math.sqrt(max(sum(asked.values()), 1))
     scores = [sum(asked[word] * words.get(word, 0) for word in asked) / whole for words in held]
     best, second = [*sorted(scores, reverse=True), 0, 0][:2]
-    if not held or best < MIN_SCORE * math.sqrt(math.log10(1 + len(held))) or best < MIN_LEAD * second:
+    if (
+        not held
+        or best < MIN_SCORE * math.sqrt(math.log10(1 + len(held)))
+        or best < MIN_LEAD * second
+    ):
         return None
     return clarifications[scores.index(best)]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.urls import reverse
 
+from assessments.assistant import configuration
 from assessments.authoring import versions
 from assessments.checks import results, runners
 from assessments.lib.formatting import dollars
@@ -32,6 +33,7 @@ def checklist(assessment: Assessment) -> list[Item]:
         Item("Prices", prices, reverse("admin:proxy_priceoverride_add")),
         Item("Budget", _budget_problem(assessment), f"{page}#id_budget_micros"),
         *_checks(assessment),
+        *_product_owner(assessment),
         Item("Mail", "" if settings.MAIL_ENABLED else "It is off, so you send each link yourself."),
         Item(
             "Reviewers",
@@ -73,3 +75,14 @@ def _checks(assessment: Assessment) -> Iterator[Item]:
         yield Item("The task's checks", problem, reverse("assessment-task", args=[assessment.pk]))
         offline = "" if runners.online().exists() else "None is online, so checks would wait."
         yield Item("Runner", offline, reverse("checks-runners"))
+
+
+def _product_owner(assessment: Assessment) -> Iterator[Item]:
+    version = versions.latest(assessment)
+    if version and version.clarifications:
+        has_model = configuration.target_for(configuration.settings_of(assessment))
+        searched = (
+            "With no model for the help assistant, search answers, and misses many questions."
+        )
+        url = reverse("assistant-settings", args=[assessment.slug])
+        yield Item("Product owner", "" if has_model else searched, url)

@@ -105,12 +105,13 @@ def test_a_trial_is_real_and_counts_nowhere(assessment, admin, reviewer):
 
 def test_the_checklist_follows_what_is_put_right(chosen, admin, upstream, provider):
     untested = f"Provider “{upstream.name}”"
-    assert problems(chosen) == {untested, "The task's checks", "Runner", "Mail", "Reviewers"}
+    lasting = {"The task's checks", "Runner", "Product owner", "Mail"}
+    assert problems(chosen) == {untested, "Reviewers", *lasting}
     upstream.base_url = provider.url
     save_upstream(upstream, audit.SYSTEM)
     assert check_connection(upstream).ok
     chosen.reviewers.add(admin)
-    assert problems(chosen) == {"The task's checks", "Runner", "Mail"}
+    assert problems(chosen) == lasting
     upstream.api_key = "another-sample-key"
     save_upstream(upstream, audit.SYSTEM)
     assert untested in problems(chosen)

@@ -25,4 +25,4 @@ def test_a_question_finds_its_matter_or_nothing(question, wanted):
 
 def test_the_library_is_matched_no_worse_than_the_manual_says():
     found, wrong = measure("held_out.toml")
-    assert found >= 0.5 and wrong <= 0.5
+    assert found >= 0.51 and wrong <= 0.075
