@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import stat
 from collections.abc import Collection
 from pathlib import Path
 
-from assessments.portal.setup.script.files import Json
+from assessments.portal.setup.script.files import HOME, Json
 from assessments.portal.setup.script.folders import Folder, list_files, own_files, read_listing
 from assessments.portal.setup.script.repository import (
     SUBMODULE,
@@ -18,6 +19,7 @@ from assessments.portal.setup.script.repository import (
     nul_split,
 )
 from assessments.portal.setup.script.selection import (
+    INSTALLED,
     folders_of,
     generated_folder,
     leaves_project,
@@ -29,6 +31,7 @@ from assessments.portal.setup.script.store import Store
 
 # Beyond this, skipping folders saves too little to risk the length of a command line.
 MAX_SKIPPED_FOLDERS = 50
+MAX_WATCHED_FOLDERS, LIST_EVERY_LOOKS = 2_000, 10
 FINGERPRINT = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
@@ -46,18 +49,21 @@ class WorkingTree:
         self.listings: dict[tuple[Path, tuple[str, ...]], bytes] = {}
         self.watched: dict[bytes, tuple[int, ...]] = {}
         self.missing: list[bytes] = []
+        self.folders: dict[bytes, tuple[int, ...]] = {}
+        self.looks = 0
         # The system finds a file sooner by a short path.
         self.way = "" if folder.top == Path.cwd() else f"{folder.top}/"
 
     def is_stale(self) -> bool:
         """Whether anything differs from the last scan. This is all that an idle watcher does."""
-        try:
-            if list(map(FINGERPRINT, map(os.lstat, self.watched))) != list(self.watched.values()):
-                return True
-        except OSError:
+        if has_changed(self.watched) or any(map(os.path.lexists, self.missing)):
             return True
-        if any(map(os.path.lexists, self.missing)):
-            return True
+        # A new file changes its folder's time. A new ignore rule may not, so git is still asked.
+        self.looks += 1
+        if self.looks % LIST_EVERY_LOOKS and self.folders and not has_changed(self.folders):
+            return False
+        if self.folders or self.looks % LIST_EVERY_LOOKS == 1:
+            self.folders = folder_fingerprints(self.way or ".")
         return any(list_files(*asked) != answer for asked, answer in self.listings.items())
 
     def scan(self, worktrees: Collection[Path], previous: str) -> None:
@@ -71,7 +77,7 @@ class WorkingTree:
         }
         self.left_out = dict(sorted(known.items())[: 0 if prefix else MAX_SKIPPED_FOLDERS])
         self.listings, self.watched, self.places, self.stats = {}, {}, {}, {}
-        self.missing = []
+        self.missing, self.folders, self.looks = [], {}, 0
         found = self.find("", tuple(self.left_out), worktrees)
         # The starter's files count even where git ignores them. On macOS and Windows, one that
         # was renamed in its letter case would also answer to its old name.
@@ -183,3 +189,22 @@ class WorkingTree:
                 words = ("update-index", *options, "-z", "--stdin")
                 git(*words, cwd=base, feed=nul_join(paths), env={**env, "GIT_WORK_TREE": str(base)})
         return store.run("write-tree", index=index).decode().strip()
+
+
+def has_changed(seen: dict[bytes, tuple[int, ...]]) -> bool:
+    try:
+        return list(map(FINGERPRINT, map(os.lstat, seen))) != list(seen.values())
+    except OSError:
+        return True
+
+
+def folder_fingerprints(top: str) -> dict[bytes, tuple[int, ...]]:
+    """Of the empty folders too, which git does not list. None at all if there are too many."""
+    found: dict[bytes, tuple[int, ...]] = {}
+    for path, below, _ in os.walk(top):
+        below[:] = [name for name in below if name not in (".git", HOME.name, *INSTALLED)]
+        if len(found) == MAX_WATCHED_FOLDERS:
+            return {}
+        with contextlib.suppress(OSError):
+            found[os.fsencode(path)] = FINGERPRINT(os.lstat(path))
+    return found

@@ -177,6 +177,19 @@ def test_a_project_that_outgrows_the_limit_goes_on_being_recorded(folder, ada, r
 
 
 @slow
+def test_an_idle_look_sees_a_new_file_in_an_empty_folder_at_once(folder, ada, monkeypatch):
+    monkeypatch.chdir(folder.path)
+    (folder.path / "src/deep").mkdir(parents=True)
+    watcher = recorder.Recorder()
+    assert [watcher.look() for _ in range(3)] == [True, False, False]
+    folder.write("debug.log", b"noise\n")
+    assert not watcher.look()
+    for change in ("echo a > src/deep/a.py", "echo b > src/deep/a.py", "rm bucket.py", "git stash"):
+        folder.execute(["sh", "-c", change])
+        assert [watcher.look() for _ in range(3)] == [True, False, False], change
+
+
+@slow
 def test_sleep_ends_one_time_of_watching_and_begins_another(folder, ada, monkeypatch):
     monkeypatch.chdir(folder.path)
     watcher, awake = recorder.Recorder(), recorder.uptime
