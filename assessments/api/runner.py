@@ -30,6 +30,9 @@ Message = TypeVar("Message", bound=pydantic.BaseModel)
 _LEASE = [OpenApiParameter("lease", UUID, required=True, description="From the claim.")]
 _TAR = {(200, "application/gzip"): OpenApiTypes.BINARY}
 _PRINTED = frozenset({"output", "detail"})
+# Pydantic writes null as OpenAPI 3.1 does, and this schema is 3.0.
+_RESULT = Result.model_json_schema()
+_RESULT["properties"]["exit_code"] = {"type": "integer", "nullable": True}
 
 
 class RunnerTokenAuthentication(authentication.BaseAuthentication):
@@ -127,7 +130,10 @@ class ResultView(RunnerView):
     parser_classes = [ResultParser]
 
     @extend_schema(
-        summary="Record a job's result", parameters=_LEASE, request=Result, responses={204: None}
+        summary="Record a job's result",
+        parameters=_LEASE,
+        request={"application/json": _RESULT},
+        responses={204: None},
     )
     def post(self, request: Request, id: UUID) -> Response:
         jobs.record(self.runner, id, self.lease, self.read(Result))

@@ -5,7 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from assessments.checks import runners, scheduling
+from assessments import audit
+from assessments.checks import jobs, runners, scheduling
+from assessments.lib.job_protocol import Claim
 from assessments.models.checks import Runner
 from proxy.connection import live
 from proxy.gateway.metrics import exposition
@@ -63,9 +65,10 @@ def test_the_gateway_reports_the_queue(ada, runner):
 
 @pytest.mark.browser
 @pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (390, "dark")])
-def test_the_pages_in_a_browser(new_page, live_server, admin, ada, runner, width, scheme):
+def test_the_pages_in_a_browser(new_page, live_server, admin, ada, width, scheme):
     hand_in(ada)
-    runner.drain()
+    runners.issue_token("sample", audit.SYSTEM)
+    scheduling.sweep()
     page = new_page(viewport={"width": width, "height": 768}, color_scheme=scheme)
     sign_in_as(page, live_server, admin)
 
@@ -77,7 +80,9 @@ def test_the_pages_in_a_browser(new_page, live_server, admin, ada, runner, width
     look()
     press(page, "Run everything again")
     assert "then 1 candidate's work" in page.inner_text("main")
-    runner.next_job()
+    scheduling.sweep()
+    runners.note_seen(Runner.objects.get(), Claim(sandbox="bubblewrap"))
+    jobs.claim(Runner.objects.get(), Claim())
     press(page, "See the queue", "link")
     look()
     page.get_by_label("Name").fill("build-2")
