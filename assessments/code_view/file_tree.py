@@ -45,7 +45,7 @@ def tree_rows(
     paths: Collection[str], marked: Iterable[str], folder_key: str, mask: Mask
 ) -> list[TreeRow]:
     """Folders before files. Those above a `marked` path, and the one asked for, are open."""
-    asked = find_path({f for path in paths for f in _folders(path)}, folder_key)
+    asked = find_path((f for path in paths for f in _folders(path)), folder_key)
     opened = {f for path in (*marked, f"{asked}/" if asked else "") for f in _folders(path)}
     rows: list[TreeRow] = []
     inside: list[str] = []
