@@ -94,7 +94,7 @@ def test_from_invitation_to_submission_by_keyboard(screen, server, invitee, new_
     upload = {"name": "solution.diff", "mimeType": "text/plain", "buffer": DIFF}
     page.get_by_label("Your diff").set_input_files(upload)
     page.get_by_text("Add a reflection").press("Enter")
-    page.get_by_label("What surprised you?").fill("How much the clock matters.")
+    page.get_by_label("What did you assume").fill("How much the clock matters.")
     press(page, "button", "Submit my work")
     page.get_by_text("What we received").wait_for()
     check(page, f"{screen}-submitted")
