@@ -63,8 +63,11 @@ def draw_curve(
     if not curve.total:
         return None
     top, clock = timeline.height + MARGIN, Clock.of(enrollment)
-    known, area, unknown, bridges = [], [], [], []
-    reached = None
+    known: list[str] = []
+    area: list[str] = []
+    unknown: list[str] = []
+    bridges: list[str] = []
+    reached: Level | None = None
     for level in _levels(enrollment, curve, timeline):
         start, end, y = level
         if reached and reached.end == start:
@@ -105,7 +108,8 @@ def _levels(enrollment: Enrollment, curve: Curve, timeline: Timeline) -> list[Le
     passed = passed_by_step(curve)
     times = {point.number: point.at for point in curve.points}
     following = {number + 1 for number in passed} - times.keys()
-    times |= enrollment.snapshots.filter(number__in=following).values_list("number", "taken_at")
+    rows = enrollment.snapshots.filter(number__in=following).values_list("number", "taken_at")
+    times |= {number: at for number, at in rows if number}
     places = {0: 0.0} | {n: timeline.axis.place(second_of(at)) for n, at in times.items() if n}
     return [
         Level(places[number], places.get(number + 1, 100), _y(count, curve.total))

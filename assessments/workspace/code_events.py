@@ -100,7 +100,8 @@ class _Teller:
     def tell(self, reported: list[Step | OwnTestRun]) -> list[CodeEvent]:
         """Neighbouring changes become one event."""
         groups: list[list[Step]] = []
-        others, group = [], None
+        others: list[CodeEvent] = []
+        group: list[Step] | None = None
         with_output = [each for each in reported if isinstance(each, OwnTestRun)][-MAX_OUTPUTS:]
         for each in reported:
             if isinstance(each, OwnTestRun):

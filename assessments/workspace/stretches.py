@@ -39,10 +39,10 @@ def load_steps(snapshots: QuerySet[Snapshot]) -> list[Step]:
 
 def changed_paths(snapshots: QuerySet[Snapshot]) -> dict[int, set[str]]:
     """By step number."""
-    paths = defaultdict(set)
+    paths: dict[int, set[str]] = defaultdict(set)
     changes = SnapshotChange.objects.filter(snapshot__in=snapshots.values("pk")).order_by()
     for number, path in changes.values_list("snapshot__number", "path"):
-        paths[number].add(path)
+        paths[number or 0].add(path)
     return paths
 
 

@@ -118,7 +118,7 @@ def asked_for(request: HttpRequest, enrollment: Enrollment) -> Submission | None
     return submission
 
 
-def versions_of(enrollment: Enrollment) -> list[dict[str, Any]]:
+def versions_of(enrollment: Enrollment) -> list[Any]:
     """For `submission/_versions.html`."""
     return list(enrollment.submissions.values("version", "late", "automatic", "superseded_at"))
 

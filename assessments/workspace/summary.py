@@ -112,6 +112,7 @@ def _diff_context(reader: Reader, first: int, last: int) -> dict[str, Any]:
         "commits": [
             shortened(commit["message"], reader.mask)
             for commit in committed.values_list("commit", flat=True)[:MAX_CHAPTER_FILES]
+            if commit
         ],
         # Several chapters can be open on one page.
         "sources_id": f"{first}-",
