@@ -17,8 +17,9 @@ from assessments.models.llm import Role
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.review import queue
 from assessments.timeline import drawing
-from assessments.transcript.counts import TEST_RAN, scored, turn_counts
+from assessments.transcript.counts import turn_counts
 from assessments.workspace.check_curve import draw_curve
+from assessments.workspace.last_run import last_run_words
 
 TAB_NAMES = {
     "summary": "Summary",
@@ -106,7 +107,6 @@ def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
     if summary is None:
         return context
     mask = masking.masker(enrollment, blind=blind)
-    last_test = scored(enrollment).filter(TEST_RAN).last()
     hooked = enrollment.assessment.allow_cursor_hooks
     reports = enrollment.account.exchanges.filter(operation="report").count() if hooked else 0
     return context | {
@@ -116,6 +116,6 @@ def overview_context(enrollment: Enrollment, *, blind: bool) -> dict[str, Any]:
         "tools": [mask(tool) for tool in summary.tools],
         "model_names": [mask(name) for name in summary.model_names],
         "counts": turn_counts(enrollment),
-        "last_test_passed": last_test and last_test.passed,
+        "last_run": last_run_words(enrollment),
         "budget_micros": limit_of(enrollment, "budget_micros"),
     }
