@@ -144,8 +144,9 @@ def read_manifest(text: str) -> Manifest:
 
 def check_parts(clarifications: list[Any], requirements: list[Any]) -> None:
     """Holds what the pages edit to the same limits as the file."""
+    parts = {"clarifications": clarifications, "requirements": requirements}
     try:
-        Manifest(format=1, title="-", clarifications=clarifications, requirements=requirements)
+        Manifest.model_validate({"format": 1, "title": "-", **parts})
     except ValidationError as error:
         raise Refused(" ".join(map(_in_words, error.errors()[:MAX_PROBLEMS_SHOWN]))) from None
 

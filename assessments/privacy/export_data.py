@@ -99,8 +99,8 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
             for row in enrollment.line_comments.values("author", "written_at", "about", "text")
         ],
         "interview": [
-            {"by_model": row.pop("author") is None, **row}
-            for row in enrollment.interview_questions.values("author", "about", "text", "answer")
+            {"by_model": not q.author_id, "about": q.about, "text": q.text, "answer": q.answer}
+            for q in enrollment.interview_questions.all()
         ],
         "feedback": Feedback.objects.filter(pk=enrollment.pk).values("text", "released_at").first(),
         "insights": export_insights(enrollment),
@@ -122,7 +122,8 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
 
 def without_review(sections: dict[str, Any], until: datetime, contact: str) -> dict[str, Any]:
     """For the candidate's own download, while the outcome waits to be released."""
-    emptied = {name: [] for name in _REVIEW_LISTS} | {"feedback": None, "insights": {}}
+    emptied: dict[str, Any] = {name: [] for name in _REVIEW_LISTS}
+    emptied |= {"feedback": None, "insights": {}}
     undecided = {"decision": "", "decision_note": ""}
     note = (
         "The review and the decision are left out until the hiring team has told you the outcome, "
