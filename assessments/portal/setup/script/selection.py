@@ -29,7 +29,8 @@ BUILD_FILE = re.compile(
     r"|build\.(gradle(\.kts)?|sbt)|CMakeLists\.txt|(Make|Gem|Pod)file|.*\.[cf]sproj"
 )
 UNSAFE_NAME = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff]|^[A-Za-z]:|(^|/)(\.git|\.\.?|)(/|$)", re.IGNORECASE
+    r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff]|^.:|^.{1025}|(^|/)((\.git|git~1)[. ]*|\.\.?|)(/|$)",
+    re.IGNORECASE,
 )
 REASONS = {
     "dependencies": "dependencies",
@@ -74,9 +75,13 @@ def outermost(path: str, folders: Collection[str]) -> str:
 
 
 def leaves_project(path: str, target: str) -> bool:
-    """Whether a link points outside."""
-    reached = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-    return bool(re.match(r"/|\.\.(/|$)", reached) or re.match(r"[A-Za-z]:|.*\\", target))
+    """Whether a link could point outside. After a name, which may be a link, ".." can."""
+    parts = [part for part in target.split("/") if part not in ("", ".")]
+    ups = parts.count("..")
+    if ".." in parts[ups:] or ups > path.count("/"):
+        return True
+    odd = re.search(r"^/|^.:|[\\\x00\ud800-\udfff]", target, re.DOTALL)
+    return bool(odd) or not 0 < len(target.encode()) <= 1024
 
 
 def refused_files(sizes: dict[str, int], limits: Json) -> dict[str, str]:

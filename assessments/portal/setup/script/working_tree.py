@@ -153,7 +153,9 @@ class WorkingTree:
             return
         self.watched[location] = FINGERPRINT(about)
         if stat.S_ISLNK(about.st_mode):
-            if leaves_project(path, Path(os.fsdecode(location)).readlink().as_posix()):
+            # Not by pathlib, which would tidy the target.
+            target = os.fsdecode(os.readlink(location))  # noqa: PTH115
+            if leaves_project(path, target.replace(os.sep, "/")):
                 self.left_out[path] = "link"
                 return
         elif not stat.S_ISREG(about.st_mode):

@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
+from assessments.lib.trees import check_link, check_path
 from assessments.portal.setup.script.clock import server_time
-from assessments.portal.setup.script.selection import leaves_project, over_limits
+from assessments.portal.setup.script.selection import leaves_project, over_limits, refused_files
 
 LIMITS = {"file_bytes": 100, "project_bytes": 250, "files": 6}
 
@@ -25,6 +28,27 @@ def test_the_largest_new_files_go_until_the_project_fits():
 )
 def test_a_link_may_point_only_inside(target, leaves):
     assert leaves_project("src/a", target) is leaves
+
+
+NAMES = st.lists(
+    st.sampled_from(["a", "é", "/", "..", ".", ".Git", "git~1", " ", "1:", "\\", "\n", "é" * 600]),
+    max_size=6,
+).map("".join)
+
+
+@given(NAMES)
+@example("1:notes")
+@example("a/.git./b")
+def test_the_server_takes_every_name_that_the_script_sends(name):
+    if not refused_files({name: 1}, LIMITS):
+        check_path(name)
+
+
+@given(NAMES)
+@example("docs/../README.md")
+def test_the_server_takes_every_link_that_the_script_sends(target):
+    if not leaves_project("src/a", target):
+        check_link("src/a", target.encode())
 
 
 def test_after_a_restart_a_moment_keeps_the_correction_that_was_known_then():
