@@ -45,4 +45,10 @@ def current_alerts() -> list[Alert]:
     if runners.is_needed():
         text = "Checks are waiting, and no runner is online. They will run once one is."
         alerts.append(Alert("warn", text, reverse("checks-runners"), "Open the runners"))
+    elif runners.is_stranded():
+        text = (
+            "Checks are waiting, and no runner takes them. A task that names an image needs "
+            "Podman or Docker; one that names none needs bubblewrap, or a runner with --image."
+        )
+        alerts.append(Alert("warn", text, reverse("checks-runners"), "Open the runners"))
     return alerts

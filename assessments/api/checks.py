@@ -78,7 +78,8 @@ class ChecksView(GenericAPIView[Any]):
     def get(self, request: Request, id: UUID) -> Response:
         enrollment = access.open_session(request, id)
         mask = masking.mask_for(access.staff_user(request), enrollment)
-        page = self.paginate_queryset(results.checked(enrollment)) or []
+        subjects: Any = results.checked(enrollment)
+        page: Any = self.paginate_queryset(subjects)
         rows = [
             vars(result) | _about(subject, mask)
             for subject, result in zip(page, results.for_each(enrollment, page, mask), strict=False)
@@ -103,7 +104,8 @@ class MomentsView(GenericAPIView[Any]):
     def get(self, request: Request, id: UUID) -> Response:
         enrollment = access.open_session(request, id)
         mask = masking.mask_for(access.staff_user(request), enrollment)
-        page = self.paginate_queryset(moments.moments(enrollment, mask))
+        found: Any = moments.moments(enrollment, mask)
+        page: Any = self.paginate_queryset(found)
         return self.get_paginated_response(MomentSerializer(page, many=True).data)
 
 

@@ -145,7 +145,7 @@ def _starter_tests_changed(session: Session) -> Iterator[Moment]:
         return
     paths = list(submitted)[:MAX_OF_A_KIND]
     edits = scored(session.enrollment).filter(EDIT_MADE, path__in=paths).order_by("-sequence")
-    first = {path: rest for path, *rest in edits.values_list("path", "at", "pk", "prompt_id")}
+    first = {row[0]: row[1:] for row in edits.values_list("path", "at", "pk", "prompt_id")}
     for path in paths:
         at, turn_id, prompt_id = first.get(path, (session.submission.submitted_at, None, None))
         verb = "deleted" if submitted[path] else "changed"

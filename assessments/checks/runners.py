@@ -98,6 +98,13 @@ def is_needed() -> bool:
     return jobs.waiting().exists() and not online().exists()
 
 
+def is_stranded() -> bool:
+    """Whether jobs wait while runners are idle, as when none has the sandbox that they need."""
+    since = timezone.now() - OFFLINE_AFTER
+    busy = CheckRun.objects.filter(Q(leased_until__gte=since) | Q(finished_at__gte=since))
+    return jobs.waiting().filter(queued_at__lt=since).exists() and not busy.exists()
+
+
 def publish_metrics() -> None:
     now = status()
     values: dict[str, tuple[str, float]] = {

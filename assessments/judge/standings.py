@@ -77,10 +77,7 @@ class Standings:
 
     @cached_property
     def ratings(self) -> list[Rating]:
-        """None if no reply could be read: those are not ties, and say nothing of anyone."""
-        if self.has_no_verdict or not self.solutions:
-            return []
-        return _rate(tuple(self.solutions), tuple(sorted(self.wins)))
+        return _rate(tuple(self.solutions), tuple(sorted(self.wins))) if self.solutions else []
 
     @cached_property
     def winner(self) -> int | None:

@@ -1,9 +1,11 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from assessments import audit
 from assessments.checks import jobs, runners, scheduling
@@ -13,7 +15,7 @@ from proxy.connection import live
 from proxy.gateway.metrics import exposition
 from tests.support.browser import assert_accessible, press, sign_in_as
 from tests.support.cast import api_with, pages_for, started
-from tests.support.checks import hand_in
+from tests.support.checks import ScriptedRunner, hand_in
 
 RUNNERS = "/admin/settings/runners/"
 
@@ -48,6 +50,14 @@ def test_the_queue_costs_no_more_queries_as_it_grows(admin, assessment, task):
             assert f"{number + 3} waiting" in pages.get(RUNNERS).text
         counts.append(len(queries))
     assert counts[1] == counts[2]
+
+
+def test_admins_are_warned_of_jobs_that_no_runners_sandbox_suits(admin, task):
+    pages = pages_for(admin)
+    assert ScriptedRunner().claim(host=False) is None
+    assert "no runner takes them" not in pages.get(RUNNERS).text
+    task.check_runs.update(queued_at=timezone.now() - timedelta(minutes=2))
+    assert "no runner takes them" in pages.get(RUNNERS).text
 
 
 def test_running_again_needs_checks(admin, assessment):

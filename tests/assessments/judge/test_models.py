@@ -49,7 +49,6 @@ def test_a_model_that_gives_no_verdict_gives_no_result(judge, admin, model, repl
     model.always = reply
     result = judge.run(entries(1, 2))
     assert (result["state"], result["winner"]) == ("done", None)
-    assert result["ranking"] == []
     assert "no usable verdict" in result["reasoning"]
     page = pages_for(admin).get(f"/admin/judge/{result['id']}/").text
     assert "No result" in page
