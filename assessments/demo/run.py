@@ -4,8 +4,10 @@ from contextlib import suppress
 from itertools import count
 
 from django.db import transaction
+from django.urls import reverse
 
 from assessments import audit
+from assessments.access import CONTENT_IS_OPEN
 from assessments.demo import candidates
 from assessments.demo.configuration import set_up
 from assessments.demo.provider import DemoProvider
@@ -33,12 +35,20 @@ def start_demo(base_url: str) -> list[str]:
         lines.append(f"Some sample candidates are missing. {refusal}")
     _ask_for_opinions(assessment)
     admin = members.ensure_member("demo@example.com", None, audit.SYSTEM, "Demo Admin")
+    link = members.issue_link(admin, skips_password=True)
     return [
         *lines,
         "This is a demo: its candidates are invented, and its provider has no model.",
-        f"Sign in as an admin:  {members.issue_link(admin, skips_password=True)}",
+        f"Sign in as an admin:  {link}{_first_page(assessment)}",
         f"Be a candidate:       {portal_url(_visitor(assessment))}",
     ]
+
+
+def _first_page(assessment: Assessment) -> str:
+    """The Summary of the longest session that can still be read."""
+    held = assessment.enrollments.filter(CONTENT_IS_OPEN, summary__isnull=False)
+    richest = held.order_by("-summary__exchanges").first()
+    return f"?next={reverse('review-summary', args=[richest.pk])}" if richest else ""
 
 
 def _add_candidates(assessment: Assessment, task: Task, provider: DemoProvider, url: str) -> None:

@@ -54,7 +54,7 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         assert asked["supported"]
         assert eventually(lambda: listed(install, "judgements/")[0]["state"] == "done", 120)
         with httpx.Client(follow_redirects=True) as browser:
-            assert browser.get(install.printed(r"http\S+/join/\S+")).is_success
+            assert browser.get(install.printed(r"http\S+/join/\S+")).url.path.endswith("/summary/")
 
         visitor = Candidate(cast["Visitor 1"]["id"], link).consent()
         install.kill(serving)
