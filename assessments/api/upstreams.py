@@ -1,6 +1,7 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.utils import Direction, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -75,6 +76,18 @@ class UpstreamSerializer(fields.Strict[Upstream], serializers.ModelSerializer[Up
             raise serializers.ValidationError({name: [text] for name, text in problems.items()})
         upstreams.save_upstream(instance, access.actor_of(self.context["request"]), changed)
         return instance
+
+
+class _UpstreamSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    """A request may leave the base URL out, but every response has it."""
+
+    target_class = UpstreamSerializer
+
+    def map_serializer(self, auto_schema: Any, direction: Direction) -> Any:
+        schema = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
+        if direction == "response":
+            schema["required"] = sorted({*schema["required"], "base_url"})
+        return schema
 
 
 class ConnectionTestSerializer(fields.Strict[Any]):
