@@ -68,7 +68,9 @@ def stage(seen):
 def honest(seen):
     match stage(seen):
         case "observations":
-            most = seen.schema["properties"]["observations"]["maxItems"]
+            # Anthropic is told of bounds in a description.
+            wanted = str(seen.schema["properties"]["observations"])
+            most = int(re.search(r"maxItems\W+(\d+)", wanted)[1])
             return {
                 "observations": [
                     {"turn": n, "quote": text[:40], "text": f"The {by} wrote “{text[:25]}”."}
