@@ -11,10 +11,11 @@ _RESUMES = re.compile(
 _OBJECTS = re.compile(
     r"(?:(?:no+|nope|wait|stop|hold on|hm+|actually|sorry|but)\W{1,4}){0,3}"
     r"(?:(?:that|this|it|you|your \w+)(?:'s|'re| is| are| was)(?: still| all| just| \w+ly)? "
-    r"(?:wrong|incorrect|backwards|not (?:quite )?(?:right|correct|what))"
+    r"(?:wrong(?! of me)|incorrect|backwards|not (?:quite )?(?:right|correct|what))"
     r"|(?:that|this|it) (?:still )?(?:doesn't|didn't|does not|did not|won't) (?:work|fix)"
     r"|(?:that|this|it) (?:isn't (?:right|correct|what)|broke|still fails)"
     r"|you(?:'ve| have| just)? (?:broke|broken|missed|forgot|misunderstood|misread|ignored)"
+    r"(?! nothing)"
     r"|you (?:shouldn't|should not) have|(?:revert|undo) (?:that|this|it|your|what you)"
     r"|i (?:said|meant|told you|asked for|didn't ask|did not ask)|not (?:like that|what i)"
     r"|(?:wrong|incorrect)(?=[.,!:]|$))\b",
@@ -22,7 +23,9 @@ _OBJECTS = re.compile(
 )
 _OPENS_WITH_NO = re.compile(
     r"(?:no+|nope) ?[,.!:—–-]+ "
-    r"(?!thank|worries|problem|need|that's (?:fine|all|it|ok)|it's (?:fine|ok))\S+ \S",
+    r"(?!thank|worries|problem|need|nothing|go (?:on|ahead)|carry on|continue|leave it|i'm done"
+    r"|(?:(?:that|this|it)(?:'s| is)? )?(?:looks |all )?(?:fine|good|great|perfect|ok|right)"
+    r"|that's (?:all|it))\S+ \S",
     re.IGNORECASE,
 )
 MAX_OPENING_CHARS = 200
