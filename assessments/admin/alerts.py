@@ -7,6 +7,7 @@ from django.urls import reverse
 from assessments.checks import runners
 from assessments.lib.formatting import duration
 from assessments.operations.alarms import cap_warnings
+from assessments.privacy.wiping import missing_room
 from proxy import health
 
 WORKER_IS_BEHIND_SECONDS = 30
@@ -24,6 +25,9 @@ def current_alerts() -> list[Alert]:
     alerts = []
     if problem := health.live_problem():
         alerts.append(Alert("bad", problem))
+    if missing := missing_room():
+        text = f"The disk is nearly full. Erasures cannot finish until {(missing >> 20) + 1:,} MB "
+        alerts.append(Alert("bad", f"{text}more are free."))
     entries, waited = health.journal_backlog()
     if waited > WORKER_IS_BEHIND_SECONDS:
         text = (

@@ -6,6 +6,7 @@ from django.conf import settings
 from rest_framework.exceptions import APIException, ParseError
 from rest_framework.parsers import JSONParser
 
+from proxy.protocols.strict_json import MAX_VALUES, has_too_many_values
 from proxy.protocols.values import is_storable
 
 MAX_NESTING = 32
@@ -31,6 +32,8 @@ class StorableJSONParser(JSONParser):
         body = stream.read(limit + 1)
         if len(body) > limit:
             raise TooLarge(f"The request is over the limit of {limit // 2**20} MB.")
+        if has_too_many_values(body):
+            raise TooLarge(f"The request has more than {MAX_VALUES:,} values.")
         try:
             data = json.loads(body, parse_constant=_refuse_constant)
         except RecursionError:

@@ -45,7 +45,8 @@ def enrol_many(
     try:
         with transaction.atomic():
             Account.objects.bulk_create(Account(id=draft.id) for draft in added)
-            Enrollment.objects.bulk_create(added)
+            # In one order, or two imports of the same people deadlock on PostgreSQL.
+            Enrollment.objects.bulk_create(sorted(added, key=lambda draft: draft.email.lower()))
             AuditEntry.objects.bulk_create(
                 AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=new)
                 for new in added

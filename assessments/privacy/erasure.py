@@ -74,8 +74,8 @@ def finish() -> int:
         receipts = unfinished.filter(pk__in=batch).select_related("enrollment__assessment")
         for scope, alike in groupby(receipts, key=lambda receipt: receipt.scope):
             _delete(list(alike), scope)
-    if batches:
-        wipe_files()
+    if batches and not wipe_files():
+        return 0
     for batch in batches:
         unfinished.filter(pk__in=batch).update(finished_at=timezone.now())
     return len(ids)

@@ -53,7 +53,8 @@ def _carry_out(request: RightsRequest) -> None:
     if passage and snapshots.holds_passage(enrollment, passage):
         this.update(answer=REMOVED)
         snapshots.remove_passage(enrollment, passage)
-    if this.filter(answer=REMOVED).exists():
+    was_found = this.filter(answer=REMOVED).exists()
+    if passage and was_found:
         rebuild_turns(enrollment)
         # Model output may restate the passage in other words, so all of it goes.
         forget_insights(enrollment)
@@ -62,8 +63,8 @@ def _carry_out(request: RightsRequest) -> None:
         forget_texts(enrollment)
         audit.record(audit.CANDIDATE, "passage_removed", enrollment)
     this.update(passage_encrypted="")
-    wipe_files()
-    this.update(answered_at=timezone.now())
+    if not was_found or wipe_files():
+        this.update(answered_at=timezone.now())
 
 
 def _remove(enrollment: Enrollment, passage: str) -> bool:

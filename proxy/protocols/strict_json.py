@@ -19,7 +19,7 @@ _ESCAPED_COLON = re.compile(rb"003[aA](?<=\\u003[aA])")
 
 
 def decode_request(body: bytes) -> Json:
-    if len(body) > MAX_VALUES and _has_too_many_values(body):
+    if len(body) > MAX_VALUES and has_too_many_values(body):
         message = f"The request holds more than {MAX_VALUES:,} JSON values. Send less at once."
         raise Rejected(413, "too_large", message)
     try:
@@ -84,7 +84,7 @@ def _too_deep() -> Rejected:
     return Rejected(400, "too_deep", f"The body is nested more than {MAX_DEPTH} levels deep.")
 
 
-def _has_too_many_values(body: bytes) -> bool:
+def has_too_many_values(body: bytes) -> bool:
     if _separators(body) <= MAX_VALUES:
         return False
     # Punctuation inside strings costs nothing, so count again without it.

@@ -1,8 +1,10 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
 from django.contrib.admin.models import LogEntry
+from django.db import connection
 
 from assessments import audit
 from assessments.enrollment.enrol import enrol_many
@@ -255,3 +257,14 @@ def test_no_copy_survives_among_rows_that_the_database_has_moved_about(
     erasure.finish()
     assert traces(*(name[1:] for name, _ in people[::10])) == []
     assert traces(people[1][0])
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are not rewritten")
+def test_on_a_full_disk_the_rows_go_and_the_rewrite_waits(ada, admin, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1024))
+        erase_by_api(admin, ada)
+        assert not ada.turns.exists() and not ErasureReceipt.objects.get().finished_at
+        assert "The disk is nearly full" in pages_for(admin).get("/admin/").text
+    erasure.finish()
+    assert ErasureReceipt.objects.get().finished_at and not traces(*ADA)
