@@ -92,6 +92,8 @@ def _spellings(name: str) -> set[tuple[str, ...]]:
     forms = {name, unicodedata.normalize("NFD", name), anyascii(name.translate(_DIGRAPHS))}
     # Each character of a Chinese name is transliterated as a capitalised syllable.
     forms.add(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", anyascii(name), count=1))
+    # O'Brien and Mary-Jane are also written as one word.
+    forms |= {re.sub(r"['’-]", "", form) for form in forms}
     words = (re.findall(r"[\w\u0300-\u036f]+", form.lower())[:MAX_WORDS] for form in forms)
     return {tuple(each) for each in words if each}
 

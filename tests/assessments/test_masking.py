@@ -35,6 +35,7 @@ def mask(name, text, email="someone@example.com"):
         ("Иван Петров", "Ivan Petrov, Иван", f"{C}, {C}"),
         ("李明", "我是李明。Li Ming", f"我是{C}。{C}"),
         ("Zoë (Z) O'Neil", "thanks, Zoë O’Neil", f"thanks, {C} O’{C}"),
+        ("Mary-Jane O'Brien", "obrien; maryjane; mobrien", f"{C}; {C}; {C}"),
         ("Ida Okafor-Pym", "Okafor-Pym, or Pym", f"{C}-{C}, or {C}"),
         ("Max Okafor", "I'm Max Okafor, max_okafor", f"I'm {C}, {C}"),
         ("Max Li", "Max said use max(a, b). Thanks, Max", f"{C} said use max(a, b). Thanks, {C}"),
