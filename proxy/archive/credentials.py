@@ -37,6 +37,12 @@ def _is_real(value: str) -> bool:
     return not _REFERENCE.search(value) and (rest == value or bool(mixed))
 
 
+def _is_real_login(value: str) -> bool:
+    """Beside a user's name nothing is code, so a word and a number are enough: hunter2pass."""
+    rest = re.sub(r"123\d*", "", _PLACEHOLDER.sub("", value))
+    return _is_real(value) or bool(re.search(r"[A-Za-z]{4}\d", rest) and _is_real(rest))
+
+
 def _is_unlike_code(value: str) -> bool:
     letters_and_more = re.search("[A-Za-z]", value) and re.search(r"\d|.[!@#$%^&].", value)
     return (
@@ -105,6 +111,18 @@ _PLACES = (
 _IN_URL = re.compile(
     r"""://(?P<user>[\w.%+-]{0,64}):(?P<bare>[^\s"'`\\/<>\[\]]{3,200})@[\w\[]""", re.ASCII
 )
+_IN_COMMAND = (
+    re.compile(
+        r"""curl [^\n]{0,200}?(?<= )(?:-u|--user) \\{0,8}["']?(?P<user>[\w.@+-]{1,64}):"""
+        + rf"{_BARE}(?={_WORD_END})",
+        re.ASCII,
+    ),
+    re.compile(
+        r"mysql(?:dump|admin)? (?:[\w.=-]{1,80} ){0,8}?-u ?(?P<user>[\w.-]{1,64}) "
+        rf"(?:[\w.=-]{{1,80}} ){{0,8}}?-p(?:{_QUOTE})?{_BARE}(?={_WORD_END})",
+        re.ASCII,
+    ),
+)
 _NAMES = {name: re.compile(name) for place in _PLACES for name in place.names}
 _MAX_BEFORE = 120
 
@@ -121,6 +139,7 @@ def find_credentials(text: str) -> Iterator[Span]:
                     continue
                 if place.before.search(text, max(end - _MAX_BEFORE, 0), end):
                     yield Span(*value.span(part), MARK)
-    for found in _IN_URL.finditer(text):
-        if found["bare"] != found["user"] and _is_real(found["bare"]):
-            yield Span(*found.span("bare"), MARK)
+    for pattern in (_IN_URL, *_IN_COMMAND):
+        for found in pattern.finditer(text):
+            if found["bare"] != found["user"] and _is_real_login(found["bare"]):
+                yield Span(*found.span("bare"), MARK)

@@ -43,8 +43,12 @@ def passage_finder(passage: str) -> Finder:
     # Each word is settled before the next is tried, so that repeated text cannot take long.
     rest = "".join(f"(?>{gap}{_word(word)}(?!(?<=\\d)\\d))" for gap, word in words[1:-1])
     last = words[-1][0] + _word(words[-1][1]) if len(words) > 1 else ""
+    first = _word(opening := words[0][1])
+    if len(words) > 1 and opening[0].swapcase() != opening[0]:
+        # A reply that repeats the passage may begin a sentence with it.
+        first = f"(?:{first}|{_word(opening[0].swapcase() + opening[1:])})"
     # The mark comes first, so that a passage is never found inside an earlier removal.
-    pattern = re.compile(f"(?P<mark>{re.escape(REMOVED_MARK)})|{_word(words[0][1])}{rest}{last}")
+    pattern = re.compile(f"(?P<mark>{re.escape(REMOVED_MARK)})|{first}{rest}{last}")
 
     def find(text: str) -> list[Span]:
         return [Span(*m.span(), REMOVED_MARK) for m in pattern.finditer(text) if not m["mark"]]
@@ -79,6 +83,11 @@ def _word(word: str) -> str:
 def _character(character: str) -> str:
     if character.isascii() and character.isalnum():
         return character
+    # Keyboards and models differ in which apostrophe they write.
+    return "(?:{})".format("|".join(map(_forms, "'’" if character in "'’" else character)))
+
+
+def _forms(character: str) -> str:
     encoded = character.encode("utf-16-be", "surrogatepass").hex()
     units = [encoded[start : start + 4] for start in range(0, len(encoded), 4)]
     forms = [re.escape(character), "".join(rf"{_ESCAPE}u(?i:{unit})" for unit in units)]
@@ -86,4 +95,4 @@ def _character(character: str) -> str:
         forms.append("".join(rf"\u{unit}" for unit in units))  # Split between two events.
     if character.isascii():
         forms.append(_ESCAPE + re.escape(character))
-    return f"(?:{'|'.join(forms)})"
+    return "|".join(forms)

@@ -35,7 +35,9 @@ _BEFORE_WORD = re.compile(r"(?:^|\\[nrt]-?|\\u[0-9a-fA-F]{4}|(?:^|[^\w-])-|[^\w-
 _SECRET_NAME = re.compile(
     r"(?:(?i:(?:api|secret|access|private|account|openai)[_-]?key|secret|password|authorization"
     r"|client-key-data|[\"'_]auth|[?&](?:token|key|sig|signature)"
-    rf"|(?:access|auth|api|refresh|session)[_-]?token)|TOKEN){_QUOTE} {{0,8}}\Z",
+    rf"|(?:access|auth|api|refresh|session)[_-]?token)|TOKEN){_QUOTE} {{0,8}}\Z"
+    # An environment line. Code that sets such a constant has a space before the sign.
+    r"|(?<!PUBLIC)(?<!PUBLISHABLE)_KEY\Z",
     re.ASCII,
 )
 _MAX_BEFORE = 32
