@@ -17,7 +17,14 @@ from assessments import access, audit, masking
 from assessments.api.fields import Strict
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Decision, Enrollment
-from assessments.models.review import MAX_REMARK_CHARS, Feedback, Level
+from assessments.models.review import (
+    MAX_REMARK_CHARS,
+    Feedback,
+    InterviewQuestion,
+    Level,
+    Scorecard,
+)
+from assessments.models.staff import User
 from assessments.review import comments, decisions, scorecards
 from assessments.review.scorecards import Rating
 
@@ -89,7 +96,7 @@ class HiringDecisionSerializer(Strict[Any]):
 
 
 class FeedbackSerializer(Strict[Any]):
-    text = RemarkField(allow_blank=True, default="")
+    text = RemarkField(allow_blank=True, required=False, help_text="Left as it is if absent.")
     release = serializers.BooleanField(write_only=True, default=False)
     released_at = serializers.DateTimeField(read_only=True, allow_null=True)
 
@@ -110,8 +117,28 @@ class ReviewView(GenericAPIView[Any]):
         return serializer.validated_data
 
     def shown(self, enrollment: Enrollment, what: Any, *, many: bool = False) -> Any:
-        context = {"mask": masking.mask_for(access.staff_user(self.request), enrollment)}
+        user = access.staff_user(self.request)
+        mask = masking.mask_for(user, enrollment)
+        own = {text for row in (what if many else [what]) for text in _own_words(user, row)}
+        context = {"mask": lambda text: text if text in own else mask(text)}
         return self.get_serializer(what, many=many, context=context).data
+
+
+def _own_words(user: User, row: Any) -> list[str]:
+    """These are not masked: a mark in them would confirm a name that the reader guessed."""
+    match row:
+        case Scorecard():
+            notes = [row.note, *(rating["note"] for rating in row.ratings.values())]
+            return notes if row.reviewer_id == user.pk else []
+        case Enrollment():
+            return [row.decision_note] if row.decided_by_id == user.pk else []
+        case Feedback():
+            return [decisions.feedback_text_for(user, row)]
+        case InterviewQuestion():
+            written = ((row.author_id, row.text), (row.answered_by_id, row.answer))
+            return [text for writer_id, text in written if writer_id == user.pk]
+        case _:
+            return [row.text] if row.author_id == user.pk else []
 
 
 class CommentsView(ReviewView):

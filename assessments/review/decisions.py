@@ -8,12 +8,13 @@ from django.utils import timezone
 
 from assessments import access, audit, masking
 from assessments.enrollment import lifecycle
-from assessments.lib.errors import Conflict
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.review import Feedback
 from assessments.models.staff import User
 from assessments.outbox import mail, webhooks
 from assessments.review.comments import clean_remark
+from assessments.review.merging import merge_text
 
 
 def why_not_decide(user: User, enrollment: Enrollment) -> str:
@@ -70,19 +71,44 @@ def _override(enrollment: Enrollment, actor: audit.Actor, missing: int, reason: 
     audit.record(actor, "scorecards_overridden", enrollment, detail)
 
 
+def feedback_text_for(user: User | None, feedback: Feedback) -> str:
+    """Masked, unless this user wrote it."""
+    if not (user and feedback.text):
+        return feedback.text
+    writers = feedback.enrollment.audit_entries.filter(action="feedback_written")
+    if writers.values_list("user", flat=True).first() == user.pk:
+        return feedback.text
+    return masking.mask_for(user, feedback.enrollment)(feedback.text)
+
+
 @transaction.atomic
 def save_feedback(
-    enrollment: Enrollment, actor: audit.Actor, text: str, *, release: bool
+    enrollment: Enrollment,
+    actor: audit.Actor,
+    text: str | None = None,
+    *,
+    release: bool,
+    shown: str | None = None,
 ) -> Feedback:
-    """Once released it stays so, and a later change reaches the candidate's page at once."""
+    """Once released it stays so, and a later change reaches the candidate's page at once.
+
+    `shown` is the text that the writer began from. With no `text`, the stored one stays.
+    """
     enrollment.lock_and_reload()
     if actor.user and (reason := why_not_decide(actor.user, enrollment)):
         raise PermissionDenied(reason)
     if enrollment.state != State.REVIEWED or enrollment.restricted_at:
         raise Conflict("Record the decision first.")
     feedback, _ = Feedback.objects.get_or_create(enrollment=enrollment)
-    text = clean_remark(text, "The feedback")
-    if text != feedback.text:
+    seen = feedback_text_for(actor.user, feedback)
+    text = seen if text is None else text
+    text = clean_remark(text if shown is None else merge_text(shown, text, seen), "The feedback")
+    if text != seen:
+        if seen != feedback.text and (mark := masking.MARKS.search(text)):
+            raise Refused(
+                f"The candidate would read “{mark[0]}”, which hides a colleague's words from you. "
+                "Reword that part, or ask an admin to make the change."
+            )
         feedback.text = text
         audit.record(actor, "feedback_written", enrollment)
     if release and not feedback.released_at:

@@ -11,7 +11,7 @@ from assessments.checks.moments import Moment, worth_a_look
 from assessments.checks.results import Result, for_submission
 from assessments.insights import consent_and_budget, interview_questions
 from assessments.lib.errors import Conflict, Refused
-from assessments.masking import Mask
+from assessments.masking import Mask, mask_for
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import InterviewQuestion
 from assessments.models.staff import User
@@ -101,12 +101,14 @@ def record_answer(
     """`shown` is the answer that the writer began from, so that two writers lose nothing."""
     _lock(question.enrollment)
     row = InterviewQuestion.objects.filter(pk=question.pk)
-    stored = row.values_list("answer", flat=True).first() or ""
-    answer = answer if shown is None else merge_text(shown, answer, stored)
-    question.answer = clean_remark(answer, "An answer")
-    if question.answer != stored:
-        question.answered_by = actor.user
-        row.update(answer=question.answer, answered_by=actor.user)
+    seen, writer = row.values_list("answer", "answered_by").first() or ("", None)
+    # The result is shown to its writer unmasked, so it may hold only what they could see.
+    if actor.user and writer != actor.user.pk:
+        seen = mask_for(actor.user, question.enrollment)(seen)
+    answer = clean_remark(answer if shown is None else merge_text(shown, answer, seen), "An answer")
+    if answer != seen:
+        question.answer, question.answered_by = answer, actor.user
+        row.update(answer=answer, answered_by=actor.user)
         audit.record(actor, "interview_answer_recorded", question.enrollment)
 
 

@@ -1,6 +1,6 @@
 """What the candidate may know of the decision."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from django.utils import timezone
 
@@ -25,5 +25,8 @@ def review_held_until(enrollment: Enrollment) -> datetime | None:
     terms = accepted_terms(enrollment)
     if not (terms and enrollment.reviewed_at and (days := terms.get("review_held_days"))):
         return None
-    until = enrollment.reviewed_at + timedelta(days=days)
+    decided_at = enrollment.reviewed_at
+    if enrollment.decided_on:  # It may have been recorded some days after it was made.
+        decided_at = min(decided_at, datetime.combine(enrollment.decided_on, time.max, UTC))
+    until = decided_at + timedelta(days=days)
     return until if until > timezone.now() and not released_feedback(enrollment) else None

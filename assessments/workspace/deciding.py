@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assessments import access, masking
+from assessments import access
 from assessments.enrollment.lifecycle import DECIDABLE_STATES
 from assessments.forms.resending import page_before, refused
 from assessments.lib.errors import Refused
@@ -19,7 +19,6 @@ from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.models.review import MAX_REMARK_CHARS, Feedback
 from assessments.models.staff import User
 from assessments.review import decisions, outcome
-from assessments.review.merging import merge_text
 
 
 class DecisionForm(forms.Form):
@@ -47,7 +46,7 @@ def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
         context |= {
             "feedback": feedback,
             "outcome_headline": outcome.HEADLINES[enrollment.decision],
-            "feedback_text": masking.mask_for(user, enrollment)(feedback.text) if feedback else "",
+            "feedback_text": decisions.feedback_text_for(user, feedback) if feedback else "",
             "review_held_until": outcome.review_held_until(enrollment),
         }
     return context
@@ -94,12 +93,11 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
 def feedback(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     enrollment = _open_record(request, enrollment_id)
     back_url, posted = back_to_candidate(request, enrollment), request.POST
-    stored = Feedback.objects.filter(enrollment=enrollment).values_list("text", flat=True).first()
-    text, release = posted.get("text", ""), "release" in request.GET
-    if "was" in posted:
-        text = merge_text(posted["was"], text, stored or "")
+    actor, release = access.actor_of(request), "release" in request.GET
     try:
-        saved = decisions.save_feedback(enrollment, access.actor_of(request), text, release=release)
+        saved = decisions.save_feedback(
+            enrollment, actor, posted.get("text"), release=release, shown=posted.get("was")
+        )
     except Refused as refusal:
         return refused(request, str(refusal), back_url)
     released = "The decision and the feedback are on the candidate's page."

@@ -87,7 +87,12 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
     times = citation_times(enrollment, cards)
     disputed = scorecards.disputed(cards)
     names = {each["key"]: each["name"] for card in cards for each in card.rubric}
-    rows = [rows_of(card, card.rubric, times, mask) for card in cards]
+
+    def mask_of(writer_id: object) -> Mask:
+        """A mark in the reader's own words would confirm a name that they guessed."""
+        return str if writer_id == user.pk else mask
+
+    rows = [rows_of(card, card.rubric, times, mask_of(card.reviewer_id)) for card in cards]
     by_key = [{row.criterion["key"]: row for row in each} for each in rows]
     return {
         "may_see_opinions": True,
@@ -95,7 +100,7 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
             {
                 "card": card,
                 "rows": each,
-                "note": mask(card.note),
+                "note": mask_of(card.reviewer_id)(card.note),
                 "result": score_of([card], RESULT),
                 "process": score_of([card], PROCESS),
             }
@@ -105,7 +110,7 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
         "result_score": score_of(cards, RESULT),
         "process_score": score_of(cards, PROCESS),
         "disputed": [name for key, name in names.items() if key in disputed],
-        "decision_note": mask(enrollment.decision_note),
+        "decision_note": mask_of(enrollment.decided_by_id)(enrollment.decision_note),
     }
 
 

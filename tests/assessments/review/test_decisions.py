@@ -98,6 +98,19 @@ def test_the_download_is_whole_after_28_days(scored, reviewer):
     assert "Blunt reason, corrected" in own_download(scored)
 
 
+def test_the_28_days_count_from_the_date_that_the_decision_bears(scored, reviewer):
+    Enrollment.objects.update(started_at=timezone.now() - timedelta(days=40))
+    decide(reviewer, scored, decided_on=str(timezone.localdate() - timedelta(days=30)))
+    assert "Blunt reason" in own_download(scored)
+
+
+def test_releasing_through_the_api_keeps_the_saved_feedback(scored, reviewer):
+    decide(reviewer, scored)
+    api, address = api_for(reviewer), f"/api/v1/enrollments/{scored.pk}/feedback/"
+    api.put(address, {"text": "Kind words"})
+    assert api.put(address, {"release": True}).json()["text"] == "Kind words"
+
+
 def test_a_notice_that_did_not_say_so_holds_nothing_back(scored, reviewer):
     consent = scored.consents.get()
     del consent.terms["review_held_days"]
