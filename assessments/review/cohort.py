@@ -19,6 +19,7 @@ from assessments.models.review import Level, Scorecard
 from assessments.models.rubric import PROCESS, RESULT
 from assessments.models.staff import User
 from assessments.models.turn import Turn
+from assessments.providers.prices import cost_is_assumed
 from assessments.review import scorecards, scores, similarity
 from assessments.transcript.counts import SINCE_START, TURN_COUNTS
 
@@ -161,6 +162,7 @@ def csv_rows(assessment: Assessment, rows: Sequence[Row]) -> Iterator[list[objec
     counts: dict[UUID, Any] = {
         each["enrollment"]: each for each in turns.annotate(**TURN_COUNTS).order_by()
     }
+    assumed = set(assessment.enrollments.filter(cost_is_assumed()).values_list("pk", flat=True))
     yield [
         "Id",
         "Candidate",
@@ -190,6 +192,7 @@ def csv_rows(assessment: Assessment, rows: Sequence[Row]) -> Iterator[list[objec
         "Checks",
         "Checks passed",
         "Checks in all",
+        "Price assumed",
         *(each["name"] for each in removed),
     ]
     for row in rows:
@@ -219,6 +222,7 @@ def csv_rows(assessment: Assessment, rows: Sequence[Row]) -> Iterator[list[objec
                 for cell in (_rounded(score.mean), score.observed if row.cards else None)
             ),
             *(row.checks or [None] * 3),
+            "Yes" if summary and enrollment.pk in assumed else None,
             *(_rounded(row.points(each["key"])) for each in removed),
         ]
 

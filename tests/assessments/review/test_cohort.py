@@ -102,6 +102,13 @@ def test_an_unrecorded_candidates_row_is_like_any_other(assessment, candidate, r
     assert first == second
 
 
+def test_the_export_marks_a_cost_that_rests_on_an_assumed_price(candidate, reviewer):
+    synthetic_session(candidate, 2)
+    assert exported(reviewer)[0]["Price assumed"] == ""
+    candidate.account.exchanges.update(assumption={"model": "claude-opus-9"})
+    assert exported(reviewer)[0]["Price assumed"] == "Yes"
+
+
 def test_the_export_is_safe_audited_and_only_for_those_assigned(assessment, reviewer, outsider):
     started(assessment, '=HYPERLINK("https://remote.invalid")', "formula@example.com")
     lifecycle.withdraw(started(assessment, "Gone Away", "gone@example.com"))
