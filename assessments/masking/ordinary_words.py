@@ -42,10 +42,11 @@ src stable stack staff stage stamp stand star stark start state static status st
 stock stone stop store storm story stream street strict string strong style such sue sum summer sun
 super support sure swift switch sync system tab table tag tail take talent talk tall tan task team
 tell temp temple ten term test tester tests text than that the them then there this time tip title
-to today token too tool top total touch tower town trace track train tree trim true trust try turn
-two type under union unit up upper us use user users val value van var very via view violet void
-von wade wait wake walk walker wall want ward warm was watch water wave way we weak web week weeks
-well west what when where while white who whole why wide wild will win wind window wing winter wise
-wish with wolf won wood word work worker world wrap write year yes yet you young your zero zip zone
+to today token too tool top total touch tower town trace track train tree trial trim true trust try
+turn two type under union unit up upper us use user users val value van var very via view violet
+void von wade wait wake walk walker wall want ward warm was watch water wave way we weak web week
+weeks well west what when where while white who whole why wide wild will win wind window wing
+winter wise wish with wolf won wood word work worker world wrap write year yes yet you young your
+zero zip zone
 """
 ORDINARY_WORDS = frozenset(_WORDS.split())

@@ -60,6 +60,8 @@ def visible_line_comments(user: User, enrollment: Enrollment) -> QuerySet[LineCo
 def add_line_comment(
     enrollment: Enrollment, actor: audit.Actor, about: str, text: str
 ) -> LineComment:
+    if actor.user is None:
+        raise Refused("A comment needs a named person.")
     if not (text := clean_remark(text, "A comment")):
         raise Refused("Write the comment first.")
     if not evidence.Lines.of(evidence.require(enrollment, about)):

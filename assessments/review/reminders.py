@@ -30,7 +30,7 @@ def mail_reviewers() -> None:
         sent = Mail.objects.filter(enrollment=OuterRef("pk"), recipient=reviewer.email)
         told = sent.filter(kind=WAITING)
         due = {
-            WAITING: waiting.filter(~Exists(told), finished_at__gte=now - MAX_AGE),
+            WAITING: waiting.filter(~Exists(told), Q(finished_at__gte=now - MAX_AGE)),
             REMINDER: waiting.filter(
                 Exists(told.filter(created_at__lte=now - REMIND_AFTER)),
                 ~Exists(sent.filter(kind=REMINDER)),
@@ -44,7 +44,11 @@ def mail_reviewers() -> None:
                     f"{enrollment} is{still} waiting for your review of “{enrollment.assessment}”"
                 )
                 link = settings.PUBLIC_URL + reverse("review-summary", args=[enrollment.pk])
-                given = {"enrollment": enrollment, "once": f"{kind}:{enrollment.pk}"}
+                text, once = f"{news}.\n\n{link}\n", f"{kind}:{enrollment.pk}"
                 mail.queue(
-                    [mail.compose(reviewer.email, kind, news, f"{news}.\n\n{link}\n", **given)]
+                    [
+                        mail.compose(
+                            reviewer.email, kind, news, text, enrollment=enrollment, once=once
+                        )
+                    ]
                 )

@@ -180,7 +180,7 @@ def _merged(posted: QueryDict, enrollment: Enrollment, stored: Scorecard | None)
     keys = [criterion["key"] for criterion in enrollment.assessment.rubric]
     ratings, note = {key: _rating(posted, key) for key in keys}, posted.get("note", "")
     if "was" in posted:
-        was = QueryDict(posted["was"])
+        was = QueryDict(posted.get("was", ""))
         note = merge_text(was.get("note", ""), note, card.note)
         for key in keys:
             ratings[key] = merge_rating(

@@ -57,6 +57,7 @@ def test_names_logins_and_addresses_are_hidden(name, text, masked):
         ("Max Li", "max(a, b) <li> Math.Max(a, b) MAX_SIZE max_len Max retries exceeded"),
         ("Will Mark", "I will mark it as done. Will this work? Mark it. @pytest.mark.slow"),
         ("Sam Page", "class Page extends Base; return Page(1); <Page /> the page"),
+        ("Trial by staff", "Was it trial and error?"),
         ("Ann Walker", "walker = Walker(tree)"),
         ("Ada Quill", "npm test; pages/home/index.js; left-pad@1.3.0; logo@2x.png"),
         ("Ada Quill", "git@github.com:a/b.git drwxr-xr-x 2 root root 4096 ."),
