@@ -58,7 +58,7 @@ def test_it_tells_the_story_from_all_three_records(assessment, pages):
     ]
     assert link_to(page, "0:49") == url("step", enrollment, steps[2])
     assert "passed again after a change outside the agent" in text_of(page)
-    assert tabs_on(page) == "Summary Session Code Checks Submission Interview Raw exchanges"
+    assert tabs_on(page) == "Summary Session Code Checks Submission Guide Interview Raw exchanges"
 
 
 def test_a_chapter_opens_to_its_own_diff_and_turns(watched, pages):
