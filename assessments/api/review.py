@@ -19,9 +19,11 @@ from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Decision, Enrollment
 from assessments.models.review import (
     MAX_REMARK_CHARS,
+    Comment,
     Feedback,
     InterviewQuestion,
     Level,
+    LineComment,
     Scorecard,
 )
 from assessments.models.staff import User
@@ -137,8 +139,10 @@ def _own_words(user: User, row: Any) -> list[str]:
         case InterviewQuestion():
             written = ((row.author_id, row.text), (row.answered_by_id, row.answer))
             return [text for writer_id, text in written if writer_id == user.pk]
-        case _:
+        case Comment() | LineComment():
             return [row.text] if row.author_id == user.pk else []
+        case _:
+            return []
 
 
 class CommentsView(ReviewView):
