@@ -50,12 +50,13 @@ def choose_password(page):
 
 def add_provider_and_assessment(admin, provider):
     press(admin, "Add a provider", "link")
-    admin.get_by_label("Kind").select_option("openai")
+    admin.get_by_label("API", exact=True).select_option("openai")
     fill(admin, {"Name": "Sample provider", "Base URL": provider.url, "API key": PROVIDER_KEY})
     press(admin, "Save")
     assert PROVIDER_KEY not in admin.content()
     press(admin, "Overview", "link")
     press(admin, "Write an assessment", "link")
+    press(admin, "Start from nothing", "link")
     admin.get_by_label("Title").press_sequentially("Rate limiter")
     fill(admin, {"Brief": "Build a **token bucket**."})
     press(admin, "Save")
@@ -100,6 +101,7 @@ def read_session(reviewer, provider):
     press(reviewer, "Assessments", "link")
     press(reviewer, "Rate limiter", "link")
     press(reviewer, "Ada Sample", "link")
+    press(reviewer, re.compile("^Session$"), "link")
 
     def shows_the_exchange():
         reviewer.reload()
