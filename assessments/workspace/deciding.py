@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from assessments import access
 from assessments.enrollment.lifecycle import DECIDABLE_STATES
 from assessments.forms.resending import page_before, refused
-from assessments.lib.errors import Refused
+from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.models.review import MAX_REMARK_CHARS, Feedback
 from assessments.models.staff import User
@@ -78,6 +78,7 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
             name, problems = next(iter(form.errors.items()))
             raise Refused(f"{form[name].label}: {problems[0]}")
         given = form.cleaned_data
+        _refuse_if_decided_meanwhile(request, enrollment)
         # The form offers the date in force, which a reversal should not inherit.
         if given["decided_on"] == enrollment.decided_on:
             given["decided_on"] = None
@@ -86,6 +87,18 @@ def decide(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         return refused(request, str(refusal), back_url)
     messages.success(request, "The decision is recorded.")
     return redirect(back_url)
+
+
+def _refuse_if_decided_meanwhile(request: HttpRequest, enrollment: Enrollment) -> None:
+    """Once: the form that is held for a second try has seen the newer decision."""
+    stale = request.POST.get("was", enrollment.decision) != enrollment.decision
+    if stale and not decisions.why_not_decide(access.staff_user(request), enrollment):
+        request.POST = request.POST.copy()  # type: ignore[assignment]
+        request.POST["was"] = enrollment.decision  # type: ignore[misc]
+        raise Conflict(
+            f"“{enrollment.get_decision_display()}” was recorded after you opened that page. "
+            "Try again to put yours in its place."
+        )
 
 
 @access.staff_page

@@ -15,6 +15,8 @@ from assessments.models.outbox import Mail, Webhook
 from assessments.review import queue
 from assessments.review.reminders import mail_reviewers
 from assessments.review.scorecards import save_scorecard
+from assessments.submission.submit import submit
+from tests.assessments.privacy.populating import diff_of
 from tests.assessments.review.arranging import actor, colleague, score, url
 from tests.support.cast import api_for, pages_for
 from tests.support.forms import Form
@@ -152,3 +154,15 @@ def test_reviewers_are_told_once_and_reminded_once(settings, scored, admin, asse
         ]
         mails.update(created_at=F("created_at") - timedelta(days=4))
     assert "Quillfeather" not in str(list(mails.values()))
+
+
+def test_a_stale_tab_does_not_replace_a_newer_decision_unawares(admin, candidate):
+    submit(candidate, diff_of("done"))
+    stale, fresh = (Form(pages_for(admin).get(url("summary", candidate)), "decision") for _ in "ab")
+    fresh.send(decision="advance")
+    page = stale.send(decision="do_not_advance", note="Too thin.")
+    candidate.refresh_from_db()
+    assert "“Advance” was recorded after" in page.text and candidate.decision == "advance"
+    Form(page, "held").send()
+    candidate.refresh_from_db()
+    assert (candidate.decision, candidate.decision_note) == ("do_not_advance", "Too thin.")
