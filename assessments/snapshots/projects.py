@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from assessments.lib.trees import Tree
 from assessments.models.enrollment import Enrollment
-from assessments.models.snapshots import Snapshot
+from assessments.models.snapshots import Snapshot, SnapshotChange
 from assessments.models.submission import Submission
 from assessments.snapshots.store import snapshot_tree
 from assessments.submission.patching import apply_diff
@@ -21,7 +21,8 @@ def starting_tree(enrollment: Enrollment) -> Tree:
 def submission_tree(submission: Submission) -> Tree:
     """`altered` names whatever could not be rebuilt exactly."""
     if submission.snapshot:
-        return snapshot_project(submission.snapshot)
+        tree = snapshot_project(submission.snapshot)
+        return replace(tree, altered=tree.altered | _changed_elsewhere(submission.snapshot))
     results = []
     for base in _bases(submission.enrollment):
         tree, misfits = apply_diff(base, bytes(submission.diff))
@@ -48,6 +49,26 @@ def snapshot_project(snapshot: Snapshot) -> Tree:
         return {**own, **starter.load([digest for digest in digests if digest in given])}
 
     return replace(tree, files=tree.files | back, load=load) if back else tree
+
+
+def _changed_elsewhere(snapshot: Snapshot) -> dict[str, str]:
+    """A snapshot is of one folder. These paths were last changed in another, and differ there."""
+    earlier = snapshot.enrollment.snapshots.filter(number__gt=0, taken_at__lte=snapshot.taken_at)
+    others = earlier.exclude(worktree=snapshot.worktree)
+    heads = dict(others.order_by("number").values_list("worktree", "pk"))
+    if not heads:
+        return {}
+    changes = SnapshotChange.objects.filter(snapshot__in=earlier).order_by("snapshot__number")
+    last_changed_in = dict(changes.values_list("path", "snapshot__worktree"))
+    here, start = snapshot_tree(snapshot).files, starting_tree(snapshot.enrollment).files
+    found = {}
+    for head in others.filter(pk__in=heads.values()):
+        there, name = snapshot_tree(head).files, head.worktree
+        folder = f"the worktree {name}" if name else "the project's own folder"
+        for path, worktree in last_changed_in.items():
+            if worktree == name and there.get(path) not in (here.get(path), start.get(path)):
+                found[path] = f"Its last change was made in {folder}, and is not in this version."
+    return found
 
 
 def _reported_start(enrollment: Enrollment) -> Tree | None:

@@ -62,6 +62,19 @@ def test_the_last_snapshot_before_the_deadline_is_submitted_once(watched, agent,
     assert send(watched).status_code == 403
 
 
+def test_work_that_is_only_in_another_folder_is_named(watched, agent, read):
+    snap(watched, {}, agent.at(5), worktree="fix", start=True, **LEFT_OUT)
+    in_worktree = {"merged.py": "1\n", "unmerged.py": "2\n", "a.py": "tried\n"}
+    snap(watched, in_worktree, agent.at(10), worktree="fix", **LEFT_OUT)
+    snap(watched, {"a.py": "zero\n"}, agent.at(15), worktree="fix", **LEFT_OUT)
+    snap(watched, {"merged.py": "1\nand more\n"}, agent.at(20), **LEFT_OUT)
+    run_out(watched, agent.at(30))
+
+    altered = read().data["altered"]
+    assert altered.keys() - {"big.csv"} == {"unmerged.py"}
+    assert "the worktree fix" in altered["unmerged.py"]
+
+
 def test_a_version_without_a_reflection_keeps_the_last_one(watched):
     submitting.submit(watched, DIFF, "I would add a test.")
     kept = submitting.submit(watched, DIFF.replace("mine", "second"), "")
