@@ -17,12 +17,12 @@ from dulwich.objects import ObjectID
 from dulwich.refs import HEADREF, Ref
 from dulwich.repo import MemoryRepo
 
-from assessments.enrollment.starter_copies import retire
+from assessments.enrollment.starter_copies import request_repository, retire
 from assessments.lib.archives import DAMAGE, unpack
 from assessments.lib.errors import Refused
 from assessments.lib.http import Unreachable, guarded_stream
 from assessments.lib.leases import Lease
-from assessments.models.assessment import StarterCopy
+from assessments.models.assessment import Assessment, StarterCopy
 
 MAX_BYTES = 50_000_000
 MAX_SECONDS = 120
@@ -34,6 +34,7 @@ _LEASE = Lease("fetch_after", timedelta(minutes=5))
 
 
 def fetch_due() -> None:
+    _request_missing()
     due = StarterCopy.objects.filter(fetch_after__lte=timezone.now(), replaced_at=None)
     for copy in due.defer("data"):
         if until := _LEASE.take(due.filter(pk=copy.pk)):
@@ -52,6 +53,15 @@ def fetch_due() -> None:
             with transaction.atomic():
                 if ours.update(problem="", fetch_after=None) and commit != copy.commit:
                     _keep(copy, commit, bundle)
+
+
+def _request_missing() -> None:
+    """For assessments that have not been saved since a release that kept no copies."""
+    missing = Assessment.objects.filter(starter_archive=None, starter_copies=None)
+    for pk in missing.exclude(starter_url="").values_list("pk", flat=True):
+        with transaction.atomic():
+            if assessment := Assessment.objects.select_for_update().filter(pk=pk).first():
+                request_repository(assessment)
 
 
 def _keep(copy: StarterCopy, commit: str, bundle: bytes) -> None:

@@ -80,6 +80,17 @@ def test_the_repository_is_copied_when_the_assessment_is_saved(candidate, host, 
     assert api_with(candidate.key).get("/api/v1/me/").data["starter"]["commit"] == host.commit
 
 
+def test_an_assessment_from_before_an_upgrade_is_fetched_once_without_a_save(candidate, host):
+    candidate.assessment.starter_url = f"http://127.0.0.1:{host.server_port}/task"
+    candidate.assessment.save()
+    repositories.fetch_due()
+    assert contents(starter_tree(candidate)) == FILES
+
+    host.asked.clear()
+    repositories.fetch_due()
+    assert host.asked == []
+
+
 def test_a_candidate_keeps_the_commit_that_they_started_on(assessment, host):
     save(assessment, host, "task")
     early = started(assessment, "Ada Early", "early@example.com")
