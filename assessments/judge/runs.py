@@ -1,5 +1,6 @@
 """Plans, starts, extends, cancels and resumes judgements."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mean
@@ -9,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from assessments import audit
+from assessments.authoring.versions import brief_for
 from assessments.judge import tournament
 from assessments.judge.comparing import patch_room
 from assessments.judge.entries import Entrant, as_entrants, latest_submissions, prepare, unjudged
@@ -22,6 +24,7 @@ from assessments.llm.errors import NoModel
 from assessments.llm.roles import CHARS_PER_TOKEN, Target, target_for
 from assessments.models.assessment import Assessment
 from assessments.models.judge import JudgeEntry, Judgement
+from assessments.models.submission import Submission
 
 State = Judgement.State
 
@@ -34,6 +37,11 @@ REPLY_TOKENS = 1_000
 DEFAULT_CAP_FACTOR = 3
 MIN_DEFAULT_CAP_MICROS = 1_000_000
 MIN_DEFAULT_CAP_TOKENS = 500_000
+
+BRIEFS_DIFFER = (
+    "Some candidates were given another version of this brief, so an entry that differs from it "
+    "may be following theirs."
+)
 
 
 @dataclass(frozen=True)
@@ -72,13 +80,22 @@ def plan_assessment(assessment: Assessment, *, screening: bool = True) -> Plan:
         f"{c['name']}. Weak: {c['weak']} Adequate: {c['adequate']} Strong: {c['strong']}"
         for c in assessment.rubric
     )
+    submissions = latest_submissions(assessment)
     judgement = Judgement(
         assessment=assessment,
-        task=f"{assessment.title}\n\n{assessment.brief}".strip(),
+        task=_task(assessment, submissions),
         rubric=rubric,
         screening=screening,
     )
-    return _plan(judgement, as_entrants(latest_submissions(assessment)))
+    return _plan(judgement, as_entrants(submissions))
+
+
+def _task(assessment: Assessment, submissions: Sequence[Submission]) -> str:
+    """With the brief that most of them were given, which may have been edited since."""
+    given = Counter(brief_for(submission.enrollment) for submission in submissions)
+    brief = max(given, key=given.__getitem__, default=assessment.brief)
+    parts = (assessment.title, BRIEFS_DIFFER if len(given) > 1 else "", brief)
+    return "\n\n".join(filter(None, parts)).strip()
 
 
 def start(

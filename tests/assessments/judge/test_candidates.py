@@ -7,8 +7,10 @@ from django.core import serializers
 from django.db import connection
 from django.utils import timezone
 
+from assessments import audit
+from assessments.authoring import editing
 from assessments.enrollment import lifecycle
-from assessments.judge import privacy, steps
+from assessments.judge import privacy, runs, steps
 from assessments.models.enrollment import Enrollment
 from assessments.models.judge import Comparison, JudgeEntry, Judgement
 from assessments.models.llm import ModelCall
@@ -182,3 +184,14 @@ def test_the_export_holds_their_own_results_and_nobody_elses_work(judge, cohort)
     assert sorted(c["chosen"] for c in held["comparisons"]) == [False, False, True, True]
     assert all(bool(c["questions"]) == c["chosen"] for c in held["comparisons"])
     assert "QUALITY = 3" not in json.dumps(held)
+
+
+def test_the_judge_reads_the_brief_that_was_given(cohort, assessment):
+    shown = editing.written_parts(assessment)
+    editing.revise_task(assessment, audit.SYSTEM, shown, {"brief": "Write a queue."})
+    task = runs.plan_assessment(assessment).judgement.task
+    assert task == f"{assessment.title}\n\n{shown['brief']}".strip()
+
+    submitter(assessment, patch(4), "Dara Sample")
+    task = runs.plan_assessment(assessment).judgement.task
+    assert runs.BRIEFS_DIFFER in task and "token bucket" in task and "a queue" not in task
