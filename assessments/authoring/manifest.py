@@ -22,9 +22,9 @@ from pydantic_core import ErrorDetails
 
 from assessments.lib.errors import Refused
 from assessments.models.assessment import MAX_MINUTES
+from assessments.models.rubric import MAX_CRITERIA
 
 MAX_TIMEOUT_SECONDS = 1800
-MAX_CRITERIA = 20
 MAX_PROBLEMS_SHOWN = 5
 
 

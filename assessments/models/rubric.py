@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 RESULT, PROCESS = "result", "process"
+MAX_CRITERIA = 20
 
 
 class Criterion(TypedDict):

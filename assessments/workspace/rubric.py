@@ -11,10 +11,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from assessments import access
 from assessments.models.assessment import Assessment
 from assessments.models.review import Scorecard
-from assessments.models.rubric import PROCESS, RESULT, Criterion, about, default_rubric
+from assessments.models.rubric import (
+    MAX_CRITERIA,
+    PROCESS,
+    RESULT,
+    Criterion,
+    about,
+    default_rubric,
+)
 from assessments.review.rubric import save_rubric
-
-MAX_CRITERIA = 20
 
 
 def _anchor() -> forms.CharField:
