@@ -45,6 +45,8 @@ def main(arguments: Sequence[str]) -> None:
     try:
         executor = executor_from(vars(options))
         print(f"The runner takes jobs from {options.url}, in {executor.sandbox.name}.", flush=True)
+        if not executor.sandbox.host:
+            print("Without --image, it takes only tasks that name an image.", flush=True)
         Client(options.url, token, executor, options.public_url).work(threading.Event())
     except (SandboxError, Rejected) as error:
         if options.child:

@@ -94,8 +94,8 @@ class Setups:
                 returned.seek(0)
                 _keep_additions(returned, files, kept)
             elif result.ending != "sandbox_fault":
-                cause = result.detail or f"It ended with status {result.exit_code}."
-                result.ending, result.detail = "setup_failed", f"The task's set-up failed. {cause}"
+                result.ending = "setup_failed"
+                result.detail = result.detail or f"It ended with status {result.exit_code}."
         return result
 
     def _forget_oldest(self) -> None:

@@ -78,5 +78,6 @@ def _run(executor: Executor, task: Task, changes: Tree, subject: str) -> list[Ca
     except BadReport as error:
         cases, problem = [], str(error)
     if problem and (subject == "solution" or result.ending in ("setup_failed", "sandbox_fault")):
-        raise Refused(f"The {subject}'s run failed. {problem}\n{result.output[-2000:]}".strip())
+        what = "task's set-up" if result.ending == "setup_failed" else f"{subject}'s run"
+        raise Refused(f"The {what} failed. {problem}\n{result.output[-2000:]}".strip())
     return cases

@@ -196,7 +196,7 @@ def test_a_failed_set_up_is_the_tasks_fault_and_is_tried_again_later(executor, m
     setup = "cat /proc/sys/kernel/random/uuid; exit 7"
     first = run(executor, REPORT, setup=setup)
     assert (first.ending, first.reports) == ("setup_failed", [])
-    assert "status 7" in first.detail
+    assert first.detail == "It ended with status 7."
     assert run(executor, REPORT, setup=setup).output == first.output
     clock = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: clock() + 100)
