@@ -30,7 +30,7 @@ from assessments.workspace.turn_windows import last_test_run
 
 Kind, Signal = Turn.Kind, Turn.Signal
 
-PROMPTS_PER_PAGE = 20
+PROMPTS_PER_PAGE = 10
 MAX_WORDS_CHARS = 280
 # A longer pause starts a new stretch of work outside the agent, as a commit does.
 MAX_PAUSE = timedelta(minutes=15)
