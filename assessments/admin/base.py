@@ -32,7 +32,7 @@ class Pages(admin.ModelAdmin[Row]):
         self, request: HttpRequest, obj: Row | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
         given = super().get_form(request, obj, change, **kwargs)
-        form: Any = type(given.__name__, (ChangesOnly, given), {})
+        form: Any = type(given.__name__, (ChangesOnly, given), {"adds": obj is None})
         for field in form.base_fields.values():
             field.label_suffix = ""
         return form

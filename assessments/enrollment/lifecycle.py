@@ -120,6 +120,13 @@ def withdraw(enrollment: Enrollment, actor: audit.Actor = audit.CANDIDATE) -> No
     _move(enrollment, sources, State.WITHDRAWN, actor, **changes)
 
 
+def was_withdrawn_at(enrollment: Enrollment, at: datetime) -> bool:
+    """Once a withdrawal is undone, only the log of moves remembers it."""
+    moves = Q(action=State.WITHDRAWN) | Q(detail=f"was {State.WITHDRAWN}")
+    last = enrollment.audit_entries.filter(moves, at__lte=at).order_by("at").last()
+    return last is not None and last.action == State.WITHDRAWN
+
+
 def withdrawal_ends_at(enrollment: Enrollment) -> datetime | None:
     return enrollment.withdrawn_at and enrollment.withdrawn_at + timedelta(days=WITHDRAWAL_DAYS)
 

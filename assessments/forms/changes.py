@@ -30,6 +30,8 @@ class _State(msgspec.Struct):
 class ChangesOnly(forms.BaseForm):
     """Mix into a form that edits something. Its template prints `form.state_input`."""
 
+    # A form that adds something has nothing stored to compare with, only what it proposed.
+    adds = False
     _earlier = _State()
     _conflicts: frozenset[str] = frozenset()
 
@@ -59,7 +61,7 @@ class ChangesOnly(forms.BaseForm):
                 if self.is_bound and self[name].data and name not in self.errors:
                     state.keys[name] = self[name].data
                     field.widget.attrs["placeholder"] = "Kept as you typed it, but not yet saved."
-            elif not isinstance(field, forms.FileField) and not field.disabled:
+            elif not (self.adds or field.disabled or isinstance(field, forms.FileField)):
                 state.shown[name] = _digest(self._stored(name))
         for name, file_name in self._attached().items():
             if FILE_AGAIN.format(file_name) in self.errors.get(name, ()):

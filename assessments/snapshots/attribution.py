@@ -96,8 +96,9 @@ class _Run:
         checkpoint = self._replay(progress)
         with transaction.atomic():
             self._save([], [], checkpoint=zlib.compress(checkpoint, 1))
-            self.snapshots.filter(number=0).exclude(pk=progress.start_id).update(number=None)
-            self.snapshots.filter(pk=progress.start_id).update(number=0)
+            start = [progress.start_id] if progress.start_id else []
+            self.snapshots.filter(number=0).exclude(pk__in=start).update(number=None)
+            self.snapshots.filter(pk__in=start).update(number=0)
             self._ours().update(
                 attributed=state.received,
                 turn_revision=revision,

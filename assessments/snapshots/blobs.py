@@ -83,7 +83,7 @@ class Blobs:
         held = self.held(batch)
         fresh = {digest: new for digest, new in batch.items() if digest not in held}
         earlier = self._chains([new.replaces for new in fresh.values() if new.replaces])
-        by_id = {row.pk: (row, content) for row, content in earlier}
+        by_id: dict[int | None, tuple[Blob, bytes]] = {row.pk: (row, data) for row, data in earlier}
         ids = {bytes(row.digest).hex(): row.pk for row, _ in earlier}
         rows = []
         for digest, new in fresh.items():

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from assessments import masking
 from assessments.enrollment.keys import holds_key
+from assessments.enrollment.lifecycle import was_withdrawn_at
 from assessments.enrollment.terms import records_workspace
 from assessments.intake import Intake
 from assessments.lib import trees
@@ -72,6 +73,8 @@ def record(enrollment: Enrollment, sent: uploads.Record, contents: Mapping[str, 
     at = min(max(sent.taken_at, started_at) if type(sent) is StartRecord else sent.taken_at, now)
     if not started_at <= at <= end:
         raise NotRecording("Only work from Start until the submission or deadline is recorded.")
+    if was_withdrawn_at(enrollment, at):
+        raise NotRecording("Nothing is recorded from the time when you had withdrawn.")
     if isinstance(sent, SnapshotRecord):
         _record_snapshot(enrollment, Snapshot(id_, taken_at=at, received_at=now), sent, contents)
     else:

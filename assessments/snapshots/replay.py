@@ -119,9 +119,10 @@ class Replay:
         for each in changed:
             before, after = was.get(each.old_path, b""), now.get(each.path, b"")
             binary = comparing.is_binary(before) or comparing.is_binary(after)
-            lines = [comparing.text_lines(content) or [] for content in (before, after)]
+            old_lines, new_lines = (comparing.text_lines(data) or [] for data in (before, after))
             split = [comparing.split_lines(content) for content in (before, after)]
-            difference = Difference(each, *lines, [] if binary else comparing.kept_lines(*split))
+            kept = [] if binary else comparing.kept_lines(*split)
+            difference = Difference(each, old_lines, new_lines, kept)
             marks = self._marks_of(old, each.old_path, len(difference.old))
             for i in (i for gone, _ in difference.blocks() for i in gone):
                 self._remember(difference.old[i], marks[i], _REMOVED)
@@ -206,7 +207,7 @@ def _carried(difference: Difference) -> dict[int, int]:
 
 def _with_brackets(ranges: Iterable[range], lines: list[str]) -> list[int]:
     """A wrapped statement's closing bracket may be aligned with another's, and look unchanged."""
-    indexes = set()
+    indexes: set[int] = set()
     for each in filter(None, ranges):
         indexes.update(each)
         after = lines[each.stop] if each.stop < len(lines) else ""

@@ -214,7 +214,7 @@ def _body(old: Tree, new: Tree, changed: comparing.Changed) -> Iterator[bytes]:
             Blob.from_string(c).id if has else b"0" * 40
             for c, has in ((was, has_old), (now, has_new))
         ]
-        yield b"index %s..%s\nGIT binary patch\nliteral %d\n" % (*ids, len(now))
+        yield b"index %s..%s\nGIT binary patch\nliteral %d\n" % (ids[0], ids[1], len(now))
         packed = zlib.compress(now)
         for piece in (packed[start : start + 52] for start in range(0, len(packed), 52)):
             letter = len(piece) + (64 if len(piece) <= 26 else 70)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from assessments.intake import Intake
 from assessments.lib.archives import Unpacked, unpack
@@ -101,7 +101,7 @@ def _unpacked(model: _Holder, pk: object, stamp: object) -> Unpacked:
 
 
 @lru_cache(maxsize=4)
-def _cached(model: _Holder, pk: object, stamp: object) -> Unpacked:
+def _cached(model: _Holder, pk: Any, stamp: object) -> Unpacked:
     """`stamp` tells one content of a row from another."""
     data = model._default_manager.filter(pk=pk).values_list("data", flat=True).first()
     try:

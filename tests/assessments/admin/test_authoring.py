@@ -47,6 +47,14 @@ def test_a_library_task_arrives_with_safe_defaults(chosen, admin, upstream):
     assert Assessment.objects.filter(slug="waiting-list-2").exists()
 
 
+def test_an_assessment_from_nothing_keeps_what_the_form_proposed(admin, upstream):
+    page = pages_for(admin).get(reverse("admin:assessments_assessment_add"))
+    Form(page, "title").send(title="Sample", slug="sample")
+    made = Assessment.objects.get()
+    assert (made.budget_micros, made.record_workspace) == (55_000_000, True)
+    assert made.upstreams.get() == upstream
+
+
 def test_an_edit_is_a_new_version_for_those_who_start_later(chosen, admin):
     ada, first = started(chosen, "Ada Sample", "ada@example.com"), versions.latest(chosen)
     assert "Nothing has changed" in editor(admin, chosen).send().text

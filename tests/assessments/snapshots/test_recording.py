@@ -206,3 +206,13 @@ def test_every_version_of_a_long_history_reads_back_and_damage_is_noticed(watche
     Blob.objects.filter(position=64).update(data=b"x" * 40)
     with pytest.raises(DamagedBody):
         store.read(digests[-1:])
+
+
+def test_what_was_spooled_during_a_withdrawal_is_refused_after_it_is_undone(watched):
+    snap(watched, {"a.py": "a = 1\n"}, start=True)
+    lifecycle.withdraw(watched)
+    meanwhile = timezone.now()
+    lifecycle.undo_withdrawal(watched)
+    run = {"command": "pytest", "exit_code": 0, "output": "", "started_at": meanwhile}
+    assert "had withdrawn" in send(watched, "test", taken_at=meanwhile, **run).text
+    assert send(watched, "test", **run).status_code == 201
