@@ -69,7 +69,7 @@ def copy_assessment(original: Assessment, actor: audit.Actor) -> Assessment:
 @transaction.atomic
 def delete_assessment(assessment: Assessment, actor: audit.Actor) -> None:
     if assessment.enrollments.exists():
-        raise Conflict("An assessment cannot be deleted once it has candidates.")
+        raise Conflict("An assessment cannot be deleted once it has candidates or trials.")
     audit.record(actor, "assessment_deleted", detail=assessment.slug)
     assessment.delete()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+from assessments.authoring.versions import brief_for
 from assessments.insights.semantic import Semantic
 from assessments.insights.sources import Source, document_passages, session_passages, source_of
 from assessments.models.assessment import Assessment
@@ -37,7 +38,8 @@ class Search:
         # A broad question matches few words, and is best answered from what the person typed.
         typed = [source_of(p) for p in passages if source_of(p).by == "candidate"]
         spread = typed[:: max(len(typed) // HITS, 1)] if len(hits) < HITS else []
-        return [*dict.fromkeys([*self._with_documents(hits, enrollment.assessment), *spread])]
+        documents = document_passages(enrollment.assessment, brief_for(enrollment))
+        return [*dict.fromkeys([*self._with_documents(hits, documents), *spread])]
 
     def across(self, assessment: Assessment, enrollments: Sequence[Enrollment]) -> list[Source]:
         """Everyone's best hit comes before anyone's second, so that nobody crowds others out."""
@@ -56,10 +58,11 @@ class Search:
                 filter(None, tier), key=lambda h: ranks.get(h.passage.key, len(ranks))
             )
         ]
-        return [*dict.fromkeys(self._with_documents(ordered, assessment))]
+        documents = document_passages(assessment, assessment.brief)
+        return [*dict.fromkeys(self._with_documents(ordered, documents))]
 
-    def _with_documents(self, hits: list[Hit], assessment: Assessment) -> Iterator[Source]:
-        documents = self._hits(document_passages(assessment), None, DOCUMENT_HITS)
+    def _with_documents(self, hits: list[Hit], passages: list[Passage]) -> Iterator[Source]:
+        documents = self._hits(passages, None, DOCUMENT_HITS)
         for pair in zip_longest(hits, documents):
             for hit in filter(None, pair):
                 yield source_of(hit.passage)

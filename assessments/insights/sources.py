@@ -74,12 +74,12 @@ def turn_passages(turn: Turn, enrollment: Enrollment | None) -> Iterator[Passage
         yield Passage(source, f"{label}\n{piece}", f"{turn.enrollment_id} {turn.conversation}")
 
 
-def document_passages(assessment: Assessment) -> list[Passage]:
+def document_passages(assessment: Assessment, brief: str) -> list[Passage]:
     documents = Document.objects.for_staff(assessment).values_list("title", "text")
     return [
         Passage(
             Source(Excerpt.Source.DOCUMENT, part.label, part.text), f"{part.label}\n{part.text}"
         )
-        for title, text in [("The brief", assessment.brief), *documents]
+        for title, text in [("The brief", brief), *documents]
         for part in sections(title, text)
     ]

@@ -93,7 +93,8 @@ def chapters(
     """
     # A custom command, or the approval of a plan, can start work as a prompt does.
     led_to = enrollment.turns.filter(prompt_id=OuterRef("pk"), sequence__gt=OuterRef("sequence"))
-    starts_work = PROMPT | Q(Exists(led_to), kind=Kind.LOCAL_COMMAND)
+    # In this order, or SQLite runs the subquery for every turn.
+    starts_work = PROMPT | (Q(kind=Kind.LOCAL_COMMAND) & Q(Exists(led_to)))
     typed = scored(enrollment).filter(starts_work, sequence__gte=start)
     opened = typed.annotate(opening=Left("text", MAX_WORDS_CHARS + MASK_MARGIN + 1))
     prompts = [Prompt(*row) for row in opened.values_list(*Prompt._fields)[: PROMPTS_PER_PAGE + 1]]

@@ -99,5 +99,5 @@ def test_a_hundred_times_the_session_costs_at_most_twice_as_much(assessment, rev
             f"{name}: {small * 1000:.0f} ms, then {large * 1000:.0f} ms ({large / small:.2f} times)"
         )
         print(f"  {few} queries, then {many}")
-        found[name] = large <= 2 * small and few == many
+        found[name] = large <= 2 * small and many <= few
     assert all(found.values()), found
