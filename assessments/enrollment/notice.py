@@ -57,10 +57,12 @@ def _summary(terms: Terms) -> str:
         *["A model also analyses your work, as advice only."] * terms["model_analysis"],
     ]
     unrecorded = "take it unrecorded at no disadvantage, " * terms["allow_unrecorded"]
+    who = f"{_plain(terms['organisation'])} records" if terms["organisation"] else "We record"
+    provider = _names(terms["providers"]) or "the model provider"
     facts = [
-        f"**We record** {recorded}. Not your screen, camera or keystrokes.",
-        "**Our hiring admins and your reviewers can read it.** The model provider receives what "
-        "your tool sends.",
+        f"**{who}** {recorded}. Not your screen, camera or keystrokes.",
+        "**Our hiring admins and your reviewers can read it,** and your questions to the product "
+        f"owner. What your tool sends goes to {provider}.",
         " ".join(["**People decide.**", *helps]),
         f"**It is erased {days(terms['retention_days'])} after the decision,** and the hiring "
         f"record after {days(terms['record_retention_days'])}.",
