@@ -129,6 +129,7 @@ def _who(assessment: Assessment, terms: Terms) -> str:
 
 
 def _receivers(terms: Terms) -> str:
+    either_route = ", even if you take the assessment unrecorded" * terms["allow_unrecorded"]
     helper = _names(terms["assistant_providers"])
     lines = [
         "- **Our hiring admins, and the reviewers assigned to you,** can read the recording. "
@@ -146,8 +147,7 @@ def _receivers(terms: Terms) -> str:
         + "and are not shown to reviewers. They cost none of your budget. Admins see those that it "
         "could not answer, without your name.",
         "- **Questions to the product owner** about the task are stored, and **reviewers read "
-        "them**, even if you take the assessment unrecorded. The help assistant's model may be "
-        "sent them, to choose the answer.",
+        f"them**{either_route}. The help assistant's model may be sent them, to choose the answer.",
     ]
     transfers = _plain(terms["transfers"]) or "A provider may process it in another country."
     return "\n".join(lines) + f"\n\n{transfers}"
