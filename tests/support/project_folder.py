@@ -2,11 +2,13 @@
 
 import io
 import os
+import signal
 import stat
 import subprocess
 import sys
 import tarfile
 import zipfile
+from functools import partial
 
 import httpx
 
@@ -52,6 +54,8 @@ class Folder:
             text=True,
             # Without a terminal of its own, the script reads the key from its input.
             start_new_session=True,
+            # A test run in the background ignores Ctrl-C, and so would the script.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
         )
 
     def execute(self, command, typed="", succeeds=True, below="."):

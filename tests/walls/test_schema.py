@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from assessments import audit
 from assessments.checks import runners
+from assessments.snapshots.uploads import MEDIA_TYPE
 from assessments.team.tokens import issue_token
 from tests.support.isolation import rerun_isolated
 
@@ -25,6 +26,7 @@ def test_no_request_ends_in_a_server_error(request, caplog):
     # Not a test dependency of the default run.
     import schemathesis
 
+    schemathesis.serializer.alias(MEDIA_TYPE, "application/octet-stream")
     world, admin = map(request.getfixturevalue, ("world", "admin"))
     token = issue_token(admin, audit.SYSTEM)
     runner_token = runners.issue_token("schema", audit.SYSTEM)
@@ -94,4 +96,5 @@ def use_real_rows(case, world):
 def point_at_the_mock(body, url):
     """Hermes looks up or calls these addresses, so none may be a generated one."""
     if isinstance(body, dict):
-        body |= {name: url for name in ("url", "base_url") if isinstance(body.get(name), str)}
+        addresses = ("url", "base_url", "starter_url")
+        body |= {name: url for name in addresses if isinstance(body.get(name), str)}

@@ -63,7 +63,7 @@ class Sender:
         if self.terms["enabled"] and not began:
             return
         self.progress = read_json(PROGRESS_FILE)
-        if self.progress.get("began") != began:
+        if not self.progress or self.progress["began"] != began:
             # The first time, or the folder now serves another assessment.
             self.progress = {"began": began, "offset": 0, "accepted": {}, "time": 0}
         records = read_journal(self.progress["offset"])
