@@ -23,9 +23,9 @@ def set_up(server, tmp_path, tool, url, kind):
 @pytest.mark.parametrize(
     ("tool", "kind", "path"),
     [
-        ("claude-code", "anthropic", "/v1/messages"),
-        ("codex", "openai", "/v1/responses"),
-        ("aider", "openai", "/v1/chat/completions"),
+        ("claude-code", "anthropic", "messages"),
+        ("codex", "openai", "responses"),
+        ("aider", "openai", "completions"),
         ("gemini-cli", "gemini", ":generateContent"),
     ],
 )
@@ -34,9 +34,11 @@ def test_it_speaks_as_the_tool_would_until_start(server, tmp_path, tool, kind, p
         folder, candidate = set_up(server, tmp_path, tool, provider.url, kind)
         assert "answered through your key" in folder.script("status")
         route = f"enrollments/{candidate.id}/exchanges/"
-        (exchange,) = eventually(lambda: server.api.get(route).json()["results"])
-        assert exchange["path"].endswith(path)
-        assert "Waiting for your first request" in httpx.get(candidate.link).text
+        assert len(eventually(lambda: server.api.get(route).json()["results"])) == 1
+        assert [asked.endswith(path) for asked in provider.paths] == [True]
+        assert eventually(
+            lambda: "Waiting for your first request" in httpx.get(candidate.link).text
+        )
 
         candidate.start()
         assert "Not tried, since you have started" in folder.script("status")
