@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -31,15 +31,17 @@ from proxy.protocols.values import storable
 LOOK_AHEAD = timedelta(days=30)
 
 
-def _list(
-    request: HttpRequest, tab: str, rows: QuerySet[Any] | Sequence[Any], **context: Any
-) -> HttpResponse:
+def _page(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any]) -> Page[Any]:
+    return Paginator(rows, 50).get_page(request.GET.get("page"))
+
+
+def _list(request: HttpRequest, tab: str, page: Page[Any], **context: Any) -> HttpResponse:
     context |= {
         "title": "Privacy",
         "tab": tab,
         "now": timezone.now(),
         "waiting": requests.open_requests().count(),
-        "page": Paginator(rows, 50).get_page(request.GET.get("page")),
+        "page": page,
     }
     return render(request, f"privacy/{tab}.html", context)
 
@@ -48,7 +50,11 @@ def _list(
 def request_queue(request: HttpRequest) -> HttpResponse:
     asked = RightsRequest.objects.select_related("enrollment__assessment", "answered_by")
     open_first = asked.order_by(F("answered_at").desc(nulls_first=True), "due_at")
-    return _list(request, "requests", open_first, by_people=requests.ANSWERED_BY_PEOPLE)
+    page = _page(request, open_first)
+    for each in page:
+        if each.kind == RightsRequest.Kind.ERASURE and not each.enrollment.legal_hold:
+            each.waits = requests.why_erasure_waits(each.enrollment)
+    return _list(request, "requests", page, by_people=requests.ANSWERED_BY_PEOPLE)
 
 
 @access.admin_page
@@ -65,20 +71,21 @@ def answer(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @access.admin_page
 def coming_up(request: HttpRequest) -> HttpResponse:
-    return _list(request, "coming_up", purge.coming_up(timezone.now() + LOOK_AHEAD))
+    return _list(request, "coming_up", _page(request, purge.coming_up(timezone.now() + LOOK_AHEAD)))
 
 
 @access.admin_page
 def receipts(request: HttpRequest) -> HttpResponse:
     rows = ErasureReceipt.objects.select_related("enrollment__assessment")
-    return _list(request, "receipts", rows)
+    return _list(request, "receipts", _page(request, rows))
 
 
 @access.admin_page
 def audit_log(request: HttpRequest) -> HttpResponse:
     form = AuditFilter(request.GET, label_suffix="")
     form.offer_actions()
-    return _list(request, "audit", form.entries().select_related("user", "enrollment"), form=form)
+    entries = form.entries().select_related("user", "enrollment")
+    return _list(request, "audit", _page(request, entries), form=form)
 
 
 @access.admin_page

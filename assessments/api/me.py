@@ -57,7 +57,8 @@ class CandidateKeyAuthentication(authentication.BaseAuthentication):
             return None, enrollment
         raise exceptions.AuthenticationFailed(
             "Send your Hermes key as a Bearer token. If you did, it is mistyped, was replaced or "
-            "has been stopped: your assessment page says which, and can give you a new one."
+            "stopped, or ended when its data was erased. Open your assessment page to see where "
+            "you stand."
         )
 
     def authenticate_header(self, request: Request) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from assessments.enrollment.terms import agreed_upstreams
+from assessments.enrollment.terms import WITHDRAWAL_DAYS, agreed_upstreams
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from proxy.accounts import publish
@@ -24,11 +24,8 @@ _CLOSED_BECAUSE: dict[str, str] = {
     State.SUBMITTED: _SUBMITTED,
     State.REVIEWED: _SUBMITTED,
     State.DECLINED: "You declined this assessment, so this key does not work.",
-    State.WITHDRAWN: "You withdrew from this assessment, so this key has stopped. "
-    "You can undo that on your assessment page for a few days.",
     State.EXPIRED: "The deadline has passed, so model access has ended. "
     "Open your assessment page to submit, or to see whom to ask for more time.",
-    State.ERASED: "This assessment's data has been erased, so this key does not work.",
 }
 
 
@@ -40,12 +37,21 @@ def limit_of(enrollment: Enrollment, name: str) -> Any:
 
 def closed_reason(enrollment: Enrollment) -> str:
     """Why the key may not call models, worded for the candidate; empty if it may."""
-    if enrollment.state in _CLOSED_BECAUSE:
-        return _CLOSED_BECAUSE[enrollment.state]
+    if enrollment.state == State.ERASED or enrollment.content_erased_at:
+        return "Your work in this assessment has been erased, so this key does not work."
+    if enrollment.restricted_at:
+        return "Your data is to be erased, so this key has stopped. Your assessment page says when."
+    if enrollment.state == State.WITHDRAWN:
+        return (
+            "You withdrew from this assessment, so this key has stopped. Your assessment page "
+            f"lets you undo a withdrawal within {WITHDRAWAL_DAYS} days of making it."
+        )
     if enrollment.revoked_at:
         return "The hiring team has revoked this key. Your assessment page says whom to ask."
-    if enrollment.restricted_at or enrollment.content_erased_at:
-        return "Your data is being erased, so this key has stopped."
+    if enrollment.state == State.EXPIRED and not enrollment.started_at:
+        return "Your invitation expired before you pressed Start. Ask the hiring team to renew it."
+    if enrollment.state in _CLOSED_BECAUSE:
+        return _CLOSED_BECAUSE[enrollment.state]
     if not enrollment.recorded:
         return (
             "You chose to take this assessment unrecorded, so this key cannot call models. "

@@ -16,6 +16,7 @@ from assessments.enrollment.standing import standing_of
 from assessments.enrollment.terms import records_workspace
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
+from assessments.privacy.receipts import receipt_for_link
 
 View = Callable[..., HttpResponseBase]
 
@@ -54,6 +55,9 @@ def by_link(view: View) -> View:
     def admitted(request: HttpRequest, token: str, **route: Any) -> HttpResponseBase:
         if enrollment := enrollment_for_link(token):
             return view(request, Visit(enrollment, token), **route)
+        if receipt := receipt_for_link(token):
+            context = {"receipt": receipt, "found_by_link": True}
+            return render(request, "portal/erased.html", context, status=404)
         context = {"organisation": Organisation.load()}
         return render(request, "portal/stale_link.html", context, status=404)
 

@@ -1,6 +1,5 @@
 """The candidate's own session, as reviewers read it but without their comments."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
 from django.core.paginator import Paginator
@@ -9,13 +8,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from assessments.lib.errors import Conflict, Refused
-from assessments.models.enrollment import Enrollment
-from assessments.models.portal import MAX_NOTE_CHARS, CandidateNote
+from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.models.turn import Turn
 from assessments.portal.auth import Visit, by_link
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
-from assessments.transcript.notes import set_note
+from assessments.transcript.notes import notes_by_turn, set_note
 
 TURNS_PER_PAGE = 200
 
@@ -30,7 +28,7 @@ def transcript(request: HttpRequest, visit: Visit) -> HttpResponse:
     page = Paginator(enrollment.turns.all(), TURNS_PER_PAGE).get_page(request.GET.get("page"))
     previous = enrollment.turns.filter(sequence=page.start_index() - 1).first()
     shown = blocks(
-        page, Clock.of(enrollment), previous=previous, mask=str, remarks=_notes(enrollment)
+        page, Clock.of(enrollment), previous=previous, mask=str, remarks=notes_by_turn(enrollment)
     )
     return visit.render(request, "portal/transcript.html", {"page": page, "blocks": shown})
 
@@ -61,10 +59,6 @@ def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse
         "back_url": _place_of(turn, visit),
     }
     return visit.render(request, "portal/turn.html", context, status)
-
-
-def _notes(enrollment: Enrollment) -> dict[UUID, Sequence[CandidateNote]]:
-    return {note.turn_id: [note] for note in enrollment.candidate_notes.all()}
 
 
 def _place_of(turn: Turn, visit: Visit) -> str:

@@ -24,6 +24,7 @@ from assessments.models.enrollment import Enrollment, State
 from assessments.models.insights import Question
 from assessments.models.retention import ErasureReceipt, Scope
 from assessments.privacy import inventory
+from assessments.privacy.receipts import new_receipt_id
 from assessments.privacy.remarks import mask_mentions
 from assessments.privacy.wiping import wipe_files
 from assessments.snapshots.privacy import erase_snapshots
@@ -52,7 +53,7 @@ def begin(enrollment: Enrollment, scope: str, cause: str, actor: audit.Actor) ->
         return earlier
     if enrollment.legal_hold:
         raise Conflict(HELD)
-    now = timezone.now()
+    now, receipt_id = timezone.now(), new_receipt_id(enrollment, scope)
     if summary := getattr(enrollment, "summary", None):
         enrollment.last_active_at = summary.last_exchange_at
     enrollment.content_erased_at = enrollment.content_erased_at or now
@@ -62,7 +63,7 @@ def begin(enrollment: Enrollment, scope: str, cause: str, actor: audit.Actor) ->
     if enrollment.consented_at:
         sync_account(enrollment)
     audit.record(actor, f"{scope}_erasure_begun", enrollment, cause)
-    return enrollment.erasure_receipts.create(scope=scope, cause=cause)
+    return enrollment.erasure_receipts.create(id=receipt_id, scope=scope, cause=cause)
 
 
 def finish() -> int:

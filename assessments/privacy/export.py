@@ -24,6 +24,7 @@ from assessments.review.outcome import review_held_until
 from assessments.snapshots import privacy as snapshots
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import blocks
+from assessments.transcript.notes import notes_by_turn
 from proxy.archive.bodies import BodyReader
 from proxy.archive.codec import DamagedBody
 from proxy.models import Exchange, SetAsideEntry
@@ -80,11 +81,13 @@ def _files(enrollment: Enrollment, self_service: bool) -> Iterator[File]:
     held = export_data.short_sections(enrollment)
     if self_service and (until := review_held_until(enrollment)):
         held = export_data.without_review(held, until, Organisation.load().contact_email)
+    if not self_service:
+        held = export_data.without_help_questions(held)
     context = {"enrollment": enrollment, "held": held, "others": readable_sections(held)}
     yield "index.html", [render_to_string("export/index.html", context)]
     yield "transcript.html", _transcript(enrollment)
     yield "data.json", _json(enrollment, held)
-    for name in ("hermes.css", "transcript.css"):
+    for name in ("hermes.css", "transcript.css", "portal.css"):
         yield f"style/{name}", [Path(str(finders.find(f"hermes/{name}"))).read_bytes()]
     for page in export_data.pages(enrollment.submissions.all(), 1):
         for submission in page:
@@ -127,10 +130,11 @@ def _transcript(enrollment: Enrollment) -> Iterator[str]:
     page = render_to_string("export/transcript.html", {"enrollment": enrollment})
     before, _, after = page.rpartition("<!-- turns -->")
     yield before
-    clock, previous = Clock.of(enrollment), None
+    clock, previous, notes = Clock.of(enrollment), None, notes_by_turn(enrollment)
     for rows in export_data.pages(enrollment.turns.all()):
         if turns := list(rows):
-            shown = blocks(turns, clock, previous=previous, cut=False, mask=str)
-            yield render_to_string("transcript/turns.html", {"blocks": shown})
+            shown = blocks(turns, clock, previous=previous, cut=False, mask=str, remarks=notes)
+            context = {"blocks": shown, "turn_remarks": "portal/_turn_notes.html"}
+            yield render_to_string("transcript/turns.html", context)
             previous = turns[-1]
     yield after

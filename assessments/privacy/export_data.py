@@ -134,6 +134,17 @@ def without_review(sections: dict[str, Any], until: datetime, contact: str) -> d
     return {"review_left_out": note} | sections | emptied | {"candidate": candidate}
 
 
+def without_help_questions(sections: dict[str, Any]) -> dict[str, Any]:
+    """For a copy made by staff, who by the notice see no named question to the assistant."""
+    if not sections["help_assistant"]:
+        return sections
+    note = (
+        "Staff may not read your questions to the help assistant, and this copy was made by staff. "
+        "“Download everything” on your own page includes them."
+    )
+    return {"help_questions_left_out": note} | sections | {"help_assistant": []}
+
+
 def turns(enrollment: Enrollment) -> Iterator[dict[str, Any]]:
     for page in pages(enrollment.turns.all()):
         yield from _rows(page, "enrollment_id", "revision", "parser_version")

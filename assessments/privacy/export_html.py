@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 
 TITLES = {
     "review_left_out": "The review is left out",
+    "help_questions_left_out": "Questions to the help assistant are left out",
     "candidate": "You",
     "erasure_dates": "When it will be erased",
     "consents": "What you accepted",

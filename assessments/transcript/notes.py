@@ -1,5 +1,8 @@
 """A candidate's notes on their own turns, which reviewers see beside them."""
 
+from collections.abc import Sequence
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -8,9 +11,13 @@ from assessments.enrollment.standing import standing_of
 from assessments.intake import Intake
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment
-from assessments.models.portal import MAX_NOTE_CHARS
+from assessments.models.portal import MAX_NOTE_CHARS, CandidateNote
 from assessments.models.turn import Turn
 from proxy.protocols.values import storable
+
+
+def notes_by_turn(enrollment: Enrollment) -> dict[UUID, Sequence[CandidateNote]]:
+    return {note.turn_id: [note] for note in enrollment.candidate_notes.all()}
 
 
 @transaction.atomic

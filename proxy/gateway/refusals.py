@@ -36,8 +36,8 @@ def no_key() -> Rejected:
 
 def unknown_key() -> Rejected:
     message = (
-        "Hermes does not know this key. It may be mistyped, or have been replaced. "
-        "Your assessment page can give you a new one."
+        "Hermes does not know this key. It is mistyped, was replaced, or ended when its data was "
+        "erased. Open your assessment page to see where you stand."
     )
     return Rejected(401, "unknown_key", message)
 

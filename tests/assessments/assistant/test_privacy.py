@@ -1,6 +1,3 @@
-import io
-import zipfile
-
 import pytest
 
 from assessments import audit
@@ -16,6 +13,8 @@ from assessments.privacy.passages import remove_waiting_passages
 from proxy.models import Upstream
 from tests.assessments.assistant.asking import ask, streamed
 from tests.assessments.llm.scripted import Chunks
+from tests.assessments.portal.visiting import visit
+from tests.assessments.privacy.test_export import files_of
 from tests.support.cast import api_for, consent
 
 PASSAGE = "the zebra-lantern password"
@@ -98,9 +97,9 @@ def test_an_abandoned_reply_keeps_its_cost_and_no_words(helper, candidate):
 def test_it_is_exported_rewritten_and_erased_with_the_rest(helper, candidate, admin):
     helper.say(f"Change {PASSAGE} now.")
     ask(candidate, f"I pasted {PASSAGE} by mistake")
-    export = api_for(admin).get(f"/api/v1/enrollments/{candidate.pk}/export/")
-    with zipfile.ZipFile(io.BytesIO(b"".join(export.streaming_content))) as files:
-        assert any(PASSAGE.encode() in files.read(name) for name in files.namelist())
+    assert PASSAGE in str(files_of(visit(candidate, "export/")))
+    by_admin = str(files_of(api_for(admin).get(f"/api/v1/enrollments/{candidate.pk}/export/")))
+    assert (PASSAGE in by_admin, "this copy was made by staff" in by_admin) == (False, True)
 
     remove_passage(candidate)
     assert "by mistake" in kept()

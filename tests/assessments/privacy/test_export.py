@@ -35,6 +35,7 @@ def test_it_holds_all_that_is_theirs_and_nothing_of_others(ada, bruno):
     for words in ("Liked", "Rated for", "They wrote", "Said", "Because of", "Note:"):
         assert f"{words} zebra-lantern" in files["index.html"]
     assert "Please keep zebra-lantern" in files["transcript.html"]
+    assert "Note: zebra-lantern" in files["transcript.html"]
     whole = "".join(files.values())
     for private in ("walrus-compass", "Marlowe", "admin@example.com", "Sample Admin", ada.key):
         assert private not in whole

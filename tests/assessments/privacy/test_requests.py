@@ -1,11 +1,14 @@
 import pytest
+from django.test import Client
 
 from assessments import access, audit
+from assessments.enrollment import lifecycle
 from assessments.enrollment.adjustments import set_legal_hold
+from assessments.enrollment.links import portal_url
 from assessments.models.retention import ErasureReceipt, RightsRequest
 from proxy.archive.bodies import read_body
 from proxy.archive.passages import REMOVED_MARK
-from proxy.models import Exchange
+from proxy.models import Account, Exchange
 from tests.assessments.portal.visiting import post, visit
 from tests.assessments.privacy.populating import age
 from tests.assessments.privacy.searching import traces
@@ -28,9 +31,25 @@ def test_under_a_hold_the_request_waits_and_the_candidate_is_told(ada, admin, wo
     assert ada.turns.exists()
     assert not access.readable_enrollments(admin)
 
+    pages, link = pages_for(admin), portal_url(ada)
+    for shown in (page, pages.get(f"/admin/privacy/{ada.pk}/").text):
+        assert "Kept until the legal hold is lifted" in shown
+        assert "Due to be erased" not in shown
+
     set_legal_hold(ada, False, audit.SYSTEM)
+    assert "carried out within minutes" in pages.get("/admin/privacy/").text
     work("hermes.retention.requests")
-    assert ErasureReceipt.objects.get().finished_at
+    receipt = ErasureReceipt.objects.get()
+    assert receipt.finished_at
+    assert str(receipt.pk) in Client().get(link).text
+
+
+def test_the_key_of_one_who_asked_for_erasure_offers_no_undoing(candidate):
+    lifecycle.withdraw(candidate)
+    set_legal_hold(candidate, True, audit.SYSTEM)
+    post(candidate, {}, "erase/")
+    told = Account.objects.get().closed_reason
+    assert ("to be erased" in told, "undo" in told) == (True, False)
 
 
 def test_inside_a_minimum_access_is_restricted_and_erasure_follows(

@@ -23,7 +23,7 @@ from assessments.portal.setup.script.spool import (
 from assessments.portal.setup.script.terminal import counted, printable
 
 PROBE_PROMPT = "Reply with OK."
-NEW_KEY = "Press Replace my key on your page, and run the set-up again with the new one."
+NEW_KEY = "If your page offers Replace my key, press it and run the set-up again with the new one."
 TELL_THEM = "Tell whoever invited you, before you start."
 TRY_AGAIN = f"This is not your fault. Try again in a minute. If it lasts: {TELL_THEM.lower()}"
 OTHER_MODEL = (
