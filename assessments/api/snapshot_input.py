@@ -62,7 +62,7 @@ class MySnapshots(CandidateView):
 
     @extend_schema(
         summary="Send a snapshot, a test run or a time of watching",
-        description="The manual's page on snapshots gives the format.",
+        description="The manual's page on storage gives the format.",
         request={uploads.MEDIA_TYPE: OpenApiTypes.BINARY},
         responses={201: StoredRecordSerializer},
     )

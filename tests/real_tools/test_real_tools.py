@@ -1,6 +1,6 @@
 """Real coding tools, configured by the set-up script, through Hermes to a scripted provider.
 
-The tools are found on PATH, and one that is missing is skipped. docs/tools.md says how to run it.
+The tools are found on PATH, and one that is missing is skipped. docs/architecture.md installs them.
 """
 
 import json
