@@ -6,10 +6,11 @@ from django.conf import settings
 from rest_framework.exceptions import APIException, ParseError
 from rest_framework.parsers import JSONParser
 
-from proxy.protocols.strict_json import MAX_VALUES, has_too_many_values
+from proxy.protocols.strict_json import has_too_many_values
 from proxy.protocols.values import is_storable
 
 MAX_NESTING = 32
+MAX_VALUES = 200_000
 
 
 class TooLarge(APIException):
@@ -32,10 +33,13 @@ class StorableJSONParser(JSONParser):
         body = stream.read(limit + 1)
         if len(body) > limit:
             raise TooLarge(f"The request is over the limit of {limit // 2**20} MB.")
-        if has_too_many_values(body):
-            raise TooLarge(f"The request has more than {MAX_VALUES:,} values.")
         try:
-            data = json.loads(body, parse_constant=_refuse_constant)
+            if not (encoding := json.detect_encoding(body)).startswith("utf-8"):
+                body = body.decode(encoding, "surrogatepass").encode(errors="surrogatepass")
+            if has_too_many_values(body, MAX_VALUES):
+                raise TooLarge(f"The request has more than {MAX_VALUES:,} values.")
+            text = body.decode("utf-8-sig", "surrogatepass")
+            data = json.loads(text, parse_constant=_refuse_constant)
         except RecursionError:
             raise ParseError("The JSON is nested too deeply.") from None
         except ValueError as error:

@@ -20,11 +20,13 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from assessments.lib import bounded
 from assessments.lib.errors import Refused
 from assessments.models.assessment import MAX_MINUTES
 from assessments.models.rubric import MAX_CRITERIA
 
 MAX_TIMEOUT_SECONDS = 1800
+MAX_SECONDS = 0.75
 MAX_PROBLEMS_SHOWN = 5
 
 
@@ -126,8 +128,9 @@ def _refuse_repeats(names: Iterable[str]) -> None:
 
 def read_manifest(text: str) -> Manifest:
     try:
-        table = tomllib.loads(text)
-    except RecursionError:
+        # A dotted key takes time and memory by the square of its length.
+        table, _ = bounded.for_files.run(tomllib.loads, text, seconds=MAX_SECONDS, megabytes=50)
+    except (RecursionError, bounded.OverBudget):
         raise Refused("task.toml: it is nested too deeply.") from None
     except ValueError as error:
         raise Refused(f"task.toml: it is not valid TOML. {error}.") from None

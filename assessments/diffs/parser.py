@@ -9,6 +9,7 @@ import re
 
 from assessments.diffs.changes import FileChange, Hunk, Line
 from assessments.diffs.paths import (
+    MAX_PATH_LENGTH,
     NO_FILE,
     marker_path,
     split_git_header,
@@ -20,7 +21,6 @@ from assessments.lib.errors import Refused
 MAX_BYTES = 5_000_000
 MAX_LINES = 100_000
 MAX_FILES = 2_000
-MAX_PATH_LENGTH = 4_096
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@", re.ASCII)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -3,8 +3,11 @@
 import re
 
 NO_FILE = "/dev/null"
+MAX_PATH_LENGTH = 4_096
+# Four bytes to a character, and four characters to an escaped byte.
+_MAX_QUOTED_CHARS = 16 * MAX_PATH_LENGTH + 4
 
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _LETTERS = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 # `a/` and `b/`, or the letters that git's diff.mnemonicPrefix setting uses in their place.
@@ -13,7 +16,7 @@ _PREFIX = re.compile(r"[abciow12]/")
 
 def unquote(name: str) -> str:
     """Undo git's C-style quoting, which spells each non-ASCII byte in octal."""
-    if not re.fullmatch(_QUOTED, name):
+    if len(name) > _MAX_QUOTED_CHARS or not re.fullmatch(_QUOTED, name):
         return name
 
     def unescape(match: re.Match[bytes]) -> bytes:

@@ -1,18 +1,13 @@
 """Turns an uploaded Markdown or PDF file into Markdown text."""
 
-import io
-import unicodedata
-from collections.abc import Iterator
-
-import pypdf
-
+from assessments.documents.pdf import pdf_text
 from assessments.lib.errors import Refused
 from assessments.lib.text import decode
+from assessments.lib.unicode import normalized
 from assessments.models.documents import Document
 from proxy.protocols.values import storable
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
-MAX_PAGES = 500
 _NOT_READABLE = "This file is neither Markdown nor a PDF. Save it as one of those."
 _TOO_LONG = f"A document can have at most {Document.MAX_CHARS:,} characters. Split it up."
 # Word and other office files, old and new, and RTF.
@@ -24,7 +19,7 @@ def read_document(data: bytes) -> tuple[Document.Format, str]:
     if len(data) > MAX_FILE_BYTES:
         raise Refused(f"A file can be at most {MAX_FILE_BYTES // 2**20} MB.")
     if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
-        return Document.Format.PDF, tidy(_pdf_text(data))
+        return Document.Format.PDF, tidy(pdf_text(data, Document.MAX_CHARS))
     if data.startswith(_OTHER_FORMATS):
         raise Refused(_NOT_READABLE)
     if len(data) > 4 * Document.MAX_CHARS:
@@ -40,37 +35,11 @@ def read_document(data: bytes) -> tuple[Document.Format, str]:
 
 def tidy(text: str) -> str:
     text = storable(text).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    text = unicodedata.normalize("NFC", text).rstrip("\x1a").strip()
+    if len(text) > 2 * Document.MAX_CHARS:
+        raise Refused(_TOO_LONG)
+    text = normalized("NFC", text).rstrip("\x1a").strip()
     if not text:
         raise Refused("This document has no text.")
     if len(text) > Document.MAX_CHARS:
         raise Refused(_TOO_LONG)
     return text
-
-
-def _pdf_text(data: bytes) -> str:
-    try:
-        text = "\n\n".join(_pages(pypdf.PdfReader(io.BytesIO(data))))
-    except Refused:
-        raise
-    except Exception:  # A damaged file makes pypdf raise almost anything.
-        raise Refused("This PDF is damaged, and cannot be read. Export it again.") from None
-    if not text:
-        raise Refused("This PDF has no text; it may be a scan. Run text recognition on it first.")
-    return text
-
-
-def _pages(reader: pypdf.PdfReader) -> Iterator[str]:
-    # Many PDFs are encrypted only to restrict printing, and open with no password.
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise Refused("This PDF needs a password. Save a copy without one.")
-    if len(reader.pages) > MAX_PAGES:
-        raise Refused(f"A PDF can have at most {MAX_PAGES} pages. Split it up.")
-    size = 0
-    for number, page in enumerate(reader.pages, 1):
-        # Ligatures come apart, so that "ﬁle" is found by "file".
-        if text := unicodedata.normalize("NFKC", page.extract_text()).strip():
-            size += len(text)
-            if size > Document.MAX_CHARS:
-                raise Refused(_TOO_LONG)
-            yield f"## Page {number}\n\n{text}"

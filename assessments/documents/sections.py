@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from markdown_it import MarkdownIt
-
+from assessments.lib import bounded
+from assessments.lib.markup_parsers import markdown_headings
 from assessments.search.retrieval import split_text
 
 PIECE_CHARS = 1200
-
-_blocks = MarkdownIt("commonmark").disable("inline")
+MAX_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -26,11 +25,10 @@ class Section:
 
 def sections(title: str, markdown: str) -> Iterator[Section]:
     lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    headings = [
-        (opening.map[0], opening.map[1], content.content[:200])
-        for opening, content in pairwise(_blocks.parse(markdown))
-        if opening.type == "heading_open" and opening.map
-    ]
+    try:
+        headings, _ = bounded.for_files.run(markdown_headings, markdown, seconds=MAX_SECONDS)
+    except bounded.OverBudget:
+        headings = []
     bounds = [(0, 0, ""), *headings, (len(lines), 0, "")]
     for (_, start, heading), (end, _, _) in pairwise(bounds):
         for piece in split_text("\n".join(lines[start:end]), PIECE_CHARS):

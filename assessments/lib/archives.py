@@ -6,7 +6,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dulwich.bundle import read_bundle
@@ -16,7 +16,7 @@ from dulwich.objects import Commit
 from dulwich.pack import PackData, PackInflater, UnresolvedDeltas
 from dulwich.refs import HEADREF
 
-from assessments.lib import trees
+from assessments.lib import bounded, trees
 from assessments.lib.errors import Refused
 from assessments.lib.trees import Tree
 
@@ -24,6 +24,9 @@ MAX_FILES = 20_000
 MAX_BYTES = 100_000_000
 # Of a bundle's whole history.
 MAX_OBJECTS = 200_000
+MAX_SECONDS = 60
+MAX_MEGABYTES = 350
+_TOO_LARGE = f"The starter unpacks to over {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB."
 
 # A single top folder with one of these names is part of the project, and not its wrapping.
 _SOURCE_FOLDERS = frozenset(
@@ -56,15 +59,11 @@ def read_archive(data: bytes) -> Tree:
 def unpack(data: bytes) -> Unpacked:
     """Entries that could leave the project are left out, and named in the tree's `altered`."""
     is_bundle = data.startswith((b"# v2 git bundle", b"# v3 git bundle"))
-    reader = _bundle if is_bundle else _zip if data.startswith(b"PK") else _tar
-    try:
-        entries = [
-            entry._replace(path=entry.path.removeprefix("./"))
-            for entry in reader(data, _Budget())
-            if not {".git", "__macosx"} & set(entry.path.lower().split("/"))
-        ]
-    except DAMAGE:
-        raise Refused("The starter is damaged, encrypted or incomplete.") from None
+    entries = [
+        entry._replace(path=entry.path.removeprefix("./"))
+        for entry in _read(data, _bundle if is_bundle else _zip if data[:2] == b"PK" else _tar)
+        if not {".git", "__macosx"} & set(entry.path.lower().split("/"))
+    ]
     root = "" if is_bundle else _wrapper([entry.path for entry in entries])
     files, altered = {}, {}
     for path, mode, content in entries:
@@ -84,6 +83,23 @@ def unpack(data: bytes) -> Unpacked:
     return Unpacked(Tree.of(files, altered), root)
 
 
+def _read(data: bytes, reader: "_Reader") -> list[_Entry]:
+    """A header, a delta or bzip2 can expand before its size is known, so a child process reads."""
+    try:
+        return bounded.for_files.run(
+            _entries, data, reader, _Budget(), seconds=MAX_SECONDS, megabytes=MAX_MEGABYTES
+        )[0]
+    except bounded.OverBudget:
+        raise Refused("The starter takes too much time or memory to unpack.") from None
+
+
+def _entries(data: bytes, reader: "_Reader", budget: "_Budget") -> list[_Entry]:
+    try:
+        return list(reader(data, budget))
+    except DAMAGE:
+        raise Refused("The starter is damaged, encrypted or incomplete.") from None
+
+
 def _wrapper(paths: list[str]) -> str:
     tops = {"".join(path.partition("/")[:2]) for path in paths}
     top = tops.pop() if len(tops) == 1 else ""
@@ -99,12 +115,16 @@ class _Budget:
         self.entries -= 1
         self.bytes -= size
         if self.entries < 0 or self.bytes < 0:
-            raise Refused(
-                f"The starter unpacks to over {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB."
-            )
+            raise Refused(_TOO_LARGE)
+
+
+_Reader = Callable[[bytes, _Budget], Iterator[_Entry]]
 
 
 def _zip(data: bytes, budget: _Budget) -> Iterator[_Entry]:
+    # The whole directory is parsed on opening. It also lists folders, and may show in inner zips.
+    if data.count(b"PK\x01\x02") > 4 * MAX_FILES:
+        raise Refused(_TOO_LARGE)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         items = [item for item in archive.infolist() if not item.filename.endswith(("/", "\\"))]
         for item in items:

@@ -1,6 +1,5 @@
 """Reads what the set-up script sends: gzip of one line of JSON, and then the files' bytes."""
 
-import gzip
 import io
 import zlib
 from datetime import datetime
@@ -19,6 +18,8 @@ MAX_PROJECT_BYTES = 25_000_000
 MAX_FILES = 10_000
 MAX_HEADER_BYTES = 4_000_000
 MAX_LEFT_OUT = 200
+# One member only. The gzip module reads padding and empty members a byte at a time.
+_GZIP = zlib.MAX_WBITS | 16
 
 Time = Annotated[datetime, Meta(tz=True)]
 Name = Annotated[str, Meta(max_length=200)]
@@ -85,20 +86,27 @@ _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 def read_upload(sent: bytes) -> tuple[Record, dict[str, bytes]]:
     """The record, and its files' contents by path. Limits are checked before any file is read."""
+    inflater = zlib.decompressobj(_GZIP)
     try:
-        with gzip.open(io.BytesIO(sent)) as body:
-            header = body.readline(MAX_HEADER_BYTES + 1)
-            if len(header) > MAX_HEADER_BYTES:
-                raise OverLimit(f"The record's first line is over {MAX_HEADER_BYTES // 10**6} MB.")
-            record = _DECODER.decode(header)
-            entries = _checked(record.files) if isinstance(record, SnapshotRecord) else []
-            contents = {entry.path: body.read(entry.size) for entry in entries}
-            if body.read(1) or any(len(contents[e.path]) != e.size for e in entries):
-                raise Refused("The files' bytes do not add up to the sizes that the record gives.")
-    except (gzip.BadGzipFile, zlib.error, EOFError):
+        header, line_end, start = inflater.decompress(sent, MAX_HEADER_BYTES + 1).partition(b"\n")
+        if len(header + line_end) > MAX_HEADER_BYTES:
+            raise OverLimit(f"The record's first line is over {MAX_HEADER_BYTES // 10**6} MB.")
+        if not (line_end or inflater.eof):
+            raise EOFError
+        record = _DECODER.decode(header)
+        entries = _checked(record.files) if isinstance(record, SnapshotRecord) else []
+        size = sum(entry.size for entry in entries)
+        body = start + inflater.decompress(inflater.unconsumed_tail, max(size - len(start), 0) + 1)
+        if len(body) <= size and (not inflater.eof or inflater.unused_data):
+            raise EOFError
+    except (zlib.error, EOFError):
         raise Refused("The upload is not gzip, or was cut short.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Refused(f"The record cannot be read: {str(error)[:300]}") from None
+    if len(body) != size:
+        raise Refused("The files' bytes do not add up to the sizes that the record gives.")
+    files = io.BytesIO(body)
+    contents = {entry.path: files.read(entry.size) for entry in entries}
     for entry in entries:
         if entry.mode == trees.LINK:
             trees.check_link(entry.path, contents[entry.path])

@@ -84,14 +84,15 @@ def _too_deep() -> Rejected:
     return Rejected(400, "too_deep", f"The body is nested more than {MAX_DEPTH} levels deep.")
 
 
-def has_too_many_values(body: bytes) -> bool:
-    if _separators(body) <= MAX_VALUES:
+def has_too_many_values(body: bytes, limit: int = MAX_VALUES) -> bool:
+    """The body must be UTF-8."""
+    if _separators(body) <= limit:
         return False
     # Punctuation inside strings costs nothing, so count again without it.
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    if unescaped.count(b'"') > 2 * MAX_VALUES:
+    if unescaped.count(b'"') > 2 * limit:
         return True
-    return _separators(b"".join(unescaped.split(b'"')[::2])) > MAX_VALUES
+    return _separators(b"".join(unescaped.split(b'"')[::2])) > limit
 
 
 def _separators(text: bytes) -> int:

@@ -8,5 +8,7 @@ def test_a_request_of_too_many_values_is_refused_before_it_is_parsed(candidate):
         )
 
     reply = submit('{"diff": [' + "{}," * 600_000 + "{}]}")
-    assert (reply.status_code, "1,000,000 values" in reply.text) == (413, True)
+    assert (reply.status_code, "200,000 values" in reply.text) == (413, True)
+    hidden = '{"a": "\\"", "diff": [' + "{}," * 300_000 + "{}]}"
+    assert submit(hidden.encode("utf-16")).status_code == 413
     assert submit('{"diff": "' + "{}," * 600_000 + '"}').status_code != 413
