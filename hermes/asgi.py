@@ -8,6 +8,7 @@ from typing import cast
 
 from django.conf import settings
 
+from hermes.forwarding import PAGES_SOCKET, Forwarder
 from proxy.gateway.asgi import PLAIN, App, Receive, Scope, Send, respond
 from proxy.gateway.config import Config
 
@@ -15,7 +16,14 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
 
 
 def whole() -> App:
+    """Both halves in one process, for another ASGI server. A slow page delays calls there."""
     return _gateway(beside=_django())
+
+
+def front() -> App:
+    """The gateway of plain `serve`, which passes pages on to processes of their own."""
+    logging.config.dictConfig(settings.LOGGING)
+    return _gateway(beside=Forwarder(os.environ[PAGES_SOCKET]))
 
 
 def gateway_only() -> App:

@@ -1,5 +1,6 @@
 """The `hermes` command: Django's commands, with errors that read as sentences."""
 
+import gc
 import io
 import os
 import re
@@ -29,6 +30,7 @@ Usage: hermes COMMAND [OPTIONS]
   rebuild_turns       Derive transcripts again from the recorded exchanges
   backup, restore     Copy an embedded install to a file, and back
   rotate_key          Encrypt stored secrets again with the newest key
+  reference           Print every setting and command
 
 `hermes COMMAND --help` describes one command; `hermes help` lists them all."""
 
@@ -44,6 +46,17 @@ def main() -> None:
     if arguments in ([], ["--help"], ["-h"]):
         print(HELP)
         return
+    run(arguments)
+
+
+def run(arguments: list[str]) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
+    if arguments[:2] == ["serve", "--as-gateway"]:
+        # The second half of `serve`, which loads no Django app.
+        from hermes.server import run_gateway
+
+        run_gateway(arguments[2])
+        return
     if arguments[0] == "runner" or arguments == ["help", "runner"]:
         # Before Django is touched: a runner has no settings and no data folder.
         from hermes.runner import command
@@ -53,19 +66,23 @@ def main() -> None:
     # Settings load before options are parsed, and they need the folder.
     if arguments[0] == "serve" and "--demo" in arguments and not os.getenv("HERMES_DATA_DIR"):
         os.environ["HERMES_DATA_DIR"] = str(default_data_dir("hermes-demo"))
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
-    _run(arguments)
+    _run_with_django(arguments)
 
 
-def _run(arguments: list[str]) -> None:
+def _run_with_django(arguments: list[str]) -> None:
+    import django
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
     from django.db import OperationalError, ProgrammingError
 
     try:
-        # Django would swallow a bad setting here, and then call the command unknown.
-        _ = settings.INSTALLED_APPS
+        # Imports make many objects and little garbage, so collecting only slows the start.
+        gc.disable()
+        # Left to Django, a bad setting would be swallowed, and the command called unknown.
+        django.setup()
+        gc.freeze()
+        gc.enable()
         execute_from_command_line(["hermes", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"hermes: {error}")

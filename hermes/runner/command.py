@@ -17,16 +17,23 @@ from hermes.runner.options import add_sandbox_options, executor_from
 from hermes.runner.sandbox import SandboxError
 
 
-def main(arguments: Sequence[str]) -> None:
+def runner_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="hermes runner",
-        description="Run the checks of a Hermes server, with the token in HERMES_RUNNER_TOKEN.",
+        description="Run the checks of a Hermes server, with the token in HERMES_RUNNER_TOKEN. "
+        "Each option can also be set as a variable, such as HERMES_RUNNER_MEMORY_MB, which "
+        "`serve --runner` reads too.",
     )
     url = os.getenv("HERMES_RUNNER_URL")
     parser.add_argument("--url", default=url, required=not url, help="the server's public URL")
     parser.add_argument("--child", action="store_true", help=SUPPRESS)
     parser.add_argument("--public-url", default="", help=SUPPRESS)
     add_sandbox_options(parser)
+    return parser
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = runner_parser()
     options = parser.parse_args(arguments)
     if not _is_url(options.url):
         parser.error("--url must be an address such as https://hermes.example.com")
@@ -41,7 +48,7 @@ def main(arguments: Sequence[str]) -> None:
     # As Ctrl-C does, so that the sandbox is stopped on the way out. The job's lease then lapses.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if options.child:
-        exit_with_parent()
+        exit_with_parent("runner")
     try:
         executor = executor_from(vars(options))
         print(f"The runner takes jobs from {options.url}, in {executor.sandbox.name}.", flush=True)

@@ -1,21 +1,29 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
+from hermes.forwarding import PAGES_SOCKET
 from tests.support.install import Install
 from tests.support.services import eventually, free_port
 
 pytestmark = pytest.mark.slow
 
 
-def workers_of(process):
-    def both():
-        children = psutil.Process(process.pid).children()
-        return [c for c in children if "worker" in c.cmdline()] if len(children) == 2 else []
+def children_of(process, *kinds):
+    """By the names that `top` shows, which the system cuts short."""
+    wanted = sorted(f"hermes {kind}"[:15] for kind in kinds)
 
-    return eventually(both, tolerating=psutil.Error)
+    def all_of_them():
+        found = [child for child in psutil.Process(process.pid).children() if not is_gone(child)]
+        found = [child for child in found if child.name() in wanted]
+        return found if sorted(child.name() for child in found) == wanted else []
+
+    return eventually(all_of_them, 120, tolerating=psutil.Error)
 
 
 def is_gone(process):
@@ -26,26 +34,53 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_workers_share_the_process_group_and_end_with_serve(tmp_path, how):
+def test_children_share_the_process_group_and_end_with_serve(tmp_path, how):
     with Install(tmp_path, "embedded") as install:
         serve = install.serve()
-        workers = workers_of(serve)
-        assert {os.getpgid(worker.pid) for worker in workers} == {serve.pid}
+        children = children_of(serve, "pages", "records", "background")
+        assert {os.getpgid(child.pid) for child in children} == {serve.pid}
+        socket_path = Path(psutil.Process(serve.pid).environ()[PAGES_SOCKET])
 
         serve.send_signal(how)
         assert serve.wait() == (0 if how == signal.SIGTERM else -how)
-        eventually(lambda: all(map(is_gone, workers)))
+        eventually(lambda: all(map(is_gone, children)))
+        assert not socket_path.parent.exists()
         assert "Traceback" not in install.log
 
 
-def test_a_worker_that_dies_is_replaced(tmp_path):
-    with Install(tmp_path, "embedded") as install:
+def test_calls_go_on_while_pages_are_stuck_and_children_that_die_are_replaced(tmp_path, provider):
+    with Install(tmp_path, "embedded") as install, ThreadPoolExecutor() as threads:
         serve = install.serve()
-        for worker in workers_of(serve):
-            worker.kill()
-        assert "ok    Worker" in eventually(
-            lambda: install.run("doctor").stdout, 120, AssertionError
-        )
+        candidate = install.enrol(install.add_assessment(install.add_upstream(provider.url)))
+        headers = {"authorization": f"Bearer {candidate.consent().key}"}
+        children = children_of(serve, "pages", "records", "background")
+        for child in children:
+            child.suspend()
+
+        page = threads.submit(httpx.get, candidate.link, trust_env=False, timeout=120)
+        with httpx.Client(base_url=install.url, headers=headers, trust_env=False) as tool:
+            call = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
+            assert tool.post("/v1/chat/completions", json=call).status_code == 200
+            assert tool.get("/healthz").status_code == 200
+        assert not page.done()
+
+        for child in children:
+            child.kill()
+        assert page.result().status_code == 200
+        exchanges = f"enrollments/{candidate.id}/exchanges/"
+        eventually(lambda: install.api.get(exchanges).json()["results"], 120)
+        children_of(serve, "pages", "records", "background")
+
+
+def test_several_server_processes(tmp_path):
+    with Install(tmp_path, "embedded") as install:
+        serve = install.serve("--workers", "2")
+        children = children_of(serve, "pages", "pages")
+        assert httpx.get(install.printed(r"http\S+/join/\S+"), trust_env=False).status_code == 200
+        os.killpg(serve.pid, signal.SIGINT)
+        assert serve.wait() == 0
+        assert all(map(is_gone, children))
+        assert install.log.count("Hermes is serving") == 1
 
 
 def test_a_command_works_before_the_first_serve(tmp_path):

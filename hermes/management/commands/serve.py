@@ -1,8 +1,6 @@
-import os
-import sys
 import threading
 import time
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from importlib import import_module
 from typing import Any
 
@@ -14,11 +12,12 @@ from assessments.lib import http
 from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from assessments.team import members
-from hermes import local_runner, startup
-from hermes.processes import supervised
+from hermes import local_runner, pages, startup
+from hermes.processes import start_children
 from hermes.safety import unsafe_settings
-from hermes.server import run_server
+from hermes.server import allow_many_connections, become_gateway, run_server
 from proxy import health
+from proxy.connection import live
 
 EMBEDDED_WORKERS = [
     ["worker", "--queue", "records"],
@@ -36,6 +35,10 @@ class Command(HermesCommand):
         parser.add_argument("--only", choices=["gateway", "web"], help="one half, and no worker")
         parser.add_argument("--demo", action="store_true", help="add sample data to look around")
         parser.add_argument("--runner", action="store_true", help="also run checks on this machine")
+        # For the processes that answer pages: the socket that they inherit, and who announces.
+        parser.add_argument("--pages", type=int, help=SUPPRESS)
+        parser.add_argument("--announce", metavar="URL", help=SUPPRESS)
+        parser.add_argument("--child", action="store_true", help=SUPPRESS)
 
     def handle(
         self,
@@ -48,6 +51,11 @@ class Command(HermesCommand):
         runner: bool,
         **options: Any,
     ) -> None:
+        if options["child"]:
+            if url := options["announce"]:
+                self._announce_soon(url, demo, runner)
+            pages.answer_pages(options["pages"])
+            return
         if workers < 1:
             raise Refused("--workers must be 1 or more.")
         if demo and only:
@@ -64,24 +72,34 @@ class Command(HermesCommand):
         startup.prepare()
         if problem := health.live_problem():
             self.stderr.write(f"Warning: {problem}")
-        children = [local_runner.runner_command(url, port, sandbox)] if runner else []
-        connections.close_all()
-
+        allow_many_connections()
         if only == "gateway":
             self._say(f"Hermes's gateway is serving at {url}")
-            _become_gateway(host, port, workers)
-        threading.Thread(target=self._announce, args=(url, demo, runner), daemon=True).start()
-        if demo or not (settings.SCALED or only):
-            children += EMBEDDED_WORKERS
-        with supervised(children):
-            run_server(host, port, workers, only)
+            connections.close_all()
+            become_gateway("gateway_only", host, port, workers, [])
+
+        commands = [local_runner.runner_command(url, port, sandbox)] if runner else []
+        if not only:
+            commands += _page_commands(url, workers, demo=demo, runner=runner)
+            commands += EMBEDDED_WORKERS if demo or not settings.SCALED else []
+            _load_what_children_share()
+        connections.close_all()
+        live().close()
+        children = start_children(commands)
+        if not only:
+            become_gateway("front", host, port, workers, children)
+        self._announce_soon(url, demo, runner)
+        run_server("web_only", host, port, workers, children)
+
+    def _announce_soon(self, url: str, demo: bool, has_runner: bool) -> None:
+        threading.Thread(target=self._announce, args=(url, demo, has_runner), daemon=True).start()
 
     def _announce(self, url: str, demo: bool, has_runner: bool) -> None:
         _wait_until_serving(url)
         self._say(f"Hermes is serving at {settings.PUBLIC_URL} (data in {settings.DATA_DIR})")
         if demo:
-            lines = import_module("assessments.demo.run").start_demo(url)
-            for line in lines if has_runner else local_runner.start_demo_runner(url) + lines:
+            lines = [] if has_runner else local_runner.start_demo_runner(url)
+            for line in lines + import_module("assessments.demo.run").start_demo(url):
                 self._say(line)
         elif not members.has_admin():
             self._say(f"Create the first admin at this one-time link: {members.issue_link(None)}")
@@ -92,11 +110,15 @@ class Command(HermesCommand):
         self.stdout.flush()
 
 
-def _become_gateway(host: str, port: int, workers: int) -> None:
-    """Start afresh in this process, to shed the memory that migrating took."""
-    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
-    arguments = ["-P", "-m", "hermes.server", host, str(port), str(workers)]
-    os.execv(sys.executable, [sys.executable, *arguments])
+def _page_commands(url: str, count: int, *, demo: bool, runner: bool) -> list[list[str]]:
+    plain = ["serve", "--pages", str(pages.listen())]
+    flags = [flag for flag, given in (("--demo", demo), ("--runner", runner)) if given]
+    return [[*plain, "--announce", url, *flags], *[plain] * (count - 1)]
+
+
+def _load_what_children_share() -> None:
+    for module in (settings.ROOT_URLCONF, "hermes.management.commands.worker"):
+        import_module(module)
 
 
 def _wait_until_serving(url: str) -> None:

@@ -13,7 +13,7 @@ from django.db import close_old_connections
 from assessments.management.base import HermesCommand
 from assessments.operations.heartbeats import QUEUES
 from hermes.celery import app
-from hermes.processes import exit_with_parent, supervised
+from hermes.processes import exit_with_parent, start_children, supervised
 from hermes.schedule import run_schedule
 
 THREADS = 8
@@ -35,12 +35,12 @@ class Command(HermesCommand):
         self, *args: Any, queue: str | None, no_schedule: bool, child: bool, **options: Any
     ) -> None:
         if child:
-            exit_with_parent()
+            exit_with_parent(str(queue))
         app.loader.import_default_modules()
-        if not no_schedule:
-            threading.Thread(target=run_schedule, daemon=True).start()
         others = [] if queue else [["worker", "--queue", "background", "--no-schedule"]]
-        with supervised(others):
+        with supervised(start_children(others)):
+            if not no_schedule:
+                threading.Thread(target=run_schedule, daemon=True).start()
             _work(queue or "records")
 
 
