@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from assessments import audit
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
-from assessments.models.enrollment import Enrollment, State
+from assessments.models.enrollment import Enrollment, Holder, State
 from assessments.models.review import Scorecard
 from assessments.models.staff import User
 
@@ -66,9 +66,8 @@ def visible_enrollments(user: User) -> QuerySet[Enrollment]:
     """Whose hiring record the user may see. Admins still manage those who withdrew."""
     if user.is_admin:
         return Enrollment.objects.all()
-    return Enrollment.objects.filter(assigned_to(user), restricted_at=None).exclude(
-        state__in=[State.WITHDRAWN, State.ERASED]
-    )
+    closed = Q(state__in=[State.WITHDRAWN, State.ERASED]) | Q(holder=Holder.DISPUTED)
+    return Enrollment.objects.filter(assigned_to(user), restricted_at=None).exclude(closed)
 
 
 def readable_enrollments(user: User) -> QuerySet[Enrollment]:

@@ -3,7 +3,13 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
-from assessments.admin.fields import AliasesField, DollarsField, LinesField, QuestionsField
+from assessments.admin.fields import (
+    AliasesField,
+    DollarsField,
+    LinesField,
+    QuestionsField,
+    offer_reviewers,
+)
 from assessments.authoring import editing
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment, default_reflection
@@ -147,13 +153,15 @@ class AssessmentForm(forms.ModelForm[Assessment]):
             "allow_unrecorded": "Same brief and clock, with their own AI account. Without this "
             "alternative, consent given to an employer may not count as free.",
             "retention_days": "Prompts, replies and code. Empty takes the organisation's period.",
-            "record_retention_days": "Name, consent, scores and decision. Empty: as above.",
+            "record_retention_days": "Name, consent, scores and decision. Empty takes the "
+            "organisation's period for records. They are never erased before the content.",
             "minimum_retention_days": "Erasure waits this long, where the law says that it must.",
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         name = editing.starter_name(self.instance)
+        offer_reviewers(self.fields["reviewers"], self.initial.get("reviewers", ()))
         self.fields["remove_starter"].label = f"Remove the present archive, {name}"
         self.fields["budget_micros"].help_text += f" {budgets.advice(self.instance)}"
 

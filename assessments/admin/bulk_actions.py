@@ -9,35 +9,75 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from assessments import access
-from assessments.admin.fields import DollarsField
+from assessments import access, masking
+from assessments.admin.fields import DollarsField, offer_reviewers
 from assessments.enrollment import bulk, outages
 from assessments.lib.errors import Refused
+from assessments.lib.formatting import counted
 from assessments.models.assessment import MAX_AMOUNT, MAX_MINUTES
+from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 
 _SHOWN = 10
+_NAMED = 5
 
 
-class ExtendForm(forms.Form):
+class ActionForm(forms.Form):
+    def __init__(self, data: Any, selection: bulk.Selection) -> None:
+        super().__init__(data)
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value is not None}
+
+
+class ExtendForm(ActionForm):
     minutes = forms.IntegerField(label="Minutes to add", min_value=1, max_value=MAX_MINUTES)
 
 
-class TopUpForm(forms.Form):
+class TopUpForm(ActionForm):
     micros = DollarsField(label="Dollars to add", required=False)
     tokens = forms.IntegerField(
         label="Tokens to add", required=False, min_value=0, max_value=MAX_AMOUNT
     )
 
+    def __init__(self, data: Any, selection: bulk.Selection) -> None:
+        super().__init__(data, selection)
+        for name, unit in (("micros", "dollars"), ("tokens", "tokens")):
+            unlimited = {f"budget_{name}": None, f"assessment__budget_{name}": None}
+            if not selection.exclude(**unlimited).exists():
+                self.fields[name].help_text = f"Leave this empty: they have no limit in {unit}."
 
-class AssignForm(forms.Form):
+
+class AssignForm(ActionForm):
+    """Those whom all of the selection have are ticked. Only what is ticked or unticked changes."""
+
     reviewers = forms.ModelMultipleChoiceField(
-        User.objects.filter(is_active=True), required=False, widget=forms.CheckboxSelectMultiple
+        User.objects.none(), required=False, widget=forms.CheckboxSelectMultiple
     )
-    replace = forms.BooleanField(label="Remove those assigned before", required=False)
+    shown = forms.ModelMultipleChoiceField(
+        User.objects.all(), required=False, widget=forms.MultipleHiddenInput
+    )
+    replace = forms.BooleanField(label="Remove everyone who is not ticked", required=False)
+
+    def __init__(self, data: Any, selection: bulk.Selection) -> None:
+        super().__init__(data, selection)
+        count = selection.count()
+        assigned = User.objects.filter(assigned_enrollments__in=selection.values("pk"))
+        shared = list(assigned.annotate(times=Count("pk")).filter(times=count))
+        self.initial = {"reviewers": shared, "shown": shared}
+        offer_reviewers(self.fields["reviewers"], shared)
+        if count == 1:
+            self.fields["replace"].widget = forms.HiddenInput()
+
+    def arguments(self) -> dict[str, Any]:
+        ticked, shown = (set(self.cleaned_data[name]) for name in ("reviewers", "shown"))
+        if self.cleaned_data["replace"]:
+            return {"reviewers": ticked, "replace": True}
+        return {"reviewers": ticked - shown, "remove": shown - ticked}
 
 
 @dataclass(frozen=True)
@@ -45,18 +85,17 @@ class Action:
     name: str
     label: str
     about: str
-    result: str
     run: Callable[..., bulk.Outcome]
-    form: type[forms.Form] = forms.Form
+    form: type[ActionForm] = ActionForm
 
 
 _ACTIONS = [
     Action(
         "resend",
         "Resend invitation",
-        "Those who have not started get the full invitation period again, and each is mailed "
-        "their link.",
-        "Invitation renewed",
+        "Those who have not started get the full invitation period again. They, and those at "
+        "work, are mailed their link. Those who declined or finished are passed over, unless "
+        "selected alone.",
         bulk.resend,
     ),
     Action(
@@ -64,7 +103,6 @@ _ACTIONS = [
         "Extend time",
         "Adds to the time limit, before or after Start. If the deadline has passed, the key works "
         "again and the minutes run from now.",
-        "Time extended",
         bulk.extend,
         ExtendForm,
     ),
@@ -72,22 +110,20 @@ _ACTIONS = [
         "make_up",
         "Give back time lost to outages",
         "Hermes counts the minutes on each candidate's clock in which it or the provider was down.",
-        "Time given back",
         bulk.make_up_outages,
     ),
     Action(
         "top_up",
         "Top up budget",
         "Adds to each candidate's own budget, at once. Give dollars, tokens or both.",
-        "Budget topped up",
         bulk.top_up,
         TopUpForm,
     ),
     Action(
         "assign",
         "Assign reviewers",
-        "They can read these candidates, beside the reviewers of the whole assessment.",
-        "Reviewers assigned",
+        "In addition to the reviewers of the whole assessment. Untick someone to remove them. With "
+        "mail set up, a reviewer is told once a candidate has finished.",
         bulk.assign,
         AssignForm,
     ),
@@ -96,14 +132,12 @@ _ACTIONS = [
         "Revoke access",
         "The key stops at once, and an unused invitation can no longer be accepted. Candidates "
         "keep their page and their rights over their data. You can reinstate them.",
-        "Access revoked",
         partial(bulk.set_revoked, revoked=True),
     ),
     Action(
         "reinstate",
         "Reinstate access",
         "The same key and link work again.",
-        "Access reinstated",
         partial(bulk.set_revoked, revoked=False),
     ),
 ]
@@ -114,13 +148,14 @@ def _confirm_then_run(
 ) -> HttpResponse:
     ticked = request.POST.getlist(ACTION_CHECKBOX_NAME)
     back = redirect(request.get_full_path())
-    if "from_candidate" in request.POST and (only := selection.first()):
+    if "from_overview" in request.POST:
+        back = redirect("admin:index")
+    elif "from_candidate" in request.POST and (only := selection.first()):
         back = redirect("admin:assessments_enrollment_change", only.pk)
-    form = action.form(request.POST if "confirmed" in request.POST else None)
+    form = action.form(request.POST if "confirmed" in request.POST else None, selection)
     if form.is_valid():
-        given = {name: value for name, value in form.cleaned_data.items() if value is not None}
         try:
-            _report(request, action, action.run(selection, access.actor_of(request), **given))
+            _report(request, action.run(selection, access.actor_of(request), **form.arguments()))
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -141,15 +176,18 @@ def _confirm_then_run(
     return render(request, "hiring/confirm_action.html", context)
 
 
-def _report(request: HttpRequest, action: Action, outcome: bulk.Outcome) -> None:
-    if outcome.done:
-        messages.success(request, f"{action.result} for {_candidates(len(outcome.done))}.")
-    for reason, count in outcome.reasons:
-        messages.warning(request, f"Passed over {_candidates(count)}: {reason}")
-
-
-def _candidates(count: int) -> str:
-    return "1 candidate" if count == 1 else f"{count:,} candidates"
+def _report(request: HttpRequest, outcome: bulk.Outcome) -> None:
+    for level, wording, by_candidate in (
+        (messages.SUCCESS, "{words} for {count}.", outcome.results),
+        (messages.WARNING, "Passed over {count}: {words}", outcome.skipped),
+    ):
+        for words in dict.fromkeys(by_candidate.values()):
+            ids = [pk for pk, theirs in by_candidate.items() if theirs == words]
+            text = wording.format(words=words, count=counted(len(ids), "candidate"))
+            named = Enrollment.objects.filter(pk__in=ids[:_NAMED]).only("name")
+            names = ", ".join(masking.display_name(each, blind=False) for each in named)
+            more = f" and {len(ids) - _NAMED:,} more" if len(ids) > _NAMED else ""
+            messages.add_message(request, level, f"{text} ({names}{more})")
 
 
 def _as_admin_action(action: Action) -> Callable[..., HttpResponse]:

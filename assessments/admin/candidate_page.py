@@ -13,9 +13,9 @@ from django.urls import reverse
 from assessments import access, masking
 from assessments.admin.base import button, show_secret
 from assessments.admin.fields import DollarsField, LinesField
-from assessments.enrollment import adjustments, links, outages
+from assessments.enrollment import adjustments, holders, links, outages
 from assessments.enrollment.accounts import OVERRIDABLE_LIMITS
-from assessments.enrollment.invitations import replace_and_send_link
+from assessments.enrollment.invitations import replace_and_send_link, why_link_is_not_mailed
 from assessments.enrollment.terms import needs_new_consent
 from assessments.forms.changes import ChangesOnly
 from assessments.lib.errors import Refused
@@ -41,7 +41,7 @@ class CandidateForm(ChangesOnly, forms.ModelForm[Enrollment]):
             "requests_per_minute": "Requests a minute",
             "max_concurrent": "Requests at once",
         }
-        help_texts = {"email": "A new address gets a new link, and the old link stops working."}
+        help_texts = {"email": "A new address gets a new link. The old link and its key stop."}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -68,10 +68,7 @@ def candidate_page(request: HttpRequest, enrollment: Enrollment) -> HttpResponse
         "erasure": erasure_dates(enrollment),
         "refusals": recent_refusals(enrollment.account_id)[:3],
         "mails": enrollment.mails.exclude(kind="notice")[:8],
-        "history": [
-            (entry, entry.action.replace("_", " "))
-            for entry in enrollment.audit_entries.select_related("user")[:12]
-        ],
+        "history": enrollment.audit_entries.select_related("user")[:12],
         "mail_enabled": settings.MAIL_ENABLED,
     }
     return render(request, "hiring/candidate.html", context)
@@ -85,11 +82,12 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     if form.is_valid():
         try:
             changes = {name: form.cleaned_data[name] for name in form.changed_data}
-            adjustments.edit(enrollment, changes, access.actor_of(request))
+            has_moved = adjustments.edit(enrollment, changes, access.actor_of(request))
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            messages.success(request, "Saved.")
+            saved = "Saved." if changes else "Nothing was changed."
+            messages.success(request, f"{saved} {_replaced(enrollment)}" if has_moved else saved)
             return redirect(PAGE, pk)
     context = {
         "title": title,
@@ -118,6 +116,26 @@ def copy_link(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @button(PAGE)
 def replace_link(request: HttpRequest, pk: UUID) -> None:
-    replace_and_send_link(get_object_or_404(Enrollment, pk=pk), access.actor_of(request))
-    then = "The new one is on its way by mail." if settings.MAIL_ENABLED else "Copy the new one."
-    messages.success(request, f"The old link has stopped working. {then}")
+    enrollment = get_object_or_404(Enrollment, pk=pk)
+    replace_and_send_link(enrollment, access.actor_of(request))
+    messages.success(request, _replaced(enrollment))
+
+
+@button(PAGE)
+def start_afresh(request: HttpRequest, pk: UUID) -> HttpResponse:
+    fresh = holders.start_afresh(get_object_or_404(Enrollment, pk=pk), access.actor_of(request))
+    done = f"{fresh.name} is invited afresh. The other session is closed, and queued for erasure."
+    messages.success(request, f"{done} {_where_the_link_went(fresh)}")
+    return redirect(PAGE, fresh.pk)
+
+
+def _replaced(enrollment: Enrollment) -> str:
+    stopped = "link and its key have" if enrollment.consented_at else "link has"
+    asks = " It first asks whether it was they who used the old one." if enrollment.holder else ""
+    return f"The old {stopped} stopped working. {_where_the_link_went(enrollment)}{asks}"
+
+
+def _where_the_link_went(enrollment: Enrollment) -> str:
+    if reason := why_link_is_not_mailed(enrollment):
+        return f"The new link was not mailed, since {reason}: you can copy it below."
+    return f"The new link is on its way to {enrollment.email}."

@@ -1,13 +1,22 @@
-"""Form fields that let an admin type dollars and plain lines, not micro-dollars and JSON."""
+"""Form fields that let an admin type dollars and plain lines, and choose reviewers."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 
 from assessments.lib import validators
+from assessments.models.staff import User
 from assessments.submission.reflection import check_questions
 from proxy.protocols.values import storable
+
+
+def offer_reviewers(field: Any, current: Iterable[User]) -> None:
+    """Someone who may not sign in is listed only while assigned, so that they can be removed."""
+    field.queryset = User.objects.filter(Q(is_active=True) | Q(pk__in=[u.pk for u in current]))
+    field.label_from_instance = lambda user: f"{user}{'' if user.is_active else ' (no access)'}"
 
 
 class _DollarsInput(forms.NumberInput):

@@ -77,7 +77,7 @@ def add_late(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     try:
-        runs.cancel(get_object_or_404(Judgement, pk=judgement_id))
+        runs.cancel(get_object_or_404(Judgement, pk=judgement_id), access.actor_of(request))
     except Refused as refusal:
         messages.error(request, str(refusal))
     return redirect("judge-run", judgement_id)
@@ -90,7 +90,7 @@ def resume(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     form = CapsForm(request.POST if request.method == "POST" else None, initial=caps)
     if form.is_valid():
         try:
-            runs.resume(judgement, **form.cleaned_data)
+            runs.resume(judgement, access.actor_of(request), **form.cleaned_data)
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("judge-run", judgement_id)

@@ -1,9 +1,11 @@
 from typing import Any
 from uuid import UUID
 
+from allauth.mfa.models import Authenticator
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -37,7 +39,8 @@ class MemberForm(ChangesOnly, forms.Form):
     is_active = forms.BooleanField(
         label="May sign in",
         required=False,
-        help_text="Switching this off also stops their API tokens. Their scores stay.",
+        help_text="Switching this off signs them out, and deletes their API tokens and links. "
+        "Their scores stay.",
     )
 
 
@@ -50,7 +53,11 @@ def staff_list(request: HttpRequest) -> HttpResponse:
             return _show_link(request, *invited)
         except Refused as refusal:
             form.add_error("email", str(refusal))
-    staff = User.objects.prefetch_related("assessments").order_by("-is_active", "email")
+    staff = (
+        User.objects.prefetch_related("assessments")
+        .annotate(has_second_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+        .order_by("-is_active", "email")
+    )
     return render(request, "hiring/staff.html", {"title": "Staff", "form": form, "staff": staff})
 
 
@@ -78,6 +85,14 @@ def edit_member(request: HttpRequest, pk: UUID) -> HttpResponse:
 def new_link(request: HttpRequest, pk: UUID) -> HttpResponse:
     member = get_object_or_404(User, pk=pk)
     return _show_link(request, member, management.send_link(member, access.actor_of(request)))
+
+
+@button("staff-edit")
+def reset_second_factor(request: HttpRequest, pk: UUID) -> HttpResponse:
+    member = get_object_or_404(User, pk=pk)
+    management.reset_second_factor(member, access.actor_of(request))
+    messages.success(request, f"{member} is signed out, and now signs in without a second factor.")
+    return redirect("staff-list")
 
 
 def _show_link(request: HttpRequest, member: User, link: str) -> HttpResponse:

@@ -53,6 +53,11 @@ urlpatterns = [
         candidate_page.replace_link,
         name="candidate-replace-link",
     ),
+    path(
+        "candidates/<uuid:pk>/start-afresh/",
+        candidate_page.start_afresh,
+        name="candidate-start-afresh",
+    ),
     path("candidates/import/", enrolling.import_list, name="candidate-import"),
     path(
         "candidates/import/<slug:slug>/", enrolling.confirm_import, name="candidate-import-confirm"
@@ -89,6 +94,11 @@ urlpatterns = [
     path("settings/staff/", staff.staff_list, name="staff-list"),
     path("settings/staff/<uuid:pk>/", staff.edit_member, name="staff-edit"),
     path("settings/staff/<uuid:pk>/link/", staff.new_link, name="staff-new-link"),
+    path(
+        "settings/staff/<uuid:pk>/second-factor/",
+        staff.reset_second_factor,
+        name="staff-reset-second-factor",
+    ),
     path("settings/webhooks/<uuid:pk>/ping/", webhooks.send_ping, name="webhook-ping"),
     path("settings/webhooks/<uuid:pk>/secret/", webhooks.replace_secret, name="webhook-secret"),
 ]

@@ -14,6 +14,7 @@ from assessments.api import fields
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource, summarised
 from assessments.authoring import editing
+from assessments.enrollment.adjustments import check_can_review
 from assessments.lib import validators
 from assessments.models.assessment import Assessment
 from assessments.submission.reflection import check_questions
@@ -98,6 +99,8 @@ class AssessmentSerializer(fields.Strict[Assessment], serializers.ModelSerialize
     @transaction.atomic
     def save(self, **kwargs: Any) -> Assessment:
         changed = list(self.validated_data) if self.instance else None
+        before = self.instance.reviewers.all() if isinstance(self.instance, Assessment) else ()
+        check_can_review(set(self.validated_data.get("reviewers", ())) - set(before))
         assessment = super().save(**kwargs)
         editing.assessment_saved(assessment, access.actor_of(self.context["request"]), changed)
         return assessment

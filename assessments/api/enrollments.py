@@ -18,7 +18,7 @@ from assessments.api.enrollment_serializers import (
 from assessments.api.fields import checked
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource
-from assessments.enrollment import adjustments, links
+from assessments.enrollment import adjustments, holders, links
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.invitations import replace_and_send_link
 from assessments.lib.errors import Refused
@@ -106,6 +106,13 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     @extend_schema(request=None, responses={204: None})
     @action(detail=True, methods=["post"], url_path="replace-link")
     def replace_link(self, request: Request, **kwargs: Any) -> Response:
-        """Stop the present link, and mail the candidate a new one."""
+        """Stop the present link and its key, and mail the candidate a new link."""
         replace_and_send_link(self.get_object(), access.actor_of(request))
         return Response(status=204)
+
+    @extend_schema(request=None, responses={201: EnrollmentDetailSerializer})
+    @action(detail=True, methods=["post"], url_path="start-afresh")
+    def start_afresh(self, request: Request, **kwargs: Any) -> Response:
+        """Someone else used the link: erase that session, and enrol the person under a new id."""
+        fresh = holders.start_afresh(self.get_object(), access.actor_of(request))
+        return Response(self.get_serializer(fresh).data, status=201)

@@ -123,14 +123,14 @@ class Judgements(Resource):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, id: UUID) -> Response:
         judgement = self.get_object()
-        runs.cancel(judgement)
+        runs.cancel(judgement, access.actor_of(request))
         return Response(_status(judgement))
 
     @extend_schema(summary="Resume a failed or cancelled judgement", responses=Status)
     @action(detail=True, methods=["post"], serializer_class=shapes.CapsSerializer)
     def resume(self, request: Request, id: UUID) -> Response:
         judgement = self.get_object()
-        runs.resume(judgement, **_caps(self.checked_input()))
+        runs.resume(judgement, access.actor_of(request), **_caps(self.checked_input()))
         return Response(_status(judgement))
 
     def _open(self) -> Standings:

@@ -14,6 +14,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
 from assessments.outbox import mail, webhooks
+from proxy.encryption import hash_token
 from proxy.models import Account
 from proxy.protocols.values import is_storable
 
@@ -72,6 +73,10 @@ def enrol_trial(assessment: Assessment, actor: audit.Actor) -> Enrollment:
 def enrolled_addresses(assessment: Assessment) -> set[str]:
     addresses = assessment.enrollments.exclude(email="").values_list("email", flat=True)
     return {address.lower() for address in addresses}
+
+
+def address_hash(address: str) -> str:
+    return hash_token(address.lower())
 
 
 def _draft(assessment: Assessment, name: str, email: str) -> Enrollment:

@@ -31,9 +31,22 @@ def compose_invitations(enrollments: Iterable[Enrollment]) -> list[Mail]:
     return [_letter(Mail.INVITATION, enrollment, organisation) for enrollment in enrollments]
 
 
+def why_link_is_not_mailed(enrollment: Enrollment) -> str:
+    """Empty if it would be."""
+    first_that_holds = (
+        (not settings.MAIL_ENABLED, "mail is not set up"),
+        (not enrollment.email, "they have no address"),
+        (enrollment.restricted_at, "their data is waiting to be erased"),
+        (enrollment.revoked_at, "their access is revoked"),
+        (enrollment.state == State.DECLINED, "they declined"),
+    )
+    return next((reason for holds, reason in first_that_holds if holds), "")
+
+
 def send_link(enrollment: Enrollment) -> None:
     _cancel_unsent([enrollment])
-    mail.queue(compose_invitations([enrollment]))
+    if not why_link_is_not_mailed(enrollment):
+        mail.queue(compose_invitations([enrollment]))
 
 
 def invite_again(enrollments: Sequence[Enrollment], actor: audit.Actor) -> None:
@@ -47,7 +60,13 @@ def invite_again(enrollments: Sequence[Enrollment], actor: audit.Actor) -> None:
         for assessment, expiry in {(e.assessment_id, e.invitation_expires_at) for e in enrollments}:
             invited.filter(assessment=assessment).update(invitation_expires_at=expiry)
         AuditEntry.objects.bulk_create(
-            AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=each)
+            AuditEntry(
+                user=actor.user,
+                channel=actor.channel,
+                action="invited",
+                enrollment=each,
+                detail="again",
+            )
             for each in enrollments
         )
         _cancel_unsent(enrollments)

@@ -9,6 +9,7 @@ from assessments import audit
 from assessments.enrollment.accounts import sync_account
 from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
+from proxy.accounts import publish
 from proxy.encryption import hash_token
 from proxy.models import Account
 
@@ -31,6 +32,12 @@ def issue_key(enrollment: Enrollment) -> str:
     Account.objects.filter(pk=enrollment.account_id).update(key_hash=hash_token(key))
     sync_account(enrollment)
     return key
+
+
+def stop_key(enrollment: Enrollment) -> None:
+    """For good, and without a successor. Call inside a transaction."""
+    Account.objects.filter(pk=enrollment.account_id).update(key_hash=None)
+    publish(Account.objects.get(pk=enrollment.account_id))
 
 
 @transaction.atomic

@@ -20,6 +20,7 @@ from assessments.enrollment.keys import issue_key
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, needs_new_consent
 from assessments.lib.errors import Conflict, Refused
+from assessments.lib.formatting import counted
 from assessments.models.assessment import MAX_MINUTES
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.outbox import events
@@ -178,11 +179,18 @@ def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> Non
         raise Refused(f"Extra time must be from 1 to {MAX_MINUTES:,} minutes in all.")
     if enrollment.state not in (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED):
         raise Conflict(f"Time cannot be added once a candidate is {enrollment.state}.")
+    if enrollment.restricted_at or enrollment.content_erased_at:
+        raise Conflict("Their work has been erased, or is waiting to be.")
+    if not enrollment.started_at and enrollment.invitation_expires_at <= timezone.now():
+        raise Conflict(
+            "Their invitation has lapsed, and minutes on the clock would not reopen it. "
+            "Use “Resend invitation” first."
+        )
     enrollment.extra_minutes += minutes
     if enrollment.deadline:
         enrollment.deadline = max(enrollment.deadline, timezone.now()) + timedelta(minutes=minutes)
     enrollment.save(update_fields=["extra_minutes", "deadline"])
-    audit.record(actor, "time_extended", enrollment, f"{minutes} minutes")
+    audit.record(actor, "time_extended", enrollment, counted(minutes, "minute"))
     enrollment.submissions.standing().filter(automatic=True).update(superseded_at=timezone.now())
     if enrollment.state == State.EXPIRED and enrollment.started_at:
         _move(enrollment, [State.EXPIRED], State.STARTED, actor, expired_at=None)
@@ -190,12 +198,20 @@ def extend_time(enrollment: Enrollment, minutes: int, actor: audit.Actor) -> Non
         sync_account(enrollment)
 
 
+def may_renew_invitation(enrollment: Enrollment) -> bool:
+    closed = enrollment.state in (State.WITHDRAWN, State.ERASED) or enrollment.restricted_at
+    return not (enrollment.started_at or closed or enrollment.content_erased_at)
+
+
 @transaction.atomic
 def renew_invitation(enrollment: Enrollment, actor: audit.Actor) -> None:
     """Give someone who has not started the full invitation period again."""
     enrollment.lock_and_reload()
-    closed = enrollment.state in (State.WITHDRAWN, State.ERASED) or enrollment.restricted_at
-    if enrollment.started_at or closed or enrollment.content_erased_at:
+    if enrollment.state != State.ERASED and enrollment.restricted_at:
+        raise Conflict("Their data is waiting to be erased.")
+    if enrollment.state != State.ERASED and enrollment.content_erased_at:
+        raise Conflict("Their work has been erased. Erase the rest, and then enrol them again.")
+    if not may_renew_invitation(enrollment):
         raise Conflict(f"The invitation cannot be renewed once a candidate is {enrollment.state}.")
     _move(
         enrollment,

@@ -111,6 +111,7 @@ def start(
     with transaction.atomic():
         judgement.save()
         _enter(plan, actor)
+        _audit_caps(actor, "judgement_started", judgement)
         wake_workers(judgement.pk)
     return judgement
 
@@ -162,21 +163,29 @@ def add(
             cap_micros=spent.micros + micros,
             cap_tokens=spent.tokens + tokens,
         )
+        judgement.refresh_from_db()
+        _audit_caps(actor, "judgement_extended", judgement)
         wake_workers(judgement.pk)
-    judgement.refresh_from_db()
 
 
-def cancel(judgement: Judgement) -> None:
+@transaction.atomic
+def cancel(judgement: Judgement, actor: audit.Actor) -> None:
     """Calls already under way finish and are kept. No others start."""
     running = Judgement.objects.filter(pk=judgement.pk, state=State.RUNNING)
-    running.update(state=State.CANCELLED, finished_at=timezone.now())
+    if running.update(state=State.CANCELLED, finished_at=timezone.now()):
+        audit.record(actor, "judgement_cancelled", detail=str(judgement))
     judgement.refresh_from_db()
     if judgement.state != State.CANCELLED:
         raise Conflict(f"Only a running judgement can be cancelled. This is {judgement.state}.")
 
 
+@transaction.atomic
 def resume(
-    judgement: Judgement, *, cap_micros: int | None = None, cap_tokens: int | None = None
+    judgement: Judgement,
+    actor: audit.Actor,
+    *,
+    cap_micros: int | None = None,
+    cap_tokens: int | None = None,
 ) -> None:
     """Carry on after a failure or a cancellation. A cap given here replaces the old one."""
     stopped = Judgement.objects.filter(pk=judgement.pk, state__in=(State.FAILED, State.CANCELLED))
@@ -190,7 +199,13 @@ def resume(
     judgement.refresh_from_db()
     if not resumed:
         raise Conflict(f"Only a stopped judgement can be resumed. This is {judgement.state}.")
+    _audit_caps(actor, "judgement_resumed", judgement)
     wake_workers(judgement.pk, PARALLEL)
+
+
+def _audit_caps(actor: audit.Actor, action: str, judgement: Judgement) -> None:
+    caps = f"{dollars(judgement.cap_micros)} and {judgement.cap_tokens:,} tokens"
+    audit.record(actor, action, detail=f"{judgement}, capped at {caps}")
 
 
 def _enter(plan: Plan, actor: audit.Actor) -> None:

@@ -4,6 +4,18 @@ from django.utils import timezone
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 
+# Fields whose names do not say, once the underscores are gone, what the pages call them.
+_FIELD_WORDS = {
+    "budget_micros": "budget in dollars",
+    "budget_tokens": "budget in tokens",
+    "spend_cap_micros": "spending cap",
+    "max_concurrent": "requests at once",
+    "duration_minutes": "time limit",
+    "upstreams": "providers",
+    "is_active True": "may sign in",
+    "is_active False": "may not sign in",
+}
+
 
 class AuditEntry(models.Model):
     """Who did what to whose data. Holds ids and field names, so it can outlive an erasure."""
@@ -33,3 +45,13 @@ class AuditEntry(models.Model):
     @property
     def action_words(self) -> str:
         return self.action.replace("_", " ").capitalize()
+
+    @property
+    def detail_words(self) -> str:
+        """A change is logged by its fields' names, after the name of what was changed."""
+        if not self.action.endswith("_changed"):
+            return self.detail
+        subject, colon, names = self.detail.rpartition(": ")
+        plain = (name.removesuffix("_encrypted") for name in names.split(", "))
+        words = (_FIELD_WORDS.get(n) or n.replace("_micros", "").replace("_", " ") for n in plain)
+        return subject + colon + ", ".join(words)

@@ -26,6 +26,13 @@ class Decision(models.TextChoices):
     DO_NOT_ADVANCE = "do_not_advance", "Do not advance"
 
 
+class Holder(models.TextChoices):
+    """Whether whoever has a replaced link also used the one before. Empty if not in doubt."""
+
+    UNCONFIRMED = "unconfirmed"
+    DISPUTED = "disputed"
+
+
 class Enrollment(models.Model):
     """One candidate in one assessment. Only `enrollment.lifecycle` changes its state."""
 
@@ -44,6 +51,9 @@ class Enrollment(models.Model):
     # Reminders repeat the link and admins copy it, so a hash alone would not do.
     link_encrypted = models.TextField(blank=True, editable=False)
     link_copied_at = models.DateTimeField(null=True, editable=False)
+    holder = models.CharField(max_length=20, choices=Holder, blank=True, editable=False)
+    # Hashes of addresses that were corrected, so that an old list does not bring them back.
+    former_addresses = models.JSONField(default=list, editable=False)
 
     state = models.CharField(max_length=20, choices=State, default=State.INVITED, db_index=True)
     state_before_withdrawal = models.CharField(max_length=20, choices=State, blank=True)
@@ -118,6 +128,11 @@ class Enrollment(models.Model):
     def lock_and_reload(self) -> None:
         """Inside a transaction: others who do the same wait until it ends."""
         self.refresh_from_db(from_queryset=Enrollment.objects.select_for_update())
+
+    @property
+    def was_used(self) -> bool:
+        """Whether someone has done, through the link, what a new invitation would not undo."""
+        return bool(self.consented_at or self.withdrawn_at or self.restricted_at)
 
     @property
     def consent(self) -> "Consent | None":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -54,7 +54,10 @@ def by_link(view: View) -> View:
     @functools.wraps(view)
     def admitted(request: HttpRequest, token: str, **route: Any) -> HttpResponseBase:
         if enrollment := enrollment_for_link(token):
-            return view(request, Visit(enrollment, token), **route)
+            visit = Visit(enrollment, token)
+            if enrollment.holder and request.path != visit.url():
+                return redirect(visit.url())
+            return view(request, visit, **route)
         if receipt := receipt_for_link(token):
             context = {"receipt": receipt, "found_by_link": True}
             return render(request, "portal/erased.html", context, status=404)

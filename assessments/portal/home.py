@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from assessments.authoring.versions import brief_for
 from assessments.checks.privacy import hider
-from assessments.enrollment import keys, lifecycle
+from assessments.enrollment import holders, keys, lifecycle, links
 from assessments.enrollment.connection import connection_of
 from assessments.enrollment.notice import notice_for
 from assessments.enrollment.terms import WITHDRAWAL_DAYS, accepted_terms, needs_new_consent
@@ -31,6 +32,8 @@ def home(request: HttpRequest, visit: Visit) -> HttpResponse:
     status = 200
     if request.method == "POST":
         try:
+            if request.POST.get("do") == "not-me":
+                return redirect(_dispute(visit))
             # A key is kept nowhere, so it is shown in this reply rather than after a redirect.
             if not (key := _act(request, visit.enrollment)):
                 return redirect(visit.url())
@@ -39,6 +42,8 @@ def home(request: HttpRequest, visit: Visit) -> HttpResponse:
             visit.enrollment.refresh_from_db()
             outcome = {"problem": str(refusal)}
             status = 409 if isinstance(refusal, Conflict) else 400
+    if visit.enrollment.holder:
+        return visit.render(request, "portal/whose.html", outcome, status)
     context = home_context(request, visit.enrollment) | outcome
     return visit.render(request, "portal/home.html", context, status)
 
@@ -65,11 +70,25 @@ def home_context(request: HttpRequest, enrollment: Enrollment) -> dict[str, Any]
     }
 
 
+@transaction.atomic
+def _dispute(visit: Visit) -> str:
+    """Returns the address of the page that is now theirs."""
+    links.lock_by_link(visit.enrollment)
+    fresh = holders.dispute(visit.enrollment)
+    return links.portal_url(fresh) if fresh else visit.url()
+
+
+@transaction.atomic
 def _act(request: HttpRequest, enrollment: Enrollment) -> str | None:
     """Do what the posted form asks. Returns the key, if one was issued."""
     form = request.POST
     shown = form.get("notice", "")
+    links.lock_by_link(enrollment)
     match form.get("do"):
+        case "replace-key" if enrollment.holder:
+            return holders.confirm(enrollment)
+        case _ if enrollment.holder:
+            raise Conflict("Answer this question first. Nothing was changed.")
         case "consent" | "unrecorded" if enrollment.consented_at:
             raise Conflict(
                 "You have already made this choice, and a key is shown only once. "

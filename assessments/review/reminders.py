@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from assessments import access
+from assessments.models.audit import AuditEntry
 from assessments.models.outbox import Mail
 from assessments.models.staff import User
 from assessments.outbox import mail
@@ -29,8 +30,15 @@ def mail_reviewers() -> None:
         waiting = queue.waiting(reviewer).filter(access.assigned_to(reviewer), decision="")
         sent = Mail.objects.filter(enrollment=OuterRef("pk"), recipient=reviewer.email)
         told = sent.filter(kind=WAITING)
+        just_assigned = AuditEntry.objects.filter(
+            enrollment=OuterRef("pk"),
+            action="reviewers_assigned",
+            detail__contains=reviewer.email,
+            at__gte=now - MAX_AGE,
+        )
+        is_news = Q(finished_at__gte=now - MAX_AGE) | Q(Exists(just_assigned))
         due = {
-            WAITING: waiting.filter(~Exists(told), Q(finished_at__gte=now - MAX_AGE)),
+            WAITING: waiting.filter(~Exists(told), is_news),
             REMINDER: waiting.filter(
                 Exists(told.filter(created_at__lte=now - REMIND_AFTER)),
                 ~Exists(sent.filter(kind=REMINDER)),

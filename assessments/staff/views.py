@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from assessments import access, audit
 from assessments.lib.errors import Refused
+from assessments.models.audit import AuditEntry
 from assessments.models.organisation import Organisation
 from assessments.models.staff import StaffLink, User
 from assessments.team import members, tokens
@@ -66,6 +67,7 @@ def _use_link(link: StaffLink, given: dict[str, str]) -> User:
     user.name = given["name"]
     user.set_password(given["password"])
     user.save()
+    audit.record(audit.Actor(AuditEntry.Channel.PAGE, user), "password_set", detail=user.email)
     if link.user is None:
         defaults = {"name": given["organisation"], "contact_email": user.email}
         Organisation.objects.get_or_create(pk=1, defaults=defaults)

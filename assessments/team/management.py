@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+from allauth.mfa.models import Authenticator
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.utils import timezone
 
 from assessments import audit
 from assessments.lib.errors import Conflict
 from assessments.models.organisation import Organisation
+from assessments.models.outbox import Mail
 from assessments.models.staff import User
-from assessments.outbox import mail
+from assessments.outbox import attempts, mail
 from assessments.team import members
 
 
@@ -46,6 +51,7 @@ def change(member: User, changes: Mapping[str, Any], actor: audit.Actor) -> None
     # Locked, so that two admins cannot each remove the other.
     list(admins.select_for_update())
     someone_could_sign_in = members.has_admin()
+    was_active = User.objects.filter(pk=member.pk, is_active=True).exists()
     own_fields = {name: value for name, value in changes.items() if name != "assessments"}
     User.objects.filter(pk=member.pk).update(**own_fields)
     if not admins.exists() or someone_could_sign_in > members.has_admin():
@@ -53,5 +59,33 @@ def change(member: User, changes: Mapping[str, Any], actor: audit.Actor) -> None
     if "assessments" in changes:
         member.assessments.set(changes["assessments"])
     member.refresh_from_db()
+    # On the way back too, for those whom an earlier release deactivated.
+    if member.is_active != was_active:
+        _end_sessions(member)
+        member.api_tokens.all().delete()
+        member.links.all().delete()
+        attempts.dismiss(Mail.objects.filter(kind="staff_link", recipient=member.email))
     described = [f"{name} {changes[name]}" if name in own_fields else name for name in changes]
     audit.record_change(actor, "staff", member.email, described)
+
+
+@transaction.atomic
+def reset_second_factor(member: User, actor: audit.Actor) -> None:
+    """For a lost device, which may be signed in: every session ends, and the password stays."""
+    deleted, _ = Authenticator.objects.filter(user=member).delete()
+    if not deleted:
+        raise Conflict(f"{member} has no second factor.")
+    _end_sessions(member)
+    audit.record(actor, "second_factor_reset", detail=member.email)
+    text = (
+        f"{actor.user or 'An admin'} has removed the second factor from your Hermes account, and "
+        "signed you out everywhere. Sign in with your password, and set up a new one under Your "
+        "account.\n\nIf you did not ask for this, tell an admin at once.\n"
+    )
+    mail.to_address(member.email, "second_factor", "Your second factor was reset", text)
+
+
+def _end_sessions(member: User) -> None:
+    current = Session.objects.filter(expire_date__gt=timezone.now())
+    theirs = [each.pk for each in current if each.get_decoded().get(SESSION_KEY) == str(member.pk)]
+    Session.objects.filter(pk__in=theirs).delete()

@@ -114,11 +114,11 @@ _ROUTES = {
         *_under("admin/assessments/assessment/", "new/ <pk>/task/edit/ <pk>/try/"),
         *_under(f"{_API}assessments/<slug>/", "task/ task/archive/"),
         *_under("admin/candidates/", "import/ import/<slug>/"),
-        *_under("admin/candidates/<pk>/", "edit/ link/ replace-link/"),
+        *_under("admin/candidates/<pk>/", "edit/ link/ replace-link/ start-afresh/"),
         *_under(
             "admin/settings/",
             """. model-roles/ organisation/ mail/test/ prompts/ prompts/<name>/
-            providers/<pk>/test/ staff/ staff/<pk>/ staff/<pk>/link/
+            providers/<pk>/test/ staff/ staff/<pk>/ staff/<pk>/link/ staff/<pk>/second-factor/
             webhooks/<pk>/ping/ webhooks/<pk>/secret/ assistant/ assistant/<slug>/""",
         ),
         *_under(
@@ -133,7 +133,7 @@ _ROUTES = {
         *_under(
             f"{_API}enrollments/",
             """. import/ resend/ extend/ make-up-outages/ top-up/ assign/ revoke/ reinstate/
-            <id>/ <id>/link/ <id>/replace-link/ <id>/export/ <id>/erase/""",
+            <id>/ <id>/link/ <id>/replace-link/ <id>/start-afresh/ <id>/export/ <id>/erase/""",
         ),
         *_under(f"{_API}judgements/", ". estimate/ <id>/ <id>/cancel/ <id>/entries/ <id>/resume/"),
         *_under(

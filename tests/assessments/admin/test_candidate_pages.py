@@ -156,7 +156,7 @@ def test_a_candidate_is_found_by_the_code_that_mail_gives(pages, candidate, othe
 
 def test_a_candidates_page_opens_in_every_state(pages, invited, candidate):
     steps = (lifecycle.mark_submitted, lifecycle.withdraw)
-    assert "Due for erasure" in pages.get(f"{LIST}{invited.pk}/change/").text
+    assert "Due to be erased" in pages.get(f"{LIST}{invited.pk}/change/").text
     for step in (*steps, lambda each: lifecycle.mark_erased(each, audit.SYSTEM)):
         step(candidate)
         assert candidate.get_state_display() in pages.get(f"{LIST}{candidate.pk}/change/").text

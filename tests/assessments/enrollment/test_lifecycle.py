@@ -90,10 +90,11 @@ def test_a_lapsed_invitation_takes_no_consent_until_it_is_renewed(invited):
 def test_a_replaced_key_or_link_stops_working(candidate):
     old_token = links.portal_url(candidate).split("/")[-2]
     new_key = keys.replace_key(candidate)
-    links.replace_link(candidate, audit.SYSTEM)
-
     assert keys.enrollment_for_key(candidate.key) is None
     assert keys.enrollment_for_key(new_key) == candidate
+
+    links.replace_link(candidate, audit.SYSTEM)
+    assert keys.enrollment_for_key(new_key) is None
     assert links.enrollment_for_link(old_token) is None
     assert links.enrollment_for_link(links.portal_url(candidate).split("/")[-2]) == candidate
 

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from assessments.enrollment import lifecycle
 from assessments.judge import steps
+from assessments.models.audit import AuditEntry
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
 from assessments.models.review import Scorecard
@@ -32,6 +33,8 @@ def test_an_admin_sees_the_estimate_then_starts_cancels_resumes_and_extends(
     assert "Cancelled" in pages.post(run + "cancel/", follow=True).text
     assert 'value="5' in pages.get(run + "resume/").text
     pages.post(run + "resume/", {"cap_micros": "6"})
+    logged = AuditEntry.objects.filter(user=admin, action="judgement_resumed")
+    assert "capped at $6 and" in logged.get().detail
     judge.work()
     assert 'class="verdict">Cleo Vantongeren' in pages.get(HOME, follow=True).text
 

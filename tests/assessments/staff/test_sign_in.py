@@ -1,16 +1,22 @@
+import io
 import re
 import time
 from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
-from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from allauth.mfa.totp.internal.auth import TOTP, format_hotp_value, hotp_value
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
+from assessments import audit
+from assessments.models.audit import AuditEntry
 from assessments.models.organisation import Organisation
 from assessments.models.staff import ApiToken, StaffLink, User
-from assessments.team import members, tokens
+from assessments.team import management, members, tokens
+from tests.support.cast import pages_for
+from tests.support.forms import Form
 from tests.support.install import PASSWORD
 
 
@@ -89,6 +95,32 @@ def test_totp_guards_both_the_password_and_a_new_link(client, member):
     assert not is_signed_in(by_password)
     by_password.post("/accounts/2fa/authenticate/", code(1))
     assert is_signed_in(by_password)
+
+
+@pytest.mark.parametrize("by", ["page", "command"])
+def test_a_lost_second_factor_is_reset_by_an_admin_or_on_the_server(client, member, by):
+    lost_device, colleague = (
+        pages_for(member),
+        User.objects.create(email="b@example.com", role="admin"),
+    )
+    TOTP.activate(member, "JBSWY3DPEHPK3PXP")
+    if by == "page":
+        question = Form(pages_for(colleague).get("/admin/settings/staff/"), "second-factor").send()
+        Form(question, "held").send()
+    else:
+        call_command("invite", member.email, "--reset-second-factor", stdout=io.StringIO())
+    sign_in(client)
+    assert (is_signed_in(client), is_signed_in(lost_device)) == (True, False)
+    assert AuditEntry.objects.get(action="second_factor_reset").detail == member.email
+
+
+def test_reactivating_revives_no_session_token_or_link(admin, outsider):
+    session, link = pages_for(outsider), link_for(outsider)
+    token, colleague = tokens.issue_token(outsider, audit.SYSTEM), pages_for(admin)
+    for is_active in (False, True):
+        management.change(outsider, {"is_active": is_active}, audit.SYSTEM)
+    assert (is_signed_in(session), is_signed_in(colleague)) == (False, True)
+    assert (tokens.user_for_token(token), Client().get(link).status_code) == (None, 410)
 
 
 def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(client, member):
