@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from hermes import cli
-
 logger = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
@@ -30,7 +28,9 @@ class Child(NamedTuple):
     pipe: int
 
 
-def start_children(commands: Sequence[Sequence[str]]) -> list[Child]:
+def start_children(
+    commands: Sequence[Sequence[str]], run: Callable[[list[str]], None]
+) -> list[Child]:
     """As forks, which share what is imported. Call it with no other thread or open database."""
     # The system libraries of macOS do not survive a fork.
     if sys.platform != "linux":
@@ -45,16 +45,16 @@ def start_children(commands: Sequence[Sequence[str]]) -> list[Child]:
             os.dup2(theirs, 0)
             for pipe in (theirs, ours, *(child.pipe for child in children)):
                 os.close(pipe)
-            _run_forked(command)
+            _run_forked(run, command)
         os.close(theirs)
         children.append(Child(command, pid, ours))
     return children
 
 
-def _run_forked(command: Sequence[str]) -> NoReturn:
+def _run_forked(run: Callable[[list[str]], None], command: Sequence[str]) -> NoReturn:
     status = 1
     try:
-        cli.run([*command, "--child"])
+        run([*command, "--child"])
         status = 0
     except SystemExit as stop:
         status = 1 if isinstance(stop.code, str) else stop.code or 0

@@ -12,7 +12,7 @@ from assessments.lib import http
 from assessments.lib.errors import Refused
 from assessments.management.base import HermesCommand
 from assessments.team import members
-from hermes import local_runner, pages, startup
+from hermes import cli, local_runner, pages, startup
 from hermes.processes import start_children
 from hermes.safety import unsafe_settings
 from hermes.server import allow_many_connections, become_gateway, run_server
@@ -85,7 +85,7 @@ class Command(HermesCommand):
             _load_what_children_share()
         connections.close_all()
         live().close()
-        children = start_children(commands)
+        children = start_children(commands, cli.run)
         if not only:
             become_gateway("front", host, port, workers, children)
         self._announce_soon(url, demo, runner)

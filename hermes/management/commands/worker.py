@@ -12,6 +12,7 @@ from django.db import close_old_connections
 
 from assessments.management.base import HermesCommand
 from assessments.operations.heartbeats import QUEUES
+from hermes import cli
 from hermes.celery import app
 from hermes.processes import exit_with_parent, start_children, supervised
 from hermes.schedule import run_schedule
@@ -38,7 +39,7 @@ class Command(HermesCommand):
             exit_with_parent(str(queue))
         app.loader.import_default_modules()
         others = [] if queue else [["worker", "--queue", "background", "--no-schedule"]]
-        with supervised(start_children(others)):
+        with supervised(start_children(others, cli.run)):
             if not no_schedule:
                 threading.Thread(target=run_schedule, daemon=True).start()
             _work(queue or "records")
