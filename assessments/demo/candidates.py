@@ -7,10 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from assessments import audit
+from assessments.clarifications.asking import ask
 from assessments.demo.provider import DemoProvider
-from assessments.demo.replay import Timing, play
-from assessments.demo.scripts import Script, Task, solution_diff
+from assessments.demo.replay import play
+from assessments.demo.scripts import Script, timed
 from assessments.demo.snapshots import record_snapshots
+from assessments.demo.task import solution_diff
 from assessments.enrollment import keys, lifecycle
 from assessments.enrollment.accounts import sync_account
 from assessments.enrollment.enrol import enrol
@@ -44,10 +46,10 @@ def is_finished(enrollment: Enrollment) -> bool:
 
 
 def record_session(
-    enrollment: Enrollment, script: Script, task: Task, provider: DemoProvider, base_url: str
-) -> list[Timing]:
+    enrollment: Enrollment, script: Script, provider: DemoProvider, base_url: str
+) -> None:
     if script.ending == "declined":
-        return []
+        return
     if enrollment.state == State.INVITED:
         with transaction.atomic():
             shown = notice_for(enrollment.assessment).sha256
@@ -59,36 +61,41 @@ def record_session(
         _wait_until_stored(enrollment)
         Exchange.objects.filter(account=enrollment.pk).delete()
     if not script.tool:
-        return []
+        return
     headers = {"authorization": f"Bearer {key}"}
     with http.client(base_url=base_url, headers=headers, timeout=60) as gateway:
-        timings = play(script, task, provider, gateway)
+        play(script, provider, gateway)
     _wait_until_stored(enrollment)
-    return timings
 
 
-def finish(enrollment: Enrollment, script: Script, task: Task, timings: list[Timing]) -> None:
+def finish(enrollment: Enrollment, script: Script) -> None:
     """Call inside a transaction."""
+    start = timezone.now() - timedelta(hours=script.started_hours_ago)
+    for step, begins, _ in timed(script):
+        if step.asks:
+            question = ask(enrollment, step.asks)
+            question.asked_at = start + timedelta(seconds=begins)
+            question.save()
     if script.ending == "submitted":
-        submit(enrollment, solution_diff(task, script), script.reflection)
+        submit(enrollment, solution_diff(script), script.reflection)
     elif script.ending == "withdrawn":
         lifecycle.withdraw(enrollment)
     elif script.ending == "declined":
         lifecycle.decline(enrollment)
-    start = timezone.now() - timedelta(hours=script.started_hours_ago)
     _backdate_record(enrollment, start, start + timedelta(minutes=script.ended_at))
     exchanges = Exchange.objects.filter(account=enrollment.pk)
-    for exchange_id, timing in zip(exchanges.values_list("pk", flat=True), timings, strict=True):
+    calls = [each for each in timed(script) if each.step.is_reply]
+    for exchange_id, call in zip(exchanges.values_list("pk", flat=True), calls, strict=True):
         exchanges.filter(pk=exchange_id).update(
-            started_at=start + timedelta(seconds=timing.at),
+            started_at=start + timedelta(seconds=call.begins),
             first_byte_ms=900,
-            response_time_ms=round(timing.seconds * 1000),
+            response_time_ms=round((call.ends - call.begins) * 1000),
         )
     refresh_summary(enrollment.pk)
-    if timings:
+    if calls:
         rebuild_turns(enrollment)
-        if records_workspace(enrollment) and script.ending != "withdrawn":
-            record_snapshots(enrollment, script, task, timings)
+        if records_workspace(enrollment):
+            record_snapshots(enrollment, script)
 
 
 def _backdate_record(enrollment: Enrollment, start: datetime, end: datetime) -> None:

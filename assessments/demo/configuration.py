@@ -4,9 +4,9 @@ from django.db import transaction
 
 from assessments import audit
 from assessments.authoring.importing import import_task
-from assessments.demo.checks import as_task_folder
 from assessments.demo.roles import MODEL
-from assessments.demo.scripts import Task
+from assessments.demo.scripts import sample_text
+from assessments.demo.task import NAME, sample_task
 from assessments.llm import roles
 from assessments.models.assessment import Assessment
 from assessments.models.documents import Document
@@ -15,7 +15,9 @@ from assessments.models.organisation import Organisation
 from proxy import accounts
 from proxy.models import PriceOverride, Upstream
 
-SLUG = "settle-up-sample"
+SLUG = f"{NAME}-sample"
+# The first release's demo was on another task. A data folder that has that round gains this one.
+_EARLIER_SLUG = "settle-up-sample"
 
 _PROVIDERS = {
     Upstream.Kind.OPENAI: ("Demo provider (OpenAI protocols)", "/v1"),
@@ -25,9 +27,10 @@ _PROVIDERS = {
 
 
 @transaction.atomic
-def set_up(task: Task, provider_url: str) -> Assessment:
+def set_up(provider_url: str) -> Assessment:
     upstreams = [_provider(kind, provider_url) for kind in _PROVIDERS]
-    if assessment := Assessment.objects.filter(is_sample=True).first():
+    samples = Assessment.objects.filter(is_sample=True).exclude(slug__startswith=_EARLIER_SLUG)
+    if assessment := samples.order_by("created_at").first():
         return assessment
     if not Assessment.objects.exists():
         sample = {"name": "Sample Company", "contact_email": "hiring@example.com"}
@@ -47,11 +50,11 @@ def set_up(task: Task, provider_url: str) -> Assessment:
         is_sample=True,
     )
     assessment.upstreams.set(upstreams)
-    assessment = import_task(as_task_folder(task), SLUG, audit.SYSTEM).version.assessment
+    assessment = import_task(sample_task(), SLUG, audit.SYSTEM).version.assessment
     assessment.documents.create(
         title="Questions that candidates ask (sample)",
         audience=Document.Audience.CANDIDATES,
-        text=task.questions,
+        text=sample_text("questions.md"),
     )
     return assessment
 

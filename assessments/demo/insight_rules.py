@@ -23,7 +23,7 @@ _OPENED = _Habit(
     "The candidate opened in their own words", "The session began with the candidate's own framing."
 )
 _PASTED = _Habit(
-    "The candidate pasted the brief", "The brief was handed over as it stood.", "framing", "against"
+    "The candidate pasted the brief", "The brief was handed over as it stood.", "diagnosis", "against"
 )
 _TESTS = _Habit(
     "The candidate asked for tests",
@@ -31,7 +31,7 @@ _TESTS = _Habit(
     "verification",
 )
 _REFUSED = _Habit(
-    "The candidate refused an edit", "The candidate turned down a proposed edit.", "scrutiny"
+    "The candidate refused an edit", "The candidate turned down a proposed edit.", "steering"
 )
 _CORRECTED = _Habit(
     "The candidate corrected the agent", "The candidate stepped in mid-turn.", "steering"

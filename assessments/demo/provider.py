@@ -39,7 +39,7 @@ class DemoProvider(ThreadingHTTPServer):
         return self
 
     def cue(self, parts: Sequence[Part]) -> str:
-        """Hold a reply for the call that sends the result. No parts gives an overload error."""
+        """Hold a reply for the call that sends the result."""
         name = secrets.token_hex(12)
         self.cued[name] = parts
         return name
@@ -67,11 +67,6 @@ class _Handler(BaseHTTPRequestHandler):
         parts = self.server.cued.pop(self.headers.get(CUE_HEADER, ""), None)
         if parts is None:
             parts = _improvise(request, as_dict(load(body)))
-        if not parts:
-            self._fail(
-                529, "overloaded_error", "Overloaded (a sample error from the demo provider)"
-            )
-            return
         written = output_tokens(Reply(parts=list(parts)))
         answer = wire.Answer(storable(request.model), parts, tokens, written)
         if not request.streamed:

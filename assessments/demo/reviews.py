@@ -8,7 +8,7 @@ from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
 from assessments.models.turn import Turn
-from assessments.review import comments, decisions, scorecards
+from assessments.review import comments, decisions, interview, scorecards
 from assessments.team.members import ensure_member
 
 
@@ -31,6 +31,8 @@ def add_reviews(enrollment: Enrollment, script: Script) -> None:
             for key, rating in review.ratings.items()
         }
         scorecards.save_scorecard(enrollment, actor, ratings, review.note, submit=True)
+        for question in review.questions:
+            interview.add_question(enrollment, actor, question)
         if script.decision and review is script.reviews[-1]:
             outcome, note = script.decision.outcome, script.decision.note
             decisions.record_decision(enrollment, actor, outcome, None, note)

@@ -1,28 +1,20 @@
-"""The sample task and candidates, as written in `samples/`."""
+"""The sample candidates, as written in `samples/`."""
 
-import difflib
+from collections.abc import Iterator
 from importlib.resources import files
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
 Sample = TypeVar("Sample")
 
+_CHARACTERS_A_SECOND = 90
+# Reading a proposal and approving it.
+_SECONDS_TO_APPROVE = 50
+
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     pass
-
-
-class Task(_Strict, frozen=True):
-    # The text of task.toml.
-    manifest: str
-    brief: str
-    guide: str
-    # A document for the candidate's assistant to search.
-    questions: str
-    files: dict[str, str]
-    hidden: dict[str, str]
-    solution: dict[str, str]
 
 
 class Step(_Strict, frozen=True):
@@ -33,12 +25,12 @@ class Step(_Strict, frozen=True):
 
     prompt: str = ""
     pastes_brief: bool = False
-    # A shell command that the person ran inside the tool.
-    typed: str = ""
-    # The edit was made in the person's own editor, so the gateway does not see it.
+    # A question to the product owner.
+    asks: str = ""
+    commit: str = ""
+    # The person made the edit or ran the tests themselves, so the gateway does not see it.
     by_hand: bool = False
 
-    overloaded: bool = False
     think: str = ""
     say: str = ""
     read: str = ""
@@ -46,11 +38,19 @@ class Step(_Strict, frozen=True):
     output: str = ""
     fails: bool = False
     edit: str = ""
+    # Without `old`, the edit makes a new file.
     old: str = ""
     new: str = ""
-    # What the person typed on refusing the edit, or while the command ran.
+    # What the person typed on refusing the edit.
     refused: str = ""
-    meanwhile: str = ""
+
+    @property
+    def is_reply(self) -> bool:
+        return not (self.prompt or self.pastes_brief or self.asks or self.commit or self.by_hand)
+
+    @property
+    def changes_files(self) -> bool:
+        return bool(self.edit) and not self.refused
 
 
 class Rating(_Strict, frozen=True):
@@ -70,6 +70,8 @@ class Review(_Strict, frozen=True):
     ratings: dict[str, Rating]
     note: str = ""
     comments: tuple[Remark, ...] = ()
+    # For the interview.
+    questions: tuple[str, ...] = ()
 
 
 class Decision(_Strict, frozen=True):
@@ -91,35 +93,40 @@ class Script(_Strict, frozen=True):
     decision: Decision | None = None
 
 
-def load_task() -> Task:
-    return _load("task", Task)
+class Timed(NamedTuple):
+    """When a step is said to begin and end, in seconds since Start."""
+
+    step: Step
+    begins: float
+    ends: float
 
 
 def load_scripts() -> list[Script]:
-    recorded = [_load(name, Script) for name in ("maya", "tom", "priya", "jonas")]
+    """The demo opens on the first."""
+    recorded = [_load(name, Script) for name in ("maya", "tom", "priya", "daniel", "jonas")]
     return recorded + _load("others", dict[str, list[Script]])["candidates"]
 
 
+def sample_text(name: str) -> str:
+    return files(__package__).joinpath("samples", name).read_text(encoding="utf-8")
+
+
 def _load(name: str, kind: type[Sample]) -> Sample:
-    source = files(__package__).joinpath("samples", f"{name}.toml").read_bytes()
-    return msgspec.toml.decode(source, type=kind)
+    return msgspec.toml.decode(sample_text(f"{name}.toml"), type=kind)
+
+
+def timed(script: Script) -> Iterator[Timed]:
+    clock = 0.0
+    for step in script.steps:
+        begins = clock = max(clock, step.at * 60)
+        if step.is_reply:
+            clock += 1.5 + len(step.think + step.say + step.old + step.new) / _CHARACTERS_A_SECOND
+        yield Timed(step, begins, clock)
+        if step.is_reply:
+            clock += _SECONDS_TO_APPROVE if step.edit or step.run else 2
 
 
 def apply_edit(project: dict[str, str], step: Step) -> None:
-    if step.edit and not step.refused:
-        before, after = project[step.edit].split(step.old)
+    if step.changes_files:
+        before, after = project[step.edit].split(step.old) if step.old else ("", "")
         project[step.edit] = before + step.new + after
-
-
-def solution_diff(task: Task, script: Script) -> str:
-    """What git would show after the script's edits."""
-    project = dict(task.files)
-    for step in script.steps:
-        apply_edit(project, step)
-    lines: list[str] = []
-    for path, text in project.items():
-        if text != task.files[path]:
-            old, new = task.files[path].splitlines(True), text.splitlines(True)
-            lines.append(f"diff --git a/{path} b/{path}\n")
-            lines += difflib.unified_diff(old, new, f"a/{path}", f"b/{path}")
-    return "".join(lines)

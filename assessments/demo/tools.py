@@ -11,7 +11,7 @@ from assessments.demo.scripts import Step
 from proxy.protocols.messages import Part
 from proxy.protocols.values import Json
 
-FOLDER = "/home/sample/settle-up"
+FOLDER = "/home/sample/kerbside"
 _SYSTEM = "You are a coding agent. This is a sample session, written for Hermes's demo."
 _ENVIRONMENT = f"Working directory: {FOLDER}\nGit branch: main (clean)\nPlatform: linux"
 
@@ -20,8 +20,8 @@ class Tool(ABC):
     path: str
     user_agent: str
     model: str
-    # Its names for reading a file, editing one and running a command.
-    verbs: tuple[str, str, str]
+    # Its names for reading a file, editing one, making one and running a command.
+    verbs: tuple[str, str, str, str]
 
     def __init__(self) -> None:
         self.history: list[Json] = []
@@ -32,7 +32,8 @@ class Tool(ABC):
         return {"user-agent": f"{self.user_agent} (sample)", "x-session-id": self.session_id}
 
     def call(self, step: Step) -> Part | None:
-        for verb, chosen in zip(self.verbs, (step.read, step.edit, step.run), strict=True):
+        wanted = (step.read, step.old, step.edit, step.run)
+        for verb, chosen in zip(self.verbs, wanted, strict=True):
             if chosen:
                 call_id = f"call_{uuid.uuid4().hex[:20]}"
                 return Part("tool_call", call_id=call_id, name=verb, arguments=self.arguments(step))
@@ -41,8 +42,10 @@ class Tool(ABC):
     def arguments(self, step: Step) -> Any:
         if step.run:
             return {"command": step.run}
-        change = {"old_string": step.old, "new_string": step.new} if step.edit else {}
-        return {"file_path": f"{FOLDER}/{step.read or step.edit}", **change}
+        file = {"file_path": f"{FOLDER}/{step.read or step.edit}"}
+        if step.old:
+            return file | {"old_string": step.old, "new_string": step.new}
+        return file | {"content": step.new} if step.edit else file
 
     def outcome(self, step: Step, project: dict[str, str]) -> str:
         if step.read:
@@ -67,7 +70,7 @@ class ClaudeCode(Tool):
     path = "/v1/messages"
     user_agent = "claude-cli/2.1.0"
     model = "claude-sonnet-4-5"
-    verbs = ("Read", "Edit", "Bash")
+    verbs = ("Read", "Edit", "Write", "Bash")
 
     def request(self) -> Json:
         return {
@@ -95,10 +98,6 @@ class ClaudeCode(Tool):
             outcome = f"Exit code 1\n{outcome}"
         result = {"type": "tool_result", "tool_use_id": call.call_id, "content": outcome}
         self._add_block(result | {"is_error": bool(step.refused or step.fails)})
-        if step.meanwhile:
-            self.add_prompt(
-                f"The user sent a new message while you were working:\n{step.meanwhile}"
-            )
 
     def _add_block(self, block: Json) -> None:
         if not self.history or self.history[-1]["role"] != "user":
@@ -110,7 +109,7 @@ class Codex(Tool):
     path = "/v1/responses"
     user_agent = "codex-tui/0.170.0"
     model = "gpt-5.5"
-    verbs = ("exec_command", "apply_patch", "exec_command")
+    verbs = ("exec_command", "apply_patch", "apply_patch", "exec_command")
 
     def request(self) -> Json:
         return {
@@ -130,7 +129,8 @@ class Codex(Tool):
             return {"cmd": step.run or f"cat -n {step.read}"}
         changes = difflib.ndiff(step.old.splitlines(True), step.new.splitlines(True))
         lines = "".join(line[0] + line[2:] for line in changes if not line.startswith("?"))
-        return f"*** Begin Patch\n*** Update File: {step.edit}\n@@\n{lines}*** End Patch"
+        heading = f"Update File: {step.edit}\n@@" if step.old else f"Add File: {step.edit}"
+        return f"*** Begin Patch\n*** {heading}\n{lines}*** End Patch"
 
     def add_prompt(self, text: str) -> None:
         added = f"<environment_context>\n{_ENVIRONMENT}\n</environment_context>"
@@ -151,7 +151,7 @@ class Opencode(Tool):
     path = "/v1/chat/completions"
     user_agent = "opencode/1.19.0"
     model = "gpt-4.1"
-    verbs = ("read", "edit", "bash")
+    verbs = ("read", "edit", "write", "bash")
 
     def request(self) -> Json:
         return {
@@ -175,7 +175,7 @@ class GeminiCli(Tool):
     model = "gemini-2.5-pro"
     path = f"/v1beta/models/{model}:streamGenerateContent?alt=sse"
     user_agent = "GeminiCLI/0.70.0"
-    verbs = ("read_file", "replace", "run_shell_command")
+    verbs = ("read_file", "replace", "write_file", "run_shell_command")
 
     def request(self) -> Json:
         return {
