@@ -44,12 +44,15 @@ def start_demo_runner(url: str) -> list[str]:
     try:
         executor = proved_executor("--sandbox", "bubblewrap")
     except Refused:
-        shipped = import_module("assessments.demo.checks")
+        shipped = import_module("assessments.demo.task")
         executor = SampleExecutor(shipped.shipped_checks(), shipped.shipped_files())
         lines = [REFUSAL]
     client = Client(
         url, issue_token("The demo's runner", audit.SYSTEM), executor, settings.PUBLIC_URL
     )
+
+    # A line for each job would scroll the demo's links away.
+    logging.getLogger(Client.__module__).setLevel(logging.WARNING)
 
     def work() -> None:
         try:

@@ -8,6 +8,7 @@ urlpatterns = [
     path("favicon.ico", RedirectView.as_view(url=static("hermes/icon.svg"))),
     path("", include("assessments.staff.urls")),
     path("c/", include("assessments.portal.urls")),
+    path("", include("assessments.demo.urls")),
     path("api/v1/", include("assessments.api.urls")),
     path("admin/", include("assessments.admin.urls")),
     path("admin/", include("assessments.workspace.urls")),

@@ -23,7 +23,10 @@ _OPENED = _Habit(
     "The candidate opened in their own words", "The session began with the candidate's own framing."
 )
 _PASTED = _Habit(
-    "The candidate pasted the brief", "The brief was handed over as it stood.", "diagnosis", "against"
+    "The candidate pasted the brief",
+    "The brief was handed over as it stood.",
+    "diagnosis",
+    "against",
 )
 _TESTS = _Habit(
     "The candidate asked for tests",

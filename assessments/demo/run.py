@@ -1,5 +1,6 @@
 """Filling an install with the demo. Running it again adds only what is missing."""
 
+import time
 from contextlib import suppress
 from itertools import count
 
@@ -8,29 +9,33 @@ from django.urls import reverse
 
 from assessments import audit
 from assessments.access import CONTENT_IS_OPEN
+from assessments.checks.scheduling import plan_candidate
 from assessments.demo import candidates
 from assessments.demo.configuration import set_up
 from assessments.demo.provider import DemoProvider
 from assessments.demo.reviews import add_reviews
-from assessments.demo.scripts import Task, load_scripts, load_task
+from assessments.demo.scripts import load_scripts
 from assessments.enrollment.links import portal_url
 from assessments.insights import analysis
 from assessments.judge import runs
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
+from assessments.models.checks import CheckPlan
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
 from assessments.team import members
 
+_CHECKING_SECONDS = 20
+
 
 def start_demo(base_url: str) -> list[str]:
     """Start the demo provider in this process, and return the lines to print."""
-    provider, task = DemoProvider().start(), load_task()
-    assessment = set_up(task, provider.url)
+    provider = DemoProvider().start()
+    assessment = set_up(provider.url)
     lines = []
     try:
-        _add_candidates(assessment, task, provider, base_url)
+        _add_candidates(assessment, provider, base_url)
     except Refused as refusal:
         lines.append(f"Some sample candidates are missing. {refusal}")
     _ask_for_opinions(assessment)
@@ -45,20 +50,27 @@ def start_demo(base_url: str) -> list[str]:
 
 
 def _first_page(assessment: Assessment) -> str:
-    """The Summary of the longest session that can still be read."""
+    """The Summary of the longest session that can still be read, once its checks have run."""
     held = assessment.enrollments.filter(CONTENT_IS_OPEN, summary__isnull=False)
-    richest = held.order_by("-summary__exchanges").first()
-    return f"?next={reverse('review-summary', args=[richest.pk])}" if richest else ""
+    if not (richest := held.order_by("-summary__exchanges").first()):
+        return ""
+    unsettled = CheckPlan.objects.filter(enrollment=richest, planned_snapshots=None)
+    deadline = time.monotonic() + _CHECKING_SECONDS
+    while unsettled.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return f"?next={reverse('review-summary', args=[richest.pk])}"
 
 
-def _add_candidates(assessment: Assessment, task: Task, provider: DemoProvider, url: str) -> None:
+def _add_candidates(assessment: Assessment, provider: DemoProvider, url: str) -> None:
     for script in load_scripts():
         enrollment = candidates.enrol_sample(assessment, script.name)
         if not candidates.is_finished(enrollment):
-            timings = candidates.record_session(enrollment, script, task, provider, url)
+            candidates.record_session(enrollment, script, provider, url)
             with transaction.atomic():
-                candidates.finish(enrollment, script, task, timings)
+                candidates.finish(enrollment, script)
                 add_reviews(enrollment, script)
+            # The worker may still be starting.
+            plan_candidate(enrollment)
 
 
 def _ask_for_opinions(assessment: Assessment) -> None:

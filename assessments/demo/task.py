@@ -32,14 +32,6 @@ def solution_diff(script: Script) -> bytes:
     project = starter_project()
     for step in script.steps:
         apply_edit(project, step)
-    return _diff_to(project)
-
-
-def reference_diff() -> bytes:
-    return _diff_to(starter_project() | texts(sample_task().solution))
-
-
-def _diff_to(project: dict[str, str]) -> bytes:
     edited = Tree.of({path: text.encode() for path, text in project.items()})
     return write_diff(sample_task().starter, edited)
 

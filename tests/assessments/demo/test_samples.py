@@ -1,10 +1,11 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
-from assessments.demo.scripts import apply_edit, load_scripts, load_task, solution_diff
-from assessments.transcript.test_runs import read_run
+from assessments.demo.scripts import apply_edit, load_scripts
+from assessments.demo.task import solution_diff, starter_project
 
 SCRIPTS = [script for script in load_scripts() if script.steps]
 each_script = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
@@ -12,37 +13,38 @@ each_script = pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: scri
 
 def run(command, project, folder):
     for path, text in project.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
-    command = command.replace("python", f"{sys.executable} -B -S", 1)
+    command = "export LC_ALL=C; exec 2>&1; " + command.replace("python3", f"{sys.executable} -B -S")
     return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+
+
+def lasting(output):
+    """Without timings and traceback frames, which vary by machine and by version of Python."""
+    return re.sub(r"(?m) in [\d.]+s$|^  .*\n", "", output).strip()
 
 
 @pytest.mark.slow
 @each_script
 def test_each_scripted_output_is_what_the_code_really_prints(script, tmp_path):
-    project = dict(load_task().files)
+    project = starter_project()
     for step in script.steps:
         apply_edit(project, step)
-        command = step.run or step.typed
-        if "unittest" in command:
-            real = run(command, project, tmp_path)
-            verdicts = [read_run(command, t) for t in (real.stderr, step.output)]
-            assert verdicts[0] == verdicts[1]
+        if step.run:
+            real = run(step.run, project, tmp_path)
+            assert lasting(real.stdout) == lasting(step.output)
             assert bool(real.returncode) == step.fails
-        elif "python -c" in command:
-            assert run(command, project, tmp_path).stdout.strip() == step.output
 
 
 @each_script
 def test_the_submitted_diff_gives_the_edited_files(script, tmp_path):
-    task = load_task()
-    project = dict(task.files)
+    project = starter_project()
     for step in script.steps:
         apply_edit(project, step)
 
-    applied = run(
-        "git apply solution", task.files | {"solution": solution_diff(task, script)}, tmp_path
-    )
+    diff = solution_diff(script).decode()
 
-    assert applied.returncode == 0, applied.stderr
+    applied = run("git apply solution", starter_project() | {"solution": diff}, tmp_path)
+
+    assert applied.returncode == 0, applied.stdout
     assert {path: (tmp_path / path).read_text() for path in project} == project

@@ -27,6 +27,18 @@ def people(install):
     }
 
 
+def passed(install, person):
+    """By the checks of their submission."""
+    address = f"enrollments/{person['id']}/checks/"
+    runs = [run for run in listed(install, address) if run["version"]]
+    return runs and runs[0]["passed"]
+
+
+def moments(install, person):
+    found = listed(install, f"enrollments/{person['id']}/moments/")
+    return "\n".join(moment["text"] for moment in found)
+
+
 def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
     with Install(tmp_path) as install:
         # Stopped part-way through the first session.
@@ -41,20 +53,32 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         maya = f"enrollments/{cast['Maya Okafor']['id']}"
         first, *_, last = exchanges = listed(install, f"{maya}/exchanges/")
         times = [datetime.fromisoformat(exchange["started_at"]) for exchange in (first, last)]
-        assert times[1] - times[0] > timedelta(minutes=100)
+        assert times[1] - times[0] > timedelta(minutes=40)
         assert {exchange["tool"] for exchange in exchanges} == {"Claude Code"}
         turns = listed(install, f"{maya}/transcript/")
-        assert sum(turn["kind"] == "prompt" for turn in turns) == 12
+        assert sum(turn["kind"] == "prompt" for turn in turns) == 6
         assert [turn["applied"] for turn in turns if turn["kind"] == "edit"].count(False) == 1
         files = {f["path"]: f for f in install.api.get(f"{maya}/submission/").json()["files"]}
-        assert files["tab.py"]["matched"] > files["README.md"]["matched"] == 0
+        assert files["kerbside/uploads.py"]["matched"] > files["FINDINGS.md"]["matched"] == 0
         assert eventually(lambda: listed(install, f"{maya}/observations/"), 120)
-        assert eventually(lambda: 13 in [c["passed"] for c in listed(install, f"{maya}/checks/")])
-        asked = install.create(f"{maya}/ask/", question="Did she doubt the greedy algorithm?")
+        for name, count in {
+            "Maya Okafor": 20,
+            "Priya Raman": 19,
+            "Chen Wei": 16,
+            "Daniel Reyes": 14,
+            "Tom Lindqvist": 7,
+        }.items():
+            assert eventually(lambda name=name: passed(install, cast[name]), 120) == count
+        mended = "passed again after a change outside the agent"
+        assert eventually(lambda: mended in moments(install, cast["Priya Raman"]), 120)
+        weakened = "test_statements.py was changed in a change outside the agent"
+        assert weakened in moments(install, cast["Daniel Reyes"])
+        asked = install.create(f"{maya}/ask/", question="Did she check the batch numbers?")
         assert asked["supported"]
         assert eventually(lambda: listed(install, "judgements/")[0]["state"] == "done", 120)
         with httpx.Client(follow_redirects=True) as browser:
-            assert browser.get(install.printed(r"http\S+/join/\S+")).url.path.endswith("/summary/")
+            first_page = browser.get(install.printed(r"http\S+/join/\S+"))
+        assert first_page.url.path.endswith(f"{cast['Maya Okafor']['id']}/summary/")
 
         visitor = Candidate(cast["Visitor 1"]["id"], link).consent()
         install.kill(serving)
@@ -64,4 +88,8 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         chat = openai.OpenAI(base_url=f"{install.url}/v1", api_key=visitor.key).chat.completions
         reply = chat.create(model="demo", messages=[{"role": "user", "content": "Hello"}])
         assert "demo provider" in reply.choices[0].message.content
+        diff = httpx.get(f"{visitor.link}sample-diff/").content
+        visitor.start()
+        httpx.post(f"{visitor.link}submit/", files={"diff": diff}, timeout=60)
+        assert eventually(lambda: passed(install, cast["Visitor 1"]), 120) == 16
         assert "Traceback" not in install.log

@@ -5,8 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from assessments.demo.checks import shipped_checks, shipped_files
-from assessments.demo.scripts import load_task
+from assessments.demo.task import sample_task, shipped_checks, shipped_files, texts
 from assessments.lib.job_protocol import Job, Result
 from hermes.runner import client
 from hermes.runner.samples import SampleExecutor
@@ -17,9 +16,10 @@ from tests.support.sandboxes import tar_of
 def run_next(monkeypatch):
     """Takes the statuses that each route gives first. Returns the results that were recorded."""
     monkeypatch.setattr(client, "RETRY_SECONDS", 0)
-    task, checks = load_task(), shipped_checks()
+    task, checks = sample_task(), shipped_checks()
     job = Job(id="1", lease="l", task_version="1", **checks.model_dump())
-    bodies = {"claim": job.model_dump_json().encode(), "project": tar_of(task.files | task.hidden)}
+    project = tar_of(texts(task.starter) | texts(task.hidden))
+    bodies = {"claim": job.model_dump_json().encode(), "project": project}
     faults, recorded = {}, []
 
     class Handler(BaseHTTPRequestHandler):

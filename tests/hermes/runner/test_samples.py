@@ -2,26 +2,28 @@
 
 import pytest
 
-from assessments.demo.checks import shipped_checks, shipped_files
-from assessments.demo.scripts import load_task
+from assessments.demo.task import sample_task, shipped_checks, shipped_files, texts
 from assessments.lib.junit import read_reports
 from hermes.runner.samples import SampleExecutor
 from tests.support.sandboxes import tar_of
 
 
 def run(files, **changes):
-    task, checks = load_task(), shipped_checks()
+    task, checks = sample_task(), shipped_checks()
     executor = SampleExecutor(checks, shipped_files())
-    project = tar_of(task.files | task.hidden | files)
+    project = tar_of(texts(task.starter) | texts(task.hidden) | files)
     return executor.run(checks.model_copy(update=changes), project, "1", bytes)
 
 
 def test_the_sample_solution_passes_and_the_starter_does_not():
-    for files, outcome in ((load_task().solution, "passed"), ({}, "failed")):
-        assert [case.outcome for case in read_reports(run(files).reports)] == [outcome] * 13
+    for files, passed in ((texts(sample_task().solution), 20), ({}, 8)):
+        outcomes = [case.outcome for case in read_reports(run(files).reports)]
+        assert (outcomes.count("passed"), len(outcomes)) == (passed, 20)
 
 
-@pytest.mark.parametrize("changed", ["tab.py", "test_more.py", "command", "setup"])
+@pytest.mark.parametrize(
+    "changed", ["kerbside/tariff.py", "tests/test_more.py", "command", "setup"]
+)
 def test_anything_else_is_not_run(tmp_path, changed):
     mark = tmp_path / "ran"
     if changed.endswith(".py"):
