@@ -24,7 +24,7 @@ _OPENED = _Habit(
 )
 _PASTED = _Habit(
     "The candidate pasted the brief",
-    "The brief was handed over as it stood.",
+    "The brief was handed over as it was.",
     "diagnosis",
     "against",
 )

@@ -14,7 +14,7 @@ from assessments.team.members import ensure_member
 
 def add_reviews(enrollment: Enrollment, script: Script) -> None:
     for review in script.reviews:
-        email, name = f"{review.by.lower()}@example.com", f"{review.by} (sample reviewer)"
+        email, name = f"{review.by.lower()}@example.com", f"{review.by} (sample)"
         reviewer = ensure_member(email, User.Role.REVIEWER, audit.SYSTEM, name)
         enrollment.assessment.reviewers.add(reviewer)
         actor = audit.Actor(AuditEntry.Channel.SYSTEM, reviewer)

@@ -56,7 +56,7 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         assert times[1] - times[0] > timedelta(minutes=40)
         assert {exchange["tool"] for exchange in exchanges} == {"Claude Code"}
         turns = listed(install, f"{maya}/transcript/")
-        assert sum(turn["kind"] == "prompt" for turn in turns) == 6
+        assert sum(turn["kind"] == "prompt" for turn in turns) == 7
         assert [turn["applied"] for turn in turns if turn["kind"] == "edit"].count(False) == 1
         files = {f["path"]: f for f in install.api.get(f"{maya}/submission/").json()["files"]}
         assert files["kerbside/uploads.py"]["matched"] > files["FINDINGS.md"]["matched"] == 0
@@ -64,9 +64,9 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         for name, count in {
             "Maya Okafor": 20,
             "Priya Raman": 19,
-            "Chen Wei": 16,
-            "Daniel Reyes": 14,
-            "Tom Lindqvist": 7,
+            "Chen Wei": 17,
+            "Daniel Reyes": 15,
+            "Tom Lindqvist": 8,
         }.items():
             assert eventually(lambda name=name: passed(install, cast[name]), 120) == count
         mended = "passed again after a change outside the agent"
@@ -91,5 +91,5 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
         diff = httpx.get(f"{visitor.link}sample-diff/").content
         visitor.start()
         httpx.post(f"{visitor.link}submit/", files={"diff": diff}, timeout=60)
-        assert eventually(lambda: passed(install, cast["Visitor 1"]), 120) == 16
+        assert eventually(lambda: passed(install, cast["Visitor 1"]), 120) == 17
         assert "Traceback" not in install.log

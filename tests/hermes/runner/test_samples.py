@@ -16,14 +16,12 @@ def run(files, **changes):
 
 
 def test_the_sample_solution_passes_and_the_starter_does_not():
-    for files, passed in ((texts(sample_task().solution), 20), ({}, 8)):
+    for files, passed in ((texts(sample_task().solution), 20), ({}, 9)):
         outcomes = [case.outcome for case in read_reports(run(files).reports)]
         assert (outcomes.count("passed"), len(outcomes)) == (passed, 20)
 
 
-@pytest.mark.parametrize(
-    "changed", ["kerbside/tariff.py", "tests/test_more.py", "command", "setup"]
-)
+@pytest.mark.parametrize("changed", ["kerbside/tariff.py", "tests/test_new.py", "command", "setup"])
 def test_anything_else_is_not_run(tmp_path, changed):
     mark = tmp_path / "ran"
     if changed.endswith(".py"):
