@@ -59,7 +59,8 @@ class _NoSandbox:
     @contextmanager
     def start(self, request: Request) -> Iterator[Running]:
         with tempfile.TemporaryDirectory(prefix="hermes-sample-") as folder:
-            path = f"{Path(sys.executable).parent}:{os.defpath}"
+            # Outside the virtual environment, where a clone's `tests` would hide the task's.
+            path = f"{sys.base_prefix}/bin:{Path(sys.executable).parent}:{os.defpath}"
             environment = {"PATH": path, "TMPDIR": folder}
             with spawn(["sh", "-c", request.script], environment, folder=folder) as process:
                 try:
