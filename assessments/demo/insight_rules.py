@@ -37,7 +37,7 @@ _REFUSED = _Habit(
     "The candidate refused an edit", "The candidate turned down a proposed edit.", "steering"
 )
 _CORRECTED = _Habit(
-    "The candidate corrected the agent", "The candidate stepped in mid-turn.", "steering"
+    "The candidate corrected the agent", "The candidate redirected the agent.", "steering"
 )
 _REPEATED = _Habit(
     "The candidate repeated a prompt", "A prompt was sent again unchanged.", "steering", "against"
