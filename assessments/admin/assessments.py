@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import admin, messages
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -22,7 +22,7 @@ from assessments.lib import formatting
 from assessments.models.assessment import Assessment
 from assessments.operations import budgets, readiness
 from assessments.submission.starters import starter_problem
-from proxy.models import Upstream
+from proxy.models import Exchange, Upstream
 
 _PAGE = "admin:assessments_assessment_change"
 
@@ -37,10 +37,16 @@ class AssessmentPages(Pages[Assessment]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Assessment]:
         real = Q(enrollments__is_trial=False)
+        assumed = Exchange.objects.filter(
+            account__enrollment__assessment=OuterRef("pk"),
+            account__enrollment__is_trial=False,
+            assumption__isnull=False,
+        )
         counted = Assessment.objects.annotate(
             candidates=Count("enrollments", filter=real),
             submitted=Count("enrollments__submitted_at", filter=real),
             spent=Sum("enrollments__summary__cost_micros", filter=real, default=0),
+            price_assumed=Exists(assumed),
         )
         return counted.order_by("-created_at")
 
@@ -84,7 +90,8 @@ class AssessmentPages(Pages[Assessment]):
 
     @admin.display(ordering="spent")
     def spent(self, assessment: Any) -> str:
-        return formatting.dollars(int(assessment.spent))
+        note = " (assumed price)" if assessment.price_assumed else ""
+        return formatting.dollars(int(assessment.spent)) + note
 
     @admin.display(description="go to")
     def links(self, assessment: Assessment) -> str:

@@ -6,6 +6,9 @@ from assessments.models.enrollment import Enrollment
 from assessments.review.code_steps import Edit, Run, code_steps
 from assessments.review.untested_changes import difference_since
 from assessments.transcript.counts import TEST_RAN, scored
+from assessments.transcript.test_runs import Outcome
+
+_RESULTS = {Outcome.PASSED: "passed", Outcome.FAILED: "failed"}
 
 
 def last_run_words(enrollment: Enrollment) -> str:
@@ -17,6 +20,10 @@ def last_run_words(enrollment: Enrollment) -> str:
     steps = list(
         dropwhile(lambda s: isinstance(s, Edit) or s.turn_id != last.pk, code_steps(enrollment))
     )
+    for index, step in reversed(list(enumerate(steps))):
+        if isinstance(step, Run) and step.turn_id is None and step.outcome in _RESULTS:
+            words, steps = f"then their own run {_RESULTS[step.outcome]}", steps[index:]
+            break
     if any(isinstance(step, Edit) for step in steps):
         return f"{words}, then the code changed"
     if steps and isinstance(steps[0], Run) and (found := difference_since(enrollment, steps[0])):

@@ -50,6 +50,7 @@ def marked_as_assumed(candidate, admin):
         api.get("/api/v1/enrollments/").json()["results"][0]["summary"]["price_assumed"],
         api.get(f"/api/v1/enrollments/{candidate.pk}/").json()["summary"]["price_assumed"],
         "assumed price" in pages_for(admin).get(listing).text,
+        "assumed price" in pages_for(admin).get("/admin/assessments/assessment/").text,
         "assumed price" in render_to_string("portal/_left.html", left),
     ]
 
@@ -71,7 +72,7 @@ def test_setting_a_price_corrects_the_spend_and_reopens_the_budget(candidate, ad
     assert exchanges["results"][0]["price_assumed"]
     page = reverse("admin:assessments_enrollment_change", args=[candidate.pk])
     assert "at an assumed price" in one_line(pages_for(admin).get(page).text)
-    assert marked_as_assumed(candidate, admin) == [True] * 4
+    assert marked_as_assumed(candidate, admin) == [True] * 5
 
     set_price(admin, 1)
     correct_assumed_spend()
@@ -80,7 +81,7 @@ def test_setting_a_price_corrects_the_spend_and_reopens_the_budget(candidate, ad
     assert accounts.spend(candidate.account_id).micros == candidate.summary.cost_micros == 1500
     assert health.unpriced_models() == []
     assert "assumed price" not in one_line(pages_for(admin).get(page).text)
-    assert marked_as_assumed(candidate, admin) == [False] * 4
+    assert marked_as_assumed(candidate, admin) == [False] * 5
     assert [call() for _ in range(7)] == [200] * 6 + [402]
 
 

@@ -1,4 +1,8 @@
+from datetime import timedelta
+from uuid import uuid4
+
 import pytest
+from django.utils import timezone
 
 from assessments.submission.submit import submit
 from assessments.workspace.last_run import last_run_words
@@ -18,6 +22,15 @@ from tests.assessments.review.working import work
 def test_a_result_is_qualified_by_later_edits(candidate, steps, words):
     work(candidate, "Go", *steps)
     assert last_run_words(candidate) == words
+
+
+def test_a_later_run_of_their_own_is_the_last(candidate):
+    work(candidate, "Go", EDIT, FAIL, write("b.py"))
+    at = timezone.now() + timedelta(days=1)
+    candidate.own_test_runs.create(
+        id=uuid4(), command="pytest", started_at=at, ended_at=at, exit_code=0, verdict="passed"
+    )
+    assert last_run_words(candidate) == "then their own run passed"
 
 
 def test_a_pass_does_not_vouch_for_another_submission(candidate):
