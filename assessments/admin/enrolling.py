@@ -18,6 +18,7 @@ from assessments.candidate_import import candidate_list, spreadsheets
 from assessments.candidate_import.planning import plan_import
 from assessments.enrollment.enrol import enrol, enrol_many
 from assessments.lib.errors import Refused
+from assessments.lib.formatting import counted
 from assessments.models.assessment import Assessment
 from assessments.operations import budgets, readiness
 from assessments.providers.prices import price_warnings
@@ -149,8 +150,12 @@ def confirm_import(request: HttpRequest, slug: str) -> HttpResponse:
         cause = str(error) if isinstance(error, Refused) else "The preview arrived damaged."
         messages.error(request, f"{cause} Please import the list again.")
         return redirect(f"{reverse('candidate-import')}?assessment={slug}")
-    then = "Invitations are on their way." if invite and added else ""
-    messages.success(request, f"Enrolled {len(added):,}. {then}")
+    said = [f"Enrolled {counted(len(added), 'candidate')}."]
+    if added:
+        said.append("Invitations are on their way." if invite else "No mail was sent.")
+    if passed_over := len(people) - len(added):
+        said.append(f"Passed over {passed_over:,} who had been enrolled since the preview.")
+    messages.success(request, " ".join(said))
     return redirect(f"{reverse(_LIST)}?assessment={slug}")
 
 

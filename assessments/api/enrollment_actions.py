@@ -114,5 +114,5 @@ class Import(APIView):
             actor, invite = access.actor_of(request), given["send_invitations"]
             added = enrol_many(given["assessment"], plan.pairs, actor=actor, invite=invite)
         already = len(found.people) - len(added)
-        result = {"added": added, "already_enrolled": already, "notes": found.notes}
+        result = {"added": added, "already_enrolled": already, "notes": found.notes + plan.notes}
         return Response(ImportResultSerializer(result).data)

@@ -21,6 +21,7 @@ from assessments.candidate_import.columns import (
 )
 from assessments.candidate_import.spreadsheets import Row
 from assessments.lib.errors import Refused
+from assessments.lib.formatting import counted
 from assessments.lib.text import decode
 
 MAX_CANDIDATES = 20_000
@@ -112,6 +113,9 @@ def _fit(sample: str, separator: str) -> tuple[int, float]:
         for cell in cells
         if not ("|" in cell or "\t" in cell)
     )
+    # Headings such as "Person : Email" hold colons that part nothing in the rows below them.
+    if separator == ":" and not any(row.cell(1) and alone for row in rows if _has_address(row)):
+        header = None
     # The fewer cuts the better, so that "Lovelace, Ada <ada@…>" stays in one piece.
     return heading_count(header) if header else 0, alone - len(cells) / 100_000
 
@@ -147,6 +151,10 @@ def _read_rows(rows: Sequence[Row]) -> CandidateList:
         if (not header or (row.number > header.number and not is_repeat(row, header)))
         and not _is_remark(row)
     ]
+    hidden = {row.number for row in body if row.hidden and _has_address(row)}
+    body = [row for row in body if not row.hidden]
+    if hidden and not body:
+        raise Refused("Every row with an address is hidden. Clear the workbook's filter.")
     if header is None:
         body = _one_address_per_row(_without_titles(body))
     if not body or not (header or any(map(_has_address, body))):
@@ -157,7 +165,13 @@ def _read_rows(rows: Sequence[Row]) -> CandidateList:
             "Split it into parts."
         )
     found = _read_people(body, find_layout(header, body))
-    read = {row.number for row in body}
+    if hidden:
+        found.notes.insert(
+            0,
+            f"Left out: {counted(len(hidden), 'row')} that the workbook hides, by a filter or by "
+            "hand. To import those too, show them and save it again.",
+        )
+    read = {row.number for row in body} | hidden
     if unread := [str(row.number) for row in rows if row.number not in read and _has_address(row)]:
         found.notes.append(
             f"Passed over as a title or footer, though it holds an address: "

@@ -28,6 +28,7 @@ _OWN = re.compile(
     r"^(jobconsiderations?|whatis)?((candidate|applicant|student|participant|your)s?)?"
     r"|of(the)?(candidate|applicant|student|participant)$"
 )
+_OWNER = re.compile(r"(person|contact|lead|profile|user|member)s? ?[:|>._-]+ ?(?=\w)", re.I)
 _QUALIFIED = re.compile(r"^(primary|personal|preferred|legal|contact|home|work)|\d$")
 _SOMEONE_ELSE = re.compile(
     r"recruit|owner|referr|manager|interviewer|coordinator|sourcer|agency|reviewer|credited|by\b"
@@ -56,6 +57,8 @@ def _read_heading(heading: str) -> tuple[Role, int] | None:
     """What a heading announces, and how directly: 0 is plain, 1 is qualified."""
     if "@" in heading or len(heading) > 80:
         return None
+    if owner := _OWNER.match(heading):  # "Person : Email", as report builders write it
+        heading = heading[owner.end() :]
     if "/" in heading:  # "Surname / Family name"
         found = [read for part in heading.split("/") if (read := _read_heading(part))]
         return found[0] if found else None

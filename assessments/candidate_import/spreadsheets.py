@@ -6,7 +6,9 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+from xml.parsers import expat
 
 import openpyxl
 
@@ -46,6 +48,7 @@ class Row:
 
     number: int
     cells: tuple[str, ...]
+    hidden: bool = False
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -142,8 +145,30 @@ def _read_sheets(data: bytes) -> dict[str, list[Row]]:
         for sheet in visible:
             # Exporters often declare a wrong size, which would cut the sheet short.
             sheet.reset_dimensions()
-            sheets[sheet.title] = list(_numbered(counted(sheet.iter_rows(values_only=True))))
+            rows = list(_numbered(counted(sheet.iter_rows(values_only=True))))
+            hidden = _hidden_rows(sheet)
+            sheets[sheet.title] = [
+                replace(r, hidden=True) if r.number in hidden else r for r in rows
+            ]
         return sheets
+
+
+def _hidden_rows(sheet: Any) -> set[int]:
+    """By a filter or by hand. In its read-only mode, openpyxl does not say."""
+    hidden, number = set(), 0
+
+    def note(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal number
+        if tag.endswith("/main row"):
+            number = int(float(attributes.get("r", number + 1)))
+            if attributes.get("hidden") in ("1", "true"):
+                hidden.add(number)
+
+    parser = expat.ParserCreate(namespace_separator=" ")
+    parser.StartElementHandler = note
+    with sheet._get_source() as source:
+        parser.ParseFile(source)
+    return hidden
 
 
 def _numbered(records: Iterable[Sequence[object]]) -> Iterator[Row]:

@@ -35,9 +35,9 @@ class Command(HermesCommand):
             )
         except Refused as refusal:
             raise Refused(f"Nobody was imported from {file}.\n{refusal}") from None
-        for note in found.notes:
-            self.stdout.write(note)
         plan = plan_import(assessment, found.people)
+        for note in found.notes + plan.notes:
+            self.stdout.write(note)
         if options["dry_run"]:
             for person in plan.new:
                 self.stdout.write(f"  {person.name} <{person.email}>")

@@ -38,6 +38,13 @@ def table(header, row, separator=","):
 
 SAME_AS_CLEAN = {
     **{f"separator {each!r}": CLEAN.replace(",", each) for each in ";\t|:"},
+    **{
+        f"report headings with {mark!r}": table(
+            f"Person{mark}Full Name,Person{mark}Email,Application{mark}Status,Job{mark}Name",
+            "{name},{email},Active since 10:30,Engineer",
+        )
+        for mark in (" : ", ":", " | ", ".", " > ")
+    },
     "spaces after commas": CLEAN.replace(",", " , "),
     "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -264,3 +271,22 @@ def test_any_text_gives_storable_people_or_a_refusal(text):
     with contextlib.suppress(Refused):
         for person in read_text(text).people:
             assert person.name and person.name.isprintable() and person.email.count("@") == 1
+
+
+def test_rows_that_a_filter_hides_are_left_out_with_a_note():
+    rows = [["Name", "Email"], ["Rejected Sample", "no@example.com"], ["Hidden", "mistyped"]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(List=rows)))
+
+    def saved():
+        book.save(file := io.BytesIO())
+        return file.getvalue()
+
+    book.active.row_dimensions.group(2, 3, hidden=True)
+    with pytest.raises(Refused, match="Every row with an address is hidden"):
+        read_file(saved())
+    for person in PEOPLE:
+        book.active.append([person.name, person.email])
+    found = read_file(saved())
+    assert found.people == PEOPLE
+    assert found.notes[0].startswith("Left out: 1 row that the workbook hides")
+    assert "footer" not in str(found.notes)

@@ -3,6 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
+from assessments import audit
+from assessments.enrollment.adjustments import edit
 from assessments.models.enrollment import Enrollment
 
 ROWS = "First name;Last name;E-mail\nAda;Sample;ada@example.com\nBo;Sample;BO@example.com\n"
@@ -41,3 +43,12 @@ def test_a_refusal_names_its_cause_and_imports_nobody(run, text, slug, cause):
     with pytest.raises(CommandError, match=cause):
         run(text, slug=slug)
     assert not Enrollment.objects.exists()
+
+
+def test_a_corrected_address_does_not_come_back_as_a_new_person(run):
+    run(ROWS)
+    edit(Enrollment.objects.get(name="Bo Sample"), {"email": "bo@example.org"}, audit.SYSTEM)
+    printed = run(ROWS.replace("ada@", "ada.sample@"), "--dry-run")
+    assert "corrected since: Bo Sample <bo@example.com>" in printed
+    assert "same name is enrolled: Ada Sample <ada.sample@example.com>" in printed
+    assert "Would enrol 1 in limiter; 1 already" in printed
