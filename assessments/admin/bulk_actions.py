@@ -1,4 +1,4 @@
-"""The actions on the list of candidates. A candidate's own page posts to the same ones."""
+"""The actions on the list of candidates. A candidate's own page links to the same ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +10,9 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from assessments import access, masking
 from assessments.admin.fields import DollarsField, offer_reviewers
@@ -21,6 +22,8 @@ from assessments.lib.formatting import counted
 from assessments.models.assessment import MAX_AMOUNT, MAX_MINUTES
 from assessments.models.enrollment import Enrollment
 from assessments.models.staff import User
+
+RETURN_TO = {"overview": "admin:index", "list": "admin:assessments_enrollment_changelist"}
 
 _SHOWN = 10
 _NAMED = 5
@@ -143,15 +146,19 @@ _ACTIONS = [
 ]
 
 
+def act_on_one(request: HttpRequest, enrollment: Enrollment) -> HttpResponse:
+    """For a link to the candidate's page that names an `action`, and perhaps where to go `back`."""
+    action = next((each for each in _ACTIONS if each.name == request.GET["action"]), None)
+    if action is None:
+        raise Http404("There is no such action.")
+    page = RETURN_TO.get(request.GET.get("back", ""))
+    selection = Enrollment.objects.filter(pk=enrollment.pk)
+    return _confirm_then_run(action, request, selection, reverse(page) if page else request.path)
+
+
 def _confirm_then_run(
-    action: Action, request: HttpRequest, selection: bulk.Selection
+    action: Action, request: HttpRequest, selection: bulk.Selection, back_url: str
 ) -> HttpResponse:
-    ticked = request.POST.getlist(ACTION_CHECKBOX_NAME)
-    back = redirect(request.get_full_path())
-    if "from_overview" in request.POST:
-        back = redirect("admin:index")
-    elif "from_candidate" in request.POST and (only := selection.first()):
-        back = redirect("admin:assessments_enrollment_change", only.pk)
     form = action.form(request.POST if "confirmed" in request.POST else None, selection)
     if form.is_valid():
         try:
@@ -159,19 +166,19 @@ def _confirm_then_run(
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            return back
+            return redirect(back_url)
     count = selection.count()
     context = {
         "title": action.label,
         "action": action,
         "form": form,
-        "ticked": ticked,
+        "ticked": request.POST.getlist(ACTION_CHECKBOX_NAME),
         "shown": selection[:_SHOWN],
         "count": count,
         "more": max(count - _SHOWN, 0),
         "owed": outages.owed_among(selection) if action.name in ("extend", "make_up") else [],
         "mail_is_off": action.name == "resend" and not settings.MAIL_ENABLED,
-        "back_url": back.url,
+        "back_url": back_url,
     }
     return render(request, "hiring/confirm_action.html", context)
 
@@ -193,7 +200,7 @@ def _report(request: HttpRequest, outcome: bulk.Outcome) -> None:
 def _as_admin_action(action: Action) -> Callable[..., HttpResponse]:
     @admin.action(description=action.label)
     def chosen(pages: Any, request: HttpRequest, selection: bulk.Selection) -> HttpResponse:
-        return _confirm_then_run(action, request, selection)
+        return _confirm_then_run(action, request, selection, request.get_full_path())
 
     chosen.__name__ = action.name
     return chosen

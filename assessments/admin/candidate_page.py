@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from assessments import access, masking
+from assessments.admin import remedies
 from assessments.admin.base import button, show_secret
 from assessments.admin.fields import DollarsField, LinesField
 from assessments.enrollment import adjustments, holders, links, outages
@@ -21,6 +22,7 @@ from assessments.forms.changes import ChangesOnly
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.operations import alarms
+from assessments.operations.stuck import Stuck
 from assessments.privacy.erasure_dates import erasure_dates
 from proxy.accounts import recent_refusals
 
@@ -56,12 +58,14 @@ class CandidateForm(ChangesOnly, forms.ModelForm[Enrollment]):
 
 def candidate_page(request: HttpRequest, enrollment: Enrollment) -> HttpResponse:
     readable = access.readable_enrollments(access.staff_user(request)).filter(pk=enrollment.pk)
+    findings = Stuck(Enrollment.objects.filter(pk=enrollment.pk, is_trial=False)).by_candidate()
     context = {
         "title": masking.display_name(enrollment, blind=False),
         "candidate": enrollment,
         "summary": getattr(enrollment, "summary", None),
         "can_read": enrollment.consented_at and readable.exists(),
         "can_go_on": enrollment.state in _CAN_GO_ON,
+        "stuck": remedies.rows_for(findings[enrollment.pk]),
         "budget": alarms.budget_use(enrollment),
         "minutes_owed": outages.minutes_owed(enrollment),
         "needs_new_consent": needs_new_consent(enrollment),

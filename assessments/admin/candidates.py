@@ -10,8 +10,9 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from assessments import access, masking
+from assessments.admin import remedies
 from assessments.admin.base import Pages
-from assessments.admin.bulk_actions import ADMIN_ACTIONS
+from assessments.admin.bulk_actions import ADMIN_ACTIONS, act_on_one
 from assessments.admin.candidate_page import candidate_page
 from assessments.admin.enrolling import enrol_one
 from assessments.enrollment.accounts import limit_of
@@ -20,6 +21,7 @@ from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
+from assessments.operations.stuck import Kind, Stuck
 from assessments.outbox import attempts
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.providers.prices import cost_is_assumed
@@ -53,11 +55,29 @@ class FlagFilter(admin.SimpleListFilter):
         return queryset.filter(flag[1]) if flag else queryset
 
 
+class StuckFilter(admin.SimpleListFilter):
+    title, parameter_name = "what they wait for", "stuck"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(kind.value, label) for kind, (label, _) in remedies.LABELS.items()]
+
+    def queryset(self, request: HttpRequest, queryset: Candidates) -> Candidates:
+        if self.value() not in remedies.LABELS:
+            return queryset
+        found = Stuck(_real(queryset.values("pk"))).candidates(Kind(str(self.value())))
+        return queryset.filter(pk__in=found.values("pk"))
+
+
+def _real(ids: Any) -> Candidates:
+    """Without staff's trials, and without the list's annotations."""
+    return Enrollment.objects.filter(pk__in=ids, is_trial=False)
+
+
 class CandidatePages(Pages[Enrollment]):
     when_empty = "Enrol one, or import a spreadsheet from your tracking system."
     change_list_template = "hiring/candidates.html"
     list_display = ["candidate", "assessment", "standing", "spent", "invited", "erasure"]
-    list_filter = [AssessmentFilter, "state", FlagFilter]
+    list_filter = [AssessmentFilter, StuckFilter, "state", FlagFilter]
     search_fields = ["name", "email", "^id"]
     ordering = ["-invited_at", "id"]
     actions = ADMIN_ACTIONS
@@ -80,7 +100,9 @@ class CandidatePages(Pages[Enrollment]):
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)
         organisation = Organisation.load()
+        findings = Stuck(_real([each.pk for each in listing.result_list])).by_candidate()
         for enrollment in listing.result_list:
+            enrollment.stuck = remedies.rows_for(findings[enrollment.pk], back="list")
             enrollment.erasure_dates = erasure_dates(enrollment, organisation)
         return listing
 
@@ -91,7 +113,7 @@ class CandidatePages(Pages[Enrollment]):
 
     @admin.display(description="state", ordering="state")
     def standing(self, enrollment: Enrollment) -> str:
-        return render_to_string("hiring/_standing.html", {"candidate": enrollment})
+        return render_to_string("hiring/_list_standing.html", {"candidate": enrollment})
 
     @admin.display(ordering="summary__cost_micros")
     def spent(self, enrollment: Any) -> str | None:
@@ -125,6 +147,8 @@ class CandidatePages(Pages[Enrollment]):
             raise PermissionDenied("Only admins can open this page.")
         if (enrollment := self.get_object(request, object_id)) is None:
             raise Http404("There is no such candidate.")
+        if "action" in request.GET:
+            return act_on_one(request, enrollment)
         return candidate_page(request, enrollment)
 
     def has_delete_permission(self, request: HttpRequest, obj: Enrollment | None = None) -> bool:

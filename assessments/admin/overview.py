@@ -8,16 +8,26 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from assessments import access
+from assessments.admin import remedies
 from assessments.enrollment import outages
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Delivery, Mail
 from assessments.operations import alarms, progress
+from assessments.operations.stuck import Kind, Stuck
 from assessments.outbox import attempts
 from proxy.models import Upstream
 
 _ROWS = 12
+_ROWS_OF_A_KIND = 5
+
+
+class Group(NamedTuple):
+    kind: Kind
+    label: str
+    rows: list[remedies.Row]
+    more: int
 
 
 class Step(NamedTuple):
@@ -27,6 +37,7 @@ class Step(NamedTuple):
     url_name: str
 
 
+# Stands at the address of `admin:index`, in place of Django's list of tables.
 @access.staff_page
 def overview(request: HttpRequest) -> HttpResponse:
     if not access.staff_user(request).is_admin:
@@ -40,8 +51,13 @@ def overview(request: HttpRequest) -> HttpResponse:
         return render(request, "hiring/first_steps.html", context)
     if slug := request.GET.get("assessment", ""):
         candidates = candidates.filter(assessment=get_object_or_404(Assessment, slug=slug))
-    working = progress.working_now(candidates)
-    context |= _attention(candidates) | {
+    stuck = Stuck(candidates)
+    groups = {kind: _group(stuck, kind) for kind in Kind}
+    refused = stuck.candidates(Kind.REFUSED).values("pk")
+    working = progress.working_now(candidates).exclude(pk__in=refused)
+    context |= _attention(candidates, refused) | {
+        "reviews": groups.pop(Kind.REVIEW),
+        "stuck": [group for group in groups.values() if group.rows],
         "slug": slug,
         "assessments": Assessment.objects.only("slug", "title"),
         "notice_is_incomplete": not (organisation.name and organisation.contact_email),
@@ -84,8 +100,13 @@ def _first_steps(organisation: Organisation) -> list[Step]:
     ]
 
 
-def _attention(candidates: progress.Candidates) -> dict[str, Any]:
-    low_budgets = alarms.low_budgets(candidates)
+def _group(stuck: Stuck, kind: Kind) -> Group:
+    rows = remedies.rows_for(stuck.findings(kind, _ROWS_OF_A_KIND), back="overview")
+    return Group(kind, remedies.LABELS[kind][0], rows, stuck.count(kind) - len(rows))
+
+
+def _attention(candidates: progress.Candidates, refused: Any) -> dict[str, Any]:
+    low_budgets = alarms.low_budgets(candidates.exclude(pk__in=refused))
     owed = outages.owed_among(progress.recently_timed(candidates))
     left = progress.recently_left(candidates)
     return {
@@ -108,6 +129,3 @@ def _at_work(enrollment: Enrollment) -> dict[str, Any]:
         "quiet_seconds": (now - last_call).total_seconds() if last_call else None,
         "seconds_left": enrollment.deadline and max((enrollment.deadline - now).total_seconds(), 0),
     }
-
-
-# Stands at the address of `admin:index`, in place of Django's list of tables.

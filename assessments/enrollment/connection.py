@@ -16,7 +16,7 @@ MAX_PROBLEMS = 5
 # `hermes_setup.py status` shows that the key works, and nothing about the candidate's tool.
 _TRIAL = Q(request_headers__has_key="user-agent", **{"request_headers__user-agent": "hermes-setup"})
 _OURS = "This is not your fault."
-_FAILED = (
+FAILED = (
     Exchange.Outcome.PROVIDER_ERROR,
     Exchange.Outcome.UPSTREAM_FAILED,
     Exchange.Outcome.INTERRUPTED,
@@ -62,16 +62,21 @@ def connection_of(enrollment: Enrollment) -> Connection:
 def recent_problems(enrollment: Enrollment) -> list[Problem]:
     """The last hour's refusals and failed calls, newest first, each kind once."""
     since = timezone.now() - RECENT
-    failed = _exchanges(enrollment).filter(outcome__in=_FAILED, started_at__gte=since)[:50]
+    failed = _exchanges(enrollment).filter(outcome__in=FAILED, started_at__gte=since)[:50]
     problems = [
         Problem(refusal.at, refusal.status, refusal.message)
         for refusal in recent_refusals(enrollment.account_id)
         if refusal.at >= since
-    ] + [Problem(e.started_at, e.status, _explain(e), e.error[:300]) for e in failed]
+    ] + [Problem(e.started_at, e.status, explain(e), e.error[:300]) for e in failed]
     distinct: dict[str, Problem] = {}
     for problem in sorted(problems, key=lambda problem: problem.at, reverse=True):
         distinct.setdefault(problem.message, problem)
     return list(distinct.values())[:MAX_PROBLEMS]
+
+
+def tool_calls() -> QuerySet[Exchange]:
+    """Everyone's, without the script's own trial calls."""
+    return Exchange.objects.exclude(_TRIAL)
 
 
 def _exchanges(enrollment: Enrollment) -> QuerySet[Exchange]:
@@ -79,7 +84,7 @@ def _exchanges(enrollment: Enrollment) -> QuerySet[Exchange]:
     return own.only("started_at", "outcome", "status", "error", "tool", "model_requested")
 
 
-def _explain(exchange: Exchange) -> str:
+def explain(exchange: Exchange) -> str:
     status = exchange.status or 0
     if exchange.outcome == Exchange.Outcome.INTERRUPTED:
         return f"Hermes was interrupted during a call. {_OURS} Send it again."

@@ -45,7 +45,8 @@ def working_now(enrollments: Candidates) -> Candidates:
     lately = timezone.now() - AT_WORK_FOR
     seen = Q(summary__last_exchange_at__gte=lately) | Q(started_at__gte=lately)
     return (
-        enrollments.filter(seen | Q(deadline__isnull=False), state=State.STARTED, revoked_at=None)
+        enrollments.filter(seen | Q(deadline__isnull=False), state=State.STARTED)
+        .filter(revoked_at=None, restricted_at=None, content_erased_at=None, holder="")
         .select_related("assessment", "summary")
         .order_by(F("summary__last_exchange_at").desc(nulls_last=True), "deadline")
     )

@@ -87,12 +87,12 @@ def test_from_an_empty_install_to_a_working_candidate(page, install, provider, m
     press(page, "Go")
     page.get_by_label("Minutes to add").fill("90")
     press(page, "Extend time")
-    assert page.get_by_role("status").inner_text() == "Time extended for 2 candidates."
+    assert page.get_by_role("status").inner_text().startswith("Time extended for 2 candidates.")
 
     press(page, "Overview", "link")
     assert re.search(r"Zoë Sample.*4 h 2\d min", page.inner_text("table"), re.DOTALL)
     press(page, "Zoë Sample", "link")
-    press(page, "Top up")
+    press(page, "Top up", "link")
     page.get_by_label("Dollars to add").fill("5")
     press(page, "Top up budget")
     assert "$0 of $25" in page.inner_text("main")

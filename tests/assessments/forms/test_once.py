@@ -17,7 +17,7 @@ LIST = "/admin/assessments/enrollment/"
 
 def extension(admin, candidate):
     page = pages_for(admin).get(f"{LIST}{candidate.pk}/change/")
-    return Form(Form(page, "from_candidate").send(action="extend"), "minutes")
+    return Form(page.client.get(page.wsgi_request.path, {"action": "extend"}), "minutes")
 
 
 def test_a_second_click_adds_no_time_and_a_new_page_does(admin, candidate):
