@@ -1,11 +1,12 @@
 """Totals over a candidate's exchanges."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+import time
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from itertools import islice, starmap
+from itertools import repeat, takewhile
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -13,81 +14,89 @@ from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from assessments.models.enrollment import Enrollment, State, Summary
+from proxy.archive.pacing import paced
+from proxy.archive.statements import insert, prepared
 from proxy.models import Exchange
 
 # A longer silence is idle time; a shorter one is reading and thinking.
 IDLE_GAP = timedelta(minutes=5)
 _NOT_ERRORS = (Exchange.Outcome.COMPLETED, Exchange.Outcome.CLIENT_CLOSED)
-_COLUMNS = (
-    "started_at",
-    "response_time_ms",
-    "outcome",
-    "operation",
-    "prompt_length",
-    "model",
-    "tool",
-    "input_tokens",
-    "cached_input_tokens",
-    "output_tokens",
-    "cost_micros",
-)
 MAX_NAMES = 50
-_TOTALS = [field.name for field in Summary._meta.concrete_fields if not field.primary_key]
-# On SQLite every other writer waits for these.
-SUMMARIES_PER_TRANSACTION = 10
+# On SQLite every other writer waits for a transaction, so no further summary starts after this.
+_TRANSACTION_SECONDS = 0.1
+
+
+class _Call(NamedTuple):
+    started_at: datetime
+    response_time_ms: int | None
+    outcome: str
+    operation: str
+    prompt_length: int
+    model: str
+    tool: str
+    input_tokens: int | None
+    cached_input_tokens: int | None
+    output_tokens: int | None
+    cost_micros: int | None
 
 
 @transaction.atomic
 def refresh_summary(enrollment_id: UUID) -> None:
     """Computed afresh each time, so a repeat changes nothing."""
-    if _summarisable().select_for_update().filter(pk=enrollment_id).exists():
-        _save_summaries([enrollment_id])
+    if _locked(enrollment_id, False):
+        _save_summary(enrollment_id)
 
 
 def refresh_summaries(enrollment_ids: Iterable[UUID]) -> None:
-    remaining = iter(enrollment_ids)
-    while some := set(islice(remaining, SUMMARIES_PER_TRANSACTION)):
+    remaining, busy = list(enrollment_ids), []
+    for _ in paced(takewhile(bool, repeat(remaining))):
         with transaction.atomic():
-            # Waiting for one row while holding others could deadlock with a bulk action.
-            free = _summarisable().select_for_update(skip_locked=True).filter(pk__in=some)
-            locked = set(free.order_by().values_list("pk", flat=True))
-            _save_summaries(locked)
-        for enrollment_id in some - locked:
-            refresh_summary(enrollment_id)
+            until = time.monotonic() + _TRANSACTION_SECONDS
+            while remaining and time.monotonic() < until:
+                # Waiting for one row while holding others could deadlock with a bulk action.
+                if _locked(enrollment_id := remaining.pop(), True):
+                    _save_summary(enrollment_id)
+                else:
+                    busy.append(enrollment_id)
+    for enrollment_id in busy:
+        refresh_summary(enrollment_id)
 
 
-def _save_summaries(enrollment_ids: Collection[UUID]) -> None:
-    # Added up here: building the equivalent SQL costs Django several times as much.
-    calls: dict[UUID, list[dict[str, Any]]] = defaultdict(list)
-    for row in Exchange.objects.filter(account__in=enrollment_ids).values("account", *_COLUMNS):
-        if row["outcome"] != Exchange.Outcome.PENDING:
-            calls[row["account"]].append(row)
-    Summary.objects.bulk_create(
-        starmap(_summary, calls.items()),
-        update_conflicts=True,
-        unique_fields=["enrollment"],
-        update_fields=_TOTALS,
-    )
+@prepared
+def _locked(enrollment_id: UUID, skip_locked: bool) -> QuerySet[Any, Any]:
+    rows = _summarisable().select_for_update(skip_locked=skip_locked)
+    return rows.filter(pk=enrollment_id).order_by().values_list("pk")
 
 
-def _summary(enrollment_id: UUID, calls: list[dict[str, Any]]) -> Summary:
-    generating = [call for call in calls if call["operation"] != "count_tokens"]
+@prepared
+def _ended_calls(enrollment_id: UUID) -> QuerySet[Any, Any]:
+    calls = Exchange.objects.filter(account=enrollment_id).order_by("started_at")
+    return calls.exclude(outcome=Exchange.Outcome.PENDING).values_list(*_Call._fields)
+
+
+def _save_summary(enrollment_id: UUID) -> None:
+    if calls := list(map(_Call._make, _ended_calls(enrollment_id))):
+        insert([_summary(enrollment_id, calls)], replacing=True)
+
+
+def _summary(enrollment_id: UUID, calls: list[_Call]) -> Summary:
+    generating = [call for call in calls if call.operation != "count_tokens"]
     return Summary(
         enrollment_id=enrollment_id,
         exchanges=len(calls),
-        errors=sum(call["outcome"] not in _NOT_ERRORS for call in calls),
-        unpriced_exchanges=sum(c["cost_micros"] is None for c in calls if c["output_tokens"]),
-        average_prompt_length=_mean(call["prompt_length"] or None for call in generating),
-        average_response_time_ms=_mean(call["response_time_ms"] for call in generating),
-        input_tokens=sum(call["input_tokens"] or 0 for call in calls),
-        cached_input_tokens=sum(call["cached_input_tokens"] or 0 for call in calls),
-        output_tokens=sum(call["output_tokens"] or 0 for call in calls),
-        cost_micros=sum(call["cost_micros"] or 0 for call in calls),
-        model_names=_most_used(call["model"] for call in calls),
-        tools=_most_used(call["tool"] for call in calls),
-        active_seconds=active_seconds((c["started_at"], c["response_time_ms"]) for c in calls),
-        first_exchange_at=calls[0]["started_at"],
-        last_exchange_at=calls[-1]["started_at"],
+        errors=sum(call.outcome not in _NOT_ERRORS for call in calls),
+        unpriced_exchanges=sum(call.cost_micros is None for call in calls if call.output_tokens),
+        average_prompt_length=_mean(call.prompt_length or None for call in generating),
+        average_response_time_ms=_mean(call.response_time_ms for call in generating),
+        input_tokens=sum(call.input_tokens or 0 for call in calls),
+        cached_input_tokens=sum(call.cached_input_tokens or 0 for call in calls),
+        output_tokens=sum(call.output_tokens or 0 for call in calls),
+        cost_micros=sum(call.cost_micros or 0 for call in calls),
+        model_names=_most_used(call.model for call in calls),
+        tools=_most_used(call.tool for call in calls),
+        active_seconds=active_seconds((call.started_at, call.response_time_ms) for call in calls),
+        first_exchange_at=calls[0].started_at,
+        last_exchange_at=calls[-1].started_at,
     )
 
 

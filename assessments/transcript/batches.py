@@ -20,6 +20,7 @@ from assessments.transcript.state import State
 from proxy.archive.bodies import BodyReader
 from proxy.archive.describing import PREVIEW_LENGTH
 from proxy.archive.handover import Parsed
+from proxy.archive.pacing import MAX_STEP_BYTES, MAX_STEP_ROWS
 from proxy.models import Exchange
 from proxy.protocols.messages import Reply, Request
 from proxy.protocols.reading import read_reply, read_request
@@ -29,40 +30,52 @@ logger = logging.getLogger(__name__)
 
 MAX_LABEL_CHARS = 200
 UNREADABLE = "Unreadable exchange"
-# All that a batch reads of an exchange.
+# All that a batch reads of an exchange, in the model's order.
 EXCHANGE_FIELDS = (
+    "id",
     "protocol",
     "operation",
     "path",
     "request_headers",
     "tool",
-    "preview",
-    "prompt_length",
     "started_at",
+    "response_time_ms",
     "outcome",
     "status",
-    "error",
-    "response_time_ms",
     "response_content_type",
+    "error",
+    "preview",
+    "prompt_length",
+    "derived_version",
 )
 
 
 class Batch:
     """Exchanges are folded in the order in which they began: none can repeat a later one."""
 
-    def __init__(self, enrollment_id: UUID, state: State, awaiting: set[UUID]) -> None:
+    def __init__(
+        self, enrollment_id: UUID, state: State, awaiting: set[UUID], wait_from: datetime | None
+    ) -> None:
         self.enrollment_id, self.state, self.awaiting = enrollment_id, state, awaiting
+        # A request that began after this waits for its conversation's last reply, and then no
+        # later exchange may be taken.
+        self.wait_from, self.waits = wait_from, False
         self.turns: dict[UUID, Turn] = {}
+        self.characters = 0
         # News of turns that are already stored.
         self.amendments: dict[UUID, dict[str, object]] = {}
         self.ended: list[Exchange] = []
         # Exchanges whose preview, as the archive guessed it, is not what the person typed.
         self.previewed: list[Exchange] = []
         self.bodies = BodyReader()
-        self.parsed: Parsed = {}
+        self.parsed = Parsed()
         self.taken = 0
         # The last exchange that was folded before this batch.
         self.began_after = state.cursor
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.turns) >= MAX_STEP_ROWS or self.characters >= MAX_STEP_BYTES
 
     def take(self, exchange: Exchange) -> bool:
         """Fold what is new of an exchange. False if it comes too late to be added at the end."""
@@ -80,11 +93,9 @@ class Batch:
         elif is_model_call and exchange.id not in self.awaiting:
             if self.state.cursor and place <= self.state.cursor:
                 return False
-            self.state.cursor = place
-            self.awaiting.add(exchange.id)
-            with self._folding(exchange, "request", exchange.started_at) as derived:
-                fold_request(self.state, derived, self._recorded(exchange))
-            self._set_preview(exchange, derived.typed)
+            self._take_request(exchange)
+            if self.waits:
+                return True
         elif exchange.path and not is_model_call:
             self._set_preview(exchange, "")
         if exchange.outcome != Exchange.Outcome.PENDING:
@@ -93,8 +104,20 @@ class Batch:
             self.state.asked.pop(exchange.id, None)
             self.awaiting.discard(exchange.id)
             self.ended.append(exchange)
+        self.parsed.drop(exchange.id)
         self.taken += 1
         return True
+
+    def _take_request(self, exchange: Exchange) -> None:
+        before, self.state.cursor = self.state.cursor, (exchange.started_at, exchange.id)
+        may_wait = self.wait_from is not None and exchange.started_at > self.wait_from
+        with self._folding(exchange, "request", exchange.started_at) as derived:
+            self.waits = not fold_request(self.state, derived, self._recorded(exchange), may_wait)
+        if self.waits:
+            self.state.cursor = before
+            return
+        self.awaiting.add(exchange.id)
+        self._set_preview(exchange, derived.typed)
 
     def _set_preview(self, exchange: Exchange, typed: str) -> None:
         preview = storable(typed[:PREVIEW_LENGTH])
@@ -139,6 +162,7 @@ class Batch:
                 prompt_id=self._stored_id(draft.prompt_id),
                 call_turn_id=self._stored_id(draft.call_turn_id),
             )
+            self.characters += len(draft.text)
             self.turns[draft.id] = Turn(
                 enrollment_id=self.enrollment_id,
                 exchange=exchange,
@@ -158,7 +182,7 @@ class Batch:
         return turn_id and self.state.kept_ids.get(turn_id, turn_id)
 
     def _recorded(self, exchange: Exchange) -> RecordedRequest:
-        request = self.parsed.get((exchange.id, "request"))
+        request = self.parsed.get(exchange.id, "request")
         if not isinstance(request, Request):
             body = self.bodies.read(exchange, "request")
             request = read_request(exchange.protocol, body, exchange.path)
@@ -168,7 +192,7 @@ class Batch:
     def _reply(self, exchange: Exchange) -> Reply:
         if exchange.status != 200:
             return Reply(error=exchange.error)
-        if isinstance(reply := self.parsed.get((exchange.id, "response")), Reply):
+        if isinstance(reply := self.parsed.get(exchange.id, "response"), Reply):
             return reply
         body = self.bodies.read(exchange, "response")
         return read_reply(exchange.protocol, body, exchange.response_content_type)

@@ -32,7 +32,10 @@ from proxy.protocols.messages import Reply
 PARSER_VERSION = 2
 
 
-def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest) -> None:
+def fold_request(
+    state: State, derived: DerivedTurns, recorded: RecordedRequest, may_wait: bool = False
+) -> bool:
+    """False, with nothing changed, if it `may_wait` and its conversation awaits a reply."""
     parser = parser_for(recorded)
     pieces = parser.read(recorded)
     link_results(pieces)
@@ -56,6 +59,8 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
         number = known or (not session and _continued(state, parser, asked.chain, pieces))
         twins = Twins(state) if parser.may_be_reported else None
         number = number or (twins.reported_conversation(pieces) if twins else None)
+        if may_wait and number and state.latest_request.get(number) in state.asked:
+            return False
         _enter(state, derived, number or state.new_conversation())
         if parser.forgets_refused_calls and not _has_results(pieces):
             # If the first prompt's call is refused, nothing is left to know the conversation by.
@@ -78,6 +83,7 @@ def fold_request(state: State, derived: DerivedTurns, recorded: RecordedRequest)
 
     asked.conversation, asked.prompt_id = derived.conversation, derived.prompt_id
     state.asked[derived.exchange_id] = asked
+    return True
 
 
 def is_overtaken(state: State, exchange_id: UUID, reply: Reply) -> bool:

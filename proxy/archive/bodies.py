@@ -1,11 +1,12 @@
 """Reading stored bodies back."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Any, Generic, Literal, TypeVar
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import BigIntegerField, Func, QuerySet, Sum
 
 from proxy.archive import codec
@@ -108,6 +109,15 @@ def read_session(exchanges: Iterable[Exchange]) -> Iterator[tuple[Exchange, byte
 def chain_of(body_id: int) -> list[Body]:
     """The rows that a body is built from, ending with its own."""
     return list(Body.objects.raw(_CHAIN, [body_id]))
+
+
+def hashes_of(body_ids: Collection[int]) -> set[tuple[int, str]]:
+    if not body_ids:
+        return set()
+    places = ", ".join(["%s"] * len(body_ids))
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT id, sha256 FROM proxy_body WHERE id IN ({places})", [*body_ids])
+        return set(cursor.fetchall())
 
 
 def unpack_chain(chain: list[Body]) -> bytes:

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from assessments.models.turn import Derivation, Turn
-from assessments.transcript import batches, derive
+from assessments.transcript import batches, derive, saving
 from assessments.transcript.derive import derive_turns, derive_waiting, rebuild_turns
 from proxy.archive import handover, persist
-from proxy.archive.bodies import Recent
+from proxy.archive.caches import Cache
 from proxy.archive.removal import erase_account, replace_passage
 from proxy.models import Body, Exchange
 from tests.support.dialogues import Call, Result, model, user, wire
@@ -148,7 +148,7 @@ def test_a_session_that_stays_out_of_order_is_not_rebuilt_at_every_sweep(candida
 
 def forget_handover(monkeypatch):
     """As if another process had stored the exchanges."""
-    monkeypatch.setattr(handover, "_waiting", Recent())
+    monkeypatch.setattr(handover, "_waiting", Cache(2**20, seconds=1))
 
 
 @pytest.mark.parametrize(("stored_here", "bodies_read"), [(True, 0), (False, 1)])
@@ -277,7 +277,8 @@ def test_a_removed_passage_leaves_no_trace_and_ids_hold(candidate):
 def test_new_rules_rebuild_old_sessions_and_ids_follow_their_text(candidate, monkeypatch):
     [prompt, answer] = load_session(candidate, [wire([user("<note>x</note>\nGo")], "Ok.")])[-2:]
     monkeypatch.setattr("assessments.coding_tools.parser.ToolParser.context_tags", ("note",))
-    monkeypatch.setattr(derive, "PARSER_VERSION", derive.PARSER_VERSION + 1)
+    for module in (derive, saving):
+        monkeypatch.setattr(module, "PARSER_VERSION", module.PARSER_VERSION + 1)
 
     derive_waiting()
 

@@ -7,12 +7,12 @@ from django.core.management import CommandError, call_command
 from proxy.archive import chains, persist
 from proxy.archive.bodies import (
     DamagedBody,
-    Recent,
     chain_of,
     read_body,
     read_session,
     stored_bytes,
 )
+from proxy.archive.caches import Cache
 from proxy.models import Body, Exchange
 from tests.support.agent_session import agent_session
 from tests.support.recording import entries, record, record_chat
@@ -62,7 +62,7 @@ def test_no_body_is_far_from_its_root(candidate, monkeypatch):
 def test_a_worker_that_remembers_nothing_continues_the_chain(candidate, monkeypatch):
     session = short_session(6)
     for request, reply in session:
-        monkeypatch.setattr(chains, "_latest", Recent())
+        monkeypatch.setattr(chains, "_latest", Cache(2**20, seconds=1))
         exchange = record(candidate, request, reply, path="/v1/messages")
     assert len(chain_of(exchange.bodies.get(direction="request").pk)) == 6
     assert read_body(exchange, "request") == session[-1][0]
@@ -117,5 +117,5 @@ def test_verify_notices_a_body_that_has_gone(candidate):
 def test_a_new_body_is_not_built_on_a_damaged_one(candidate, monkeypatch):
     earlier, later = short_session(2)
     record(candidate, *earlier, path="/v1/messages").bodies.update(data=b"damaged")
-    monkeypatch.setattr(chains, "_latest", Recent())
+    monkeypatch.setattr(chains, "_latest", Cache(2**20, seconds=1))
     assert read_body(record(candidate, *later, path="/v1/messages"), "request") == later[0]
