@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils.text import slugify
 
 from assessments import audit
 from assessments.authoring import editing, versions
@@ -15,6 +14,7 @@ from assessments.lib.archives import read_archive
 from assessments.lib.errors import Refused
 from assessments.lib.trees import Tree, zip_chunks
 from assessments.models.assessment import Assessment
+from assessments.models.rubric import free_key, key_for
 from assessments.models.task import TaskVersion
 
 STARTER_NAME = "starter.zip"
@@ -115,13 +115,10 @@ def _rubric(criteria: Sequence[Criterion], assessment: Assessment) -> list[dict[
     taken = {each.key for each in criteria}
     rubric = []
     for criterion in criteria:
-        key = criterion.key
-        if not key:
-            key = stem = known.get(criterion.name) or slugify(criterion.name)[:40] or "criterion"
-            number = 1
-            while key in taken or (criterion.name not in known and key in known.values()):
-                number += 1
-                key = f"{stem}-{number}"
+        if criterion.name in known:
+            key = criterion.key or free_key(known[criterion.name], taken)
+        else:
+            key = criterion.key or free_key(key_for(criterion.name), {*taken, *known.values()})
         taken.add(key)
         rubric.append(criterion.model_dump(exclude_none=True) | {"key": key})
     return rubric

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from assessments.checks import bisection
 from assessments.checks.reference import Reference, plan_of, reference_for, runs_by_tree
 from assessments.models.checks import CheckRun
 from assessments.models.enrollment import Enrollment
@@ -31,10 +30,8 @@ class Step:
     at: datetime
     before: int
     after: int
-    # The number of tests, by requirement. `fixed` are all that began to pass, and `mended` those
-    # among them that had been broken.
+    # The number of tests, by requirement. `mended` pass again after they were broken.
     broke: dict[str, int]
-    fixed: dict[str, int]
     mended: dict[str, int]
     # Requirements that are met in full here for the first time.
     met: list[str]
@@ -55,9 +52,8 @@ class Curve:
     points: list[Point]
     steps: list[Step]
     last_number: int
-    # Whether more runs are to come, and whether no more may.
+    # Whether more runs are to come.
     pending: bool
-    limited: bool
     # Requirements that the starter or a checked snapshot meets.
     ever_met: frozenset[str]
 
@@ -76,7 +72,6 @@ def curve(enrollment: Enrollment) -> Curve | None:
     known = [(snapshot, runs[snapshot.tree_hash]) for snapshot in found]
     tracker = _Tracker(reference, history.step(enrollment, 0))
     steps = [step for snapshot, run in known if (step := tracker.follow(snapshot, run.passing))]
-    spent = sum(run.kind == CheckRun.Kind.SNAPSHOT for run in runs.values())
     return Curve(
         total=len(reference.names),
         start=reference.starter_passing.count("1") if reference.starter_passing else None,
@@ -84,7 +79,6 @@ def curve(enrollment: Enrollment) -> Curve | None:
         steps=steps,
         last_number=last_number,
         pending=plan.planned_snapshots is None,
-        limited=len(known) < last_number and spent >= bisection.run_limit(last_number),
         ever_met=frozenset(tracker.ever_met),
     )
 
@@ -128,7 +122,6 @@ class _Tracker:
             before=len(before),
             after=len(now),
             broke=self._by_requirement(before - now),
-            fixed=self._by_requirement(now - before),
             mended=self._by_requirement(mended),
             met=met,
             exact=exact,

@@ -21,12 +21,6 @@ from assessments.snapshots.store import snapshot_tree
 MAX_LEFT_OUT_LISTED = 50
 MAX_TEST_RUNS_LISTED = 5
 
-ORIGIN_WORDS = {
-    "agent": "Changed through the agent",
-    "outside": "Changed outside the agent",
-    "mixed": "Changed through the agent and outside it",
-}
-
 
 class Addresses(NamedTuple):
     """Where this reader finds steps and turns. Each is followed by an id and a slash."""
@@ -120,7 +114,7 @@ def _about(snapshot: Snapshot, mask: Mask) -> dict[str, Any]:
     runs = snapshot.enrollment.own_test_runs.filter(ended_at__gte=snapshot.taken_at).defer("output")
     runs = runs.filter(ended_at__lt=following.taken_at) if following else runs
     return {
-        "origin_words": ORIGIN_WORDS.get(snapshot.origin, ""),
+        "origin_words": history.ORIGIN_WORDS.get(snapshot.origin, ""),
         "commit_message": snapshot.commit and (mask(snapshot.commit["message"]) or "No message"),
         "worktree": readable(mask(snapshot.worktree)),
         "left_out": [

@@ -1,7 +1,9 @@
-"""The rubric that a new assessment starts with."""
+"""A rubric's criteria, and those that a new assessment starts with."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NotRequired, TypedDict
+
+from django.utils.text import slugify
 
 RESULT, PROCESS = "result", "process"
 MAX_CRITERIA = 20
@@ -14,6 +16,18 @@ class Criterion(TypedDict):
     adequate: str
     strong: str
     about: NotRequired[str]
+
+
+def key_for(name: str) -> str:
+    return slugify(name)[:40] or "criterion"
+
+
+def free_key(wanted: str, taken: Container[str]) -> str:
+    key, number = wanted, 1
+    while key in taken:
+        number += 1
+        key = f"{wanted}-{number}"
+    return key
 
 
 def about(criterion: Mapping[str, Any]) -> str:

@@ -8,11 +8,17 @@ from django.db.models import QuerySet
 
 from assessments import access, audit
 from assessments.lib.errors import Refused
+from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import MAX_REMARK_CHARS, Comment, LineComment
 from assessments.models.staff import User
 from assessments.review import evidence
 from proxy.protocols.values import is_storable
+
+
+def mask_for_writer(writer_id: object, reader: User, mask: Mask) -> Mask:
+    """No mask for the reader's own words, where a mark would confirm a name that they guessed."""
+    return str if writer_id == reader.pk else mask
 
 
 def visible_comments(user: User, enrollment: Enrollment) -> QuerySet[Comment]:
@@ -23,15 +29,11 @@ def visible_comments(user: User, enrollment: Enrollment) -> QuerySet[Comment]:
 
 @transaction.atomic
 def add_comment(enrollment: Enrollment, actor: audit.Actor, turn_id: UUID, text: str) -> Comment:
-    if actor.user is None:
-        raise Refused("A comment needs a named person.")
-    text = clean_remark(text, "A comment")
-    if not text:
-        raise Refused("Write the comment first.")
+    author, text = _checked(actor, text)
     if not enrollment.turns.filter(pk=turn_id).exists():
         raise Refused(f"This session has no turn {turn_id}.")
     audit.record(actor, "commented", enrollment)
-    return enrollment.comments.create(author=actor.user, turn_id=turn_id, text=text)
+    return enrollment.comments.create(author=author, turn_id=turn_id, text=text)
 
 
 @transaction.atomic
@@ -60,11 +62,16 @@ def visible_line_comments(user: User, enrollment: Enrollment) -> QuerySet[LineCo
 def add_line_comment(
     enrollment: Enrollment, actor: audit.Actor, about: str, text: str
 ) -> LineComment:
+    author, text = _checked(actor, text)
+    if not evidence.Lines.of(evidence.require(enrollment, about)):
+        raise Refused("This must refer to lines, as lines:<version>:<file>:<first>-<last>.")
+    audit.record(actor, "commented", enrollment)
+    return enrollment.line_comments.create(author=author, about=about, text=text)
+
+
+def _checked(actor: audit.Actor, text: str) -> tuple[User, str]:
     if actor.user is None:
         raise Refused("A comment needs a named person.")
     if not (text := clean_remark(text, "A comment")):
         raise Refused("Write the comment first.")
-    if not evidence.Lines.of(evidence.require(enrollment, about)):
-        raise Refused("This must refer to lines, as lines:<version>:<file>:<first>-<last>.")
-    audit.record(actor, "commented", enrollment)
-    return enrollment.line_comments.create(author=actor.user, about=about, text=text)
+    return actor.user, text

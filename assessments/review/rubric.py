@@ -3,12 +3,11 @@
 from typing import Any
 
 from django.db import transaction
-from django.utils.text import slugify
 
 from assessments import audit
 from assessments.models.assessment import Assessment
 from assessments.models.review import Scorecard
-from assessments.models.rubric import about
+from assessments.models.rubric import about, free_key, key_for
 from assessments.review.scores import set_scores
 
 
@@ -24,7 +23,7 @@ def save_rubric(assessment: Assessment, edited: list[dict[str, Any]], actor: aud
     criteria = []
     for each in edited:
         key = each["key"] if each["key"] in present else removed.pop(each["name"].casefold(), "")
-        key = key or _new_key(each["name"], taken)
+        key = key or free_key(key_for(each["name"]), taken)
         present.discard(key)
         taken.add(key)
         criterion = {"key": key} | {
@@ -52,12 +51,3 @@ def _rescore(assessment: Assessment) -> None:
                 each["about"] = sides[each["key"]]
             set_scores(card)
             card.save(update_fields=["rubric", "result_score", "process_score"])
-
-
-def _new_key(name: str, taken: set[str]) -> str:
-    stem = slugify(name)[:40] or "criterion"
-    key, number = stem, 1
-    while key in taken:
-        number += 1
-        key = f"{stem}-{number}"
-    return key

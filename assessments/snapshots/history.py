@@ -21,6 +21,12 @@ from assessments.submission.comparing import text_lines
 # The script reports that it is watching about every 30 seconds.
 MIN_GAP = timedelta(seconds=60)
 _PATHS_NAMED = 3
+OUTSIDE = (ChangeOrigin.OUTSIDE, ChangeOrigin.MIXED)
+ORIGIN_WORDS = {
+    "agent": "Changed through the agent",
+    "outside": "Changed outside the agent",
+    "mixed": "Changed through the agent and outside it",
+}
 
 
 @dataclass(frozen=True)
@@ -108,21 +114,18 @@ def gaps(enrollment: Enrollment) -> list[Gap]:
     return found
 
 
-def events(
-    enrollment: Enrollment, since: datetime | None = None, until: datetime | None = None
-) -> list[Event]:
-    """What the transcript lacks, from `since` up to but not including `until`, oldest first."""
-    outside = (ChangeOrigin.OUTSIDE, ChangeOrigin.MIXED)
-    snapshots = steps(enrollment).filter(Q(origin__in=outside) | Q(commit__isnull=False))
-    runs = enrollment.own_test_runs.all()
-    if since:
-        snapshots, runs = snapshots.filter(taken_at__gte=since), runs.filter(ended_at__gte=since)
-    if until:
-        snapshots, runs = snapshots.filter(taken_at__lt=until), runs.filter(ended_at__lt=until)
+def outside_or_committed(enrollment: Enrollment) -> QuerySet[Snapshot]:
+    """The steps that hold something which no turn tells."""
+    return steps(enrollment).filter(Q(origin__in=OUTSIDE) | Q(commit__isnull=False))
+
+
+def events(enrollment: Enrollment) -> list[Event]:
+    """What the transcript lacks, oldest first."""
+    snapshots, runs = outside_or_committed(enrollment), enrollment.own_test_runs.all()
     found = []
     for snapshot in snapshots.prefetch_related("changes"):
         at, pk = snapshot.taken_at, snapshot.pk
-        if paths := [c.path for c in snapshot.changes.all() if c.origin in outside]:
+        if paths := [c.path for c in snapshot.changes.all() if c.origin in OUTSIDE]:
             more = len(paths) - _PATHS_NAMED
             named = ", ".join(paths[:_PATHS_NAMED])
             text = f"{named} and {more:,} more" if more > 0 else named

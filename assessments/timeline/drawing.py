@@ -43,9 +43,10 @@ _STYLES = {
     "commit": Style(_DIAMOND, CODE, "Commit"),
     "edit": Style(_BAR, CODE, "Edit"),
     "unapplied": Style(_BAR, CODE, "Edit not applied"),
-    "agent": Style(_BAR, CODE, "Changed through the agent"),
-    "mixed": Style(_BAR, CODE, "Changed through the agent and outside it"),
-    "outside": Style(_BAR, CODE, "Changed outside the agent"),
+    **{
+        origin: Style(_BAR, CODE, history.ORIGIN_WORDS[origin])
+        for origin in ("agent", "mixed", "outside")
+    },
     "test": Style(_DOT, TESTS, "Test run, result unknown"),
     "passed": Style(_DOT, TESTS, "Tests passed"),
     "failed": Style(_SQUARE, TESTS, "Tests failed"),

@@ -7,15 +7,14 @@ from datetime import datetime
 from typing import Literal
 from zlib import crc32
 
-from django.db.models import Q
 from django.urls import reverse
 
 from assessments.code_view.margin import shortened
-from assessments.code_view.steps import ORIGIN_WORDS
 from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import OwnTestRun
 from assessments.snapshots import history
+from assessments.snapshots.history import ORIGIN_WORDS
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import Block, excerpt
 from assessments.workspace import stretches
@@ -56,9 +55,7 @@ def with_events(
 ) -> tuple[list[Block], Block | None]:
     """The blocks with the events that came before each, and a block for any that came after."""
     ends = sorted(block.items[-1].turn.at for block in blocks)
-    snapshots = history.steps(enrollment).filter(
-        Q(origin__in=["outside", "mixed"]) | Q(commit__isnull=False)
-    )
+    snapshots = history.outside_or_committed(enrollment)
     runs = enrollment.own_test_runs.all()
     if since:
         snapshots, runs = snapshots.filter(taken_at__gt=since), runs.filter(ended_at__gt=since)
@@ -108,7 +105,7 @@ class _Teller:
                 others.append(self._test_run(each, with_output=each in with_output))
                 group = None
                 continue
-            if each.origin in ("outside", "mixed"):
+            if each.origin in history.OUTSIDE:
                 if group is None or not _follows(group[-1], each):
                     groups.append(group := [])
                 group.append(each)

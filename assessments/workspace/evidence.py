@@ -107,7 +107,7 @@ def line_comments(
         lines = evidence.Lines.of(comment.about)
         if lines and lines.version == submission.version:
             is_own = comment.author == user
-            text = comment.text if is_own else mask(comment.text)
+            text = comments.mask_for_writer(comment.author_id, user, mask)(comment.text)
             shown = {"comment": comment, "text": text, "is_own": is_own, "lines": lines}
             placed[lines.file].setdefault(lines.last, []).append(shown)
     return placed

@@ -15,6 +15,7 @@ from assessments.llm.errors import ModelError
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import MAX_REMARK_CHARS
 from assessments.review import interview
+from assessments.review.comments import mask_for_writer
 from assessments.review.evidence import Quoter
 from assessments.workspace.header import workspace_context
 
@@ -43,10 +44,8 @@ def interview_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         "questions": [
             {
                 "question": question,
-                "text": question.text if question.author == user else mask(question.text),
-                "answer": question.answer
-                if question.answered_by == user
-                else mask(question.answer),
+                "text": mask_for_writer(question.author_id, user, mask)(question.text),
+                "answer": mask_for_writer(question.answered_by_id, user, mask)(question.answer),
                 "quote": quote(question.about),
                 "may_remove": user.is_admin or question.author == user,
             }

@@ -96,7 +96,7 @@ def _code_evidence(reader: Reader) -> list[dict[str, Any]]:
             for reference in card.ratings[criterion["key"]].get("evidence", []):
                 found[reference]["cited_for"][criterion["name"]] = None
     for comment in comments.visible_line_comments(user, enrollment):
-        text = comment.text if comment.author == user else reader.mask(comment.text)
+        text = comments.mask_for_writer(comment.author_id, user, reader.mask)(comment.text)
         found[comment.about]["remarks"].append((comment.author, text))
     quoter = Quoter(enrollment, reader.mask)
     return [each | {"quote": quote} for about, each in found.items() if (quote := quoter(about))]

@@ -1,31 +1,22 @@
 """The panel beside the conversation: your scorecard, your colleagues' and the decision."""
 
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
-from uuid import UUID
-
-from django.contrib import messages
-from django.db import transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from assessments import access
-from assessments.lib.errors import Refused
 from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import MAX_REMARK_CHARS, Level, Scorecard
 from assessments.models.rubric import PROCESS, RESULT
 from assessments.models.staff import User
 from assessments.review import evidence, scorecards
-from assessments.review.merging import BLANK, merge_rating, merge_text
-from assessments.review.scorecards import Rating
+from assessments.review.comments import mask_for_writer
 from assessments.review.scores import score_of
 from assessments.transcript.clock import Clock
-from assessments.workspace.deciding import back_to_candidate, decision_context
+from assessments.workspace.deciding import decision_context
 
 
 class Citation(NamedTuple):
@@ -57,13 +48,13 @@ class Row:
 def panel_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str, Any]:
     own = scorecards.own_scorecard(user, enrollment)
     return {
-        **_card_context(enrollment, own, own),
+        **card_context(enrollment, own, own),
         **decision_context(user, enrollment),
         **opinions_context(user, enrollment, mask),
     }
 
 
-def _card_context(
+def card_context(
     enrollment: Enrollment, shown: Scorecard | None, stored: Scorecard | None
 ) -> dict[str, Any]:
     """For `review/_scorecard.html`. `was` lets the next save tell what this tab changed."""
@@ -88,9 +79,7 @@ def opinions_context(user: User, enrollment: Enrollment, mask: Mask) -> dict[str
     disputed = scorecards.disputed(cards)
     names = {each["key"]: each["name"] for card in cards for each in card.rubric}
 
-    def mask_of(writer_id: object) -> Mask:
-        """A mark in the reader's own words would confirm a name that they guessed."""
-        return str if writer_id == user.pk else mask
+    mask_of = partial(mask_for_writer, reader=user, mask=mask)
 
     rows = [rows_of(card, card.rubric, times, mask_of(card.reviewer_id)) for card in cards]
     by_key = [{row.criterion["key"]: row for row in each} for each in rows]
@@ -139,87 +128,3 @@ def rows_of(
             )
         )
     return rows
-
-
-@access.staff_page
-@require_POST
-def save_scorecard(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
-    enrollment = access.open_session(request, enrollment_id)
-    user, action = access.staff_user(request), request.POST.get("action")
-    back_url = back_to_candidate(request, enrollment)
-    if action == "discard":
-        scorecards.discard_draft(user, enrollment)
-        return redirect(back_url)
-    with transaction.atomic():
-        enrollment.lock_and_reload()
-        try:
-            card = _merged(request.POST, enrollment, scorecards.own_scorecard(user, enrollment))
-        except Refused as refusal:
-            return JsonResponse({"detail": str(refusal)}, status=400)
-        problem = _save(request, card, submit=action == "submit")
-    if action == "autosave":
-        return (
-            JsonResponse({"detail": problem}, status=400) if problem else HttpResponse(status=204)
-        )
-    if problem:
-        context = _card_context(enrollment, card, scorecards.own_scorecard(user, enrollment)) | {
-            "title": "Your scorecard was not submitted",
-            "enrollment": enrollment,
-            "problem": problem,
-            "back_url": back_url,
-        }
-        return render(request, "review/scorecard_refused.html", context, status=400)
-    if action == "submit":
-        messages.success(request, "Your scorecard is submitted.")
-    return redirect(back_url)
-
-
-def _merged(posted: QueryDict, enrollment: Enrollment, stored: Scorecard | None) -> Scorecard:
-    """The stored scorecard with this tab's changes, not yet saved."""
-    card = copy(stored) if stored else Scorecard(enrollment=enrollment)
-    keys = [criterion["key"] for criterion in enrollment.assessment.rubric]
-    ratings, note = {key: _rating(posted, key) for key in keys}, posted.get("note", "")
-    if "was" in posted:
-        was = QueryDict(posted.get("was", ""))
-        note = merge_text(was.get("note", ""), note, card.note)
-        for key in keys:
-            ratings[key] = merge_rating(
-                _rating(was, key), ratings[key], card.ratings.get(key, BLANK)
-            )
-    for name in posted:
-        # A note on a criterion that has left the rubric since the page was opened.
-        key, text = name.removeprefix("note-"), posted.get(name, "").strip()
-        is_kept = text in note or text == card.ratings.get(key, BLANK)["note"]
-        if name.startswith("note-") and key not in keys and not is_kept:
-            note = f"{note}\n\n{key}: {text}".strip()
-    card.ratings, card.note = ratings, note
-    return card
-
-
-def _rating(fields: QueryDict, key: str) -> Rating:
-    turns = []
-    for turn in fields.getlist(f"turns-{key}"):
-        try:
-            turns.append(str(UUID(turn)))
-        except ValueError:
-            raise Refused("A citation must be the id of a turn.") from None
-    return Rating(
-        level=fields.get(f"level-{key}", ""),
-        note=fields.get(f"note-{key}", ""),
-        turns=turns,
-        evidence=fields.getlist(f"evidence-{key}"),
-    )
-
-
-def _save(request: HttpRequest, card: Scorecard, *, submit: bool) -> str:
-    """Returns why it was refused, or an empty string."""
-    given = (card.enrollment, access.actor_of(request), card.ratings, card.note)
-    try:
-        # Kept as a draft first, so that a refused submission loses nothing.
-        if not (submit and card.submitted_at):
-            scorecards.save_scorecard(*given, submit=False)
-        if submit:
-            scorecards.save_scorecard(*given, submit=True)
-    except Refused as refusal:
-        return str(refusal)
-    return ""

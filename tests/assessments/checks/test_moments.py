@@ -94,7 +94,7 @@ def test_a_change_behind_an_unknown_point_is_blamed_on_nobody(ada, runner, read,
     hand_in(ada)
     runner.drain()
     drawn = curve(ada)
-    assert ([p.number for p in drawn.points], drawn.last_number, drawn.limited) == ([2, 4], 4, True)
+    assert ([p.number for p in drawn.points], drawn.last_number) == ([2, 4], 4)
     assert (drawn.steps[-1].exact, drawn.steps[-1].origin) == (False, "")
     [(text, _)] = told(read, ada, "checks_broke")
     assert text.endswith("here or in an earlier snapshot that has no result.")
