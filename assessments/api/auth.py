@@ -11,7 +11,28 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-class StaffTokenAuthentication(authentication.BaseAuthentication):
+class BearerAuthentication(authentication.BaseAuthentication):
+    # What the OpenAPI schema calls this kind of token.
+    scheme_name: str
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerAuthentication
+    match_subclasses = True
+
+    def __init__(self, target: BearerAuthentication) -> None:
+        self.target, self.name = target, target.scheme_name
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class StaffTokenAuthentication(BearerAuthentication):
+    scheme_name = "staffToken"
+
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         if not (token := bearer_token(request)):
             return None
@@ -20,14 +41,3 @@ class StaffTokenAuthentication(authentication.BaseAuthentication):
         raise exceptions.AuthenticationFailed(
             "This is not a staff API token. `hermes token EMAIL` makes one."
         )
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class StaffTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = StaffTokenAuthentication
-    name = "staffToken"
-
-    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}

@@ -14,10 +14,10 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
 from rest_framework.exceptions import APIException, PermissionDenied
 from rest_framework.request import Request
-from rest_framework.views import APIView
 
 from assessments import access, masking
 from assessments.api import fields
+from assessments.api.downloads import DownloadView
 from assessments.api.permissions import IsStaff
 from assessments.models.enrollment import Enrollment
 from proxy.archive.bodies import DamagedBody, Direction, read_body
@@ -102,15 +102,11 @@ class Exchanges(generics.ListAPIView[Exchange]):
         return super().get_serializer(*args, **kwargs)
 
 
-class StoredBody(APIView):
+class StoredBody(DownloadView):
     """The body as it crossed the gateway, but for secrets and, in a blind review, names."""
 
     permission_classes = [IsStaff]
     direction: Direction = "request"
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # The body's type is what it is, whatever the client would accept.
-        return super().perform_content_negotiation(request, force=True)
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, id: UUID) -> HttpResponse:

@@ -11,7 +11,8 @@ from rest_framework.response import Response
 
 from assessments import access
 from assessments.api.fields import Strict
-from assessments.api.review import RemarkField, ReviewView
+from assessments.api.review import ReviewView
+from assessments.api.review_serializers import RemarkField
 from assessments.review import comments, interview
 
 _LINES = "`lines:<version>:<file>:<first>-<last>`, with the diff's files counted from 1"

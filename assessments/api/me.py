@@ -3,15 +3,15 @@
 from typing import Any, cast
 
 from django.http import FileResponse
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import authentication, exceptions, serializers
+from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from assessments.api.auth import bearer_token
+from assessments.api.auth import BearerAuthentication, bearer_token
+from assessments.api.downloads import DownloadView
 from assessments.checks.candidate import told_beforehand
 from assessments.enrollment.accounts import closed_reason
 from assessments.enrollment.keys import enrollment_for_key
@@ -51,7 +51,9 @@ def _recording(enrollment: Enrollment) -> str:
     return f"{RECORDED}{more}{rest} that you do without the key is recorded."
 
 
-class CandidateKeyAuthentication(authentication.BaseAuthentication):
+class CandidateKeyAuthentication(BearerAuthentication):
+    scheme_name = "candidateKey"
+
     def authenticate(self, request: Request) -> tuple[None, Enrollment]:
         if enrollment := enrollment_for_key(bearer_token(request)):
             return None, enrollment
@@ -60,17 +62,6 @@ class CandidateKeyAuthentication(authentication.BaseAuthentication):
             "stopped, or ended when its data was erased. Open your assessment page to see where "
             "you stand."
         )
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class CandidateKeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = CandidateKeyAuthentication
-    name = "candidateKey"
-
-    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
 
 
 class CandidateView(APIView):
@@ -143,7 +134,7 @@ class Me(CandidateView):
         return Response(MeSerializer(me).data)
 
 
-class MyStarter(CandidateView):
+class MyStarter(CandidateView, DownloadView):
     @extend_schema(
         summary="The starter archive, from Start",
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},

@@ -11,7 +11,8 @@ from rest_framework.response import Response
 from assessments import access
 from assessments.api.fields import Strict
 from assessments.api.me import CandidateView
-from assessments.api.review import RemarkField, ReviewView
+from assessments.api.review import ReviewView
+from assessments.api.review_serializers import RemarkField
 from assessments.clarifications import asking
 from assessments.models.clarifications import TaskQuestion
 

@@ -5,15 +5,15 @@ from uuid import UUID
 
 import pydantic
 from django.http import HttpResponse
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import authentication, exceptions, permissions
+from rest_framework import exceptions, permissions
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from assessments.api.auth import bearer_token
+from assessments.api.auth import BearerAuthentication, bearer_token
+from assessments.api.downloads import DownloadView
 from assessments.api.parsers import StorableJSONParser
 from assessments.authoring import versions
 from assessments.checks import jobs, runners
@@ -35,24 +35,15 @@ _RESULT = Result.model_json_schema()
 _RESULT["properties"]["exit_code"] = {"type": "integer", "nullable": True}
 
 
-class RunnerTokenAuthentication(authentication.BaseAuthentication):
+class RunnerTokenAuthentication(BearerAuthentication):
+    scheme_name = "runnerToken"
+
     def authenticate(self, request: Request) -> tuple[None, Runner]:
         if runner := runners.runner_for_token(bearer_token(request)):
             return None, runner
         raise exceptions.AuthenticationFailed(
             "This is not a runner's token, or it was revoked. `hermes runner_token NAME` makes one."
         )
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class RunnerTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = RunnerTokenAuthentication
-    name = "runnerToken"
-
-    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
 
 
 class ResultParser(StorableJSONParser):
@@ -98,7 +89,7 @@ class ClaimView(RunnerView):
         return Response(job.model_dump()) if job else Response(status=204)
 
 
-class ProjectView(RunnerView):
+class ProjectView(RunnerView, DownloadView):
     @extend_schema(
         summary="A job's project, with the hidden tests laid over it, as a tar.gz",
         parameters=_LEASE,
@@ -108,7 +99,7 @@ class ProjectView(RunnerView):
         return _tar(project_of(jobs.leased(self.runner, id, self.lease)))
 
 
-class StarterView(RunnerView):
+class StarterView(RunnerView, DownloadView):
     @extend_schema(
         summary="The starter of a job's task, for its set-up, as a tar.gz",
         parameters=_LEASE,

@@ -3,25 +3,25 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import Http404, StreamingHttpResponse
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from assessments import access, masking
+from assessments.api.downloads import DownloadView
 from assessments.api.permissions import IsStaff
+from assessments.api.submission import VERSION, requested_version
 from assessments.lib.downloads import download
 from assessments.lib.trees import Tree, zip_chunks
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import Snapshot, SnapshotChange
 from assessments.snapshots import history
 from assessments.snapshots.projects import snapshot_project, submission_tree
-from assessments.submission.submit import find_version
 
 _ZIP = {(200, "application/zip"): OpenApiTypes.BINARY}
 
@@ -89,7 +89,7 @@ class SnapshotsView(GenericAPIView[Snapshot]):
         return self.get_paginated_response(rows)
 
 
-class SnapshotArchiveView(APIView):
+class SnapshotArchiveView(DownloadView):
     permission_classes = [IsStaff]
 
     @extend_schema(summary="The whole project at a snapshot, as a zip", responses=_ZIP)
@@ -100,20 +100,18 @@ class SnapshotArchiveView(APIView):
         return _archive(request, enrollment, snapshot_project(snapshot), name)
 
 
-class SubmissionArchiveView(APIView):
+class SubmissionArchiveView(DownloadView):
     permission_classes = [IsStaff]
 
     @extend_schema(
         summary="The whole submitted project, as a zip",
         description="The submission's `altered` names any file that is not as it was sent.",
-        parameters=[OpenApiParameter("version", int, description="The default is the latest.")],
+        parameters=[VERSION],
         responses=_ZIP,
     )
     def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
         enrollment = access.open_session(request, id)
-        submission = find_version(enrollment, request.query_params.get("version", ""))
-        if submission is None:
-            raise Http404("There is no such submission.")
+        submission = requested_version(request, enrollment)
         name = f"submission-{submission.version}"
         return _archive(request, enrollment, submission_tree(submission), name)
 

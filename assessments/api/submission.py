@@ -12,11 +12,14 @@ from assessments import access, masking
 from assessments.api.permissions import IsStaff
 from assessments.checks.changed_tests import changed_tests
 from assessments.diffs.parser import text_lines
+from assessments.models.enrollment import Enrollment
 from assessments.models.submission import Submission
 from assessments.review import similarity
 from assessments.snapshots.projects import submission_tree
 from assessments.submission.provenance import TracedFile, trace
 from assessments.submission.submit import find_version
+
+VERSION = OpenApiParameter("version", int, description="The default is the latest.")
 
 
 class MatchedLineSerializer(serializers.Serializer[Any]):
@@ -75,19 +78,24 @@ class SubmissionView(APIView):
 
     @extend_schema(
         summary="A candidate's submission",
-        parameters=[OpenApiParameter("version", int, description="The default is the latest.")],
+        parameters=[VERSION],
         responses=SubmissionSerializer,
     )
     def get(self, request: Request, id: UUID) -> Response:
         enrollment = access.open_session(request, id)
-        submission = find_version(enrollment, request.query_params.get("version", ""))
-        if submission is None:
-            raise Http404("There is no such submission.")
+        submission = requested_version(request, enrollment)
         blind = masking.is_blind(access.staff_user(request), enrollment)
         similar = similarity.similar_to(access.staff_user(request), enrollment.assessment_id)
         is_latest = submission == find_version(enrollment, "")
         alike = {"similar_to": similar.get(enrollment.pk, []) if is_latest else []}
         return Response(SubmissionSerializer(_describe(submission, blind) | alike).data)
+
+
+def requested_version(request: Request, enrollment: Enrollment) -> Submission:
+    submission = find_version(enrollment, request.query_params.get("version", ""))
+    if submission is None:
+        raise Http404("There is no such submission.")
+    return submission
 
 
 def _describe(submission: Submission, blind: bool) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from assessments import access
+from assessments.api.downloads import DownloadView
 from assessments.api.fields import Base64, Strict, checked
 from assessments.authoring import exporting, versions
 from assessments.authoring.folder import read_zip
@@ -80,7 +81,7 @@ class TaskView(APIView):
         return Response(_described(imported.version), status=201 if imported.is_new else 200)
 
 
-class TaskArchiveView(APIView):
+class TaskArchiveView(DownloadView):
     @extend_schema(
         summary="Download a task folder, with its hidden checks and solution.",
         parameters=[TaskNumberSerializer],
@@ -91,6 +92,3 @@ class TaskArchiveView(APIView):
         number = checked(TaskNumberSerializer(data=request.query_params)).get("version")
         task = exporting.export_task(assessment, access.actor_of(request), number)
         return download(request, exporting.zipped(task), f"{slug}.zip", "application/zip")
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)
