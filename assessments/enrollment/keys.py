@@ -12,8 +12,7 @@ from assessments.models.enrollment import Enrollment, State
 from proxy.accounts import publish
 from proxy.encryption import hash_token
 from proxy.models import Account
-
-KEY_PREFIX = "hk-"
+from proxy.protocols.headers import KEY_PREFIX
 
 
 def _key_holders() -> QuerySet[Enrollment]:

@@ -1,4 +1,4 @@
-"""What a model made of a session. Erase with `insights.holdings.forget_insights`."""
+"""What a model made of a session. Erase with `insights.privacy.forget_insights`."""
 
 import uuid
 

@@ -19,7 +19,7 @@ def questions_context(enrollment: Enrollment) -> dict[str, Any]:
         and asking.clarifications_for(enrollment) != [],
         "task_questions": enrollment.task_questions.all(),
         "no_answer": asking.NO_ANSWER,
-        "longest_question": asking.MAX_QUESTION_CHARS,
+        "max_question_chars": asking.MAX_QUESTION_CHARS,
     }
 
 

@@ -35,7 +35,7 @@ def decision_context(user: User, enrollment: Enrollment) -> dict[str, Any]:
         finished and not enrollment.restricted_at and not decisions.why_not_decide(user, enrollment)
     )
     context = {
-        "longest_remark": MAX_REMARK_CHARS,
+        "max_remark_chars": MAX_REMARK_CHARS,
         "decisions": Decision.choices,
         "may_decide": may_decide,
         "scorecards_missing": may_decide and decisions.scorecards_missing(enrollment),

@@ -40,7 +40,7 @@ def evidence_page(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         "is_lines": evidence.Lines.of(reference),
         "criteria": enrollment.assessment.rubric if enrollment.started_at else [],
         "is_submitted": card and card.submitted_at,
-        "longest_remark": MAX_REMARK_CHARS,
+        "max_remark_chars": MAX_REMARK_CHARS,
     }
     if "part" in request.GET:
         return render(request, "review/_evidence.html", context)

@@ -57,7 +57,7 @@ def interview_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         ],
         "hidden": enrollment.interview_questions.exclude(author=None).count() - len(listed),
         "may_use_model": may_use_model,
-        "longest_remark": MAX_REMARK_CHARS,
+        "max_remark_chars": MAX_REMARK_CHARS,
     }
     return render(request, "review/interview.html", context)
 

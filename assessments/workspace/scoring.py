@@ -67,7 +67,7 @@ def card_context(
         "rows": rows,
         "rated": sum(bool(row.level) for row in rows),
         "was": urlencode(was, doseq=True),
-        "longest_remark": MAX_REMARK_CHARS,
+        "max_remark_chars": MAX_REMARK_CHARS,
     }
 
 
