@@ -7,6 +7,7 @@ from django.conf import settings
 
 from assessments.lib.errors import Refused
 from assessments.management.schema import migrate
+from assessments.submission import attempts
 from proxy import accounts
 from proxy.live.store import LiveUnavailable
 
@@ -37,6 +38,7 @@ def adopt_url(url: str) -> None:
 
 def prepare() -> None:
     migrate()
+    attempts.reserve()
     try:
         accounts.reconcile()
     except LiveUnavailable as error:

@@ -80,6 +80,12 @@ def recent_refusals(account_id: UUID) -> list[Refusal]:
     return [msgspec.json.decode(note, type=Refusal) for note in notes]
 
 
+def holder_of(key_hash: str) -> UUID | None:
+    """As the gateway knows it, without the database. Raises `LiveUnavailable`."""
+    owner = live().get("key", key_hash)
+    return UUID(owner.decode()) if owner else None
+
+
 def forget(account_id: UUID) -> None:
     """Erase an account from the journal and live state, for good. Raises `LiveUnavailable`."""
     grant = _published(account_id)

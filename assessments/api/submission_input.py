@@ -3,19 +3,22 @@
 from collections.abc import Mapping
 from typing import IO, Any
 
-from django.utils import timezone
+from django.db import InterfaceError, OperationalError
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from assessments.api.auth import bearer_token
 from assessments.api.fields import Strict
 from assessments.api.me import CandidateView
 from assessments.api.parsers import StorableJSONParser
 from assessments.diffs.parser import MAX_BYTES, as_bytes, parse_diff
 from assessments.submission.reflection import HEADINGS
-from assessments.submission.submit import TryAgain, submit
+from assessments.submission.submit import TryAgain, arrival_time, submit, try_again
+from proxy import accounts
+from proxy.encryption import hash_token
 
 
 class DiffJSONParser(StorableJSONParser):
@@ -96,13 +99,9 @@ class MySubmission(CandidateView):
         responses={201: ReceiptSerializer},
     )
     def post(self, request: Request) -> Response:
-        arrived_at = timezone.now()
         asked = NewSubmissionSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
-        try:
-            submission = submit(self.enrollment, **asked.validated_data, arrived_at=arrived_at)
-        except TryAgain as failure:
-            return Response({"detail": str(failure)}, status=503, headers={"Retry-After": "30"})
+        submission = submit(self.enrollment, **asked.validated_data, arrived_at=self.arrived_at)
         receipt = {
             "id": submission.pk,
             "version": submission.version,
@@ -111,3 +110,20 @@ class MySubmission(CandidateView):
             "files": parse_diff(bytes(submission.diff)),
         }
         return Response(ReceiptSerializer(receipt).data, status=201)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        self.arrived_at = arrival_time(request)
+        try:
+            super().initial(request, *args, **kwargs)
+        except (OperationalError, InterfaceError) as outage:
+            # Even the key cannot be looked up, but the gateway knows whose it is.
+            if not (holder := accounts.holder_of(hash_token(bearer_token(request)))):
+                raise
+            asked = NewSubmissionSerializer(data=request.data)
+            asked.is_valid(raise_exception=True)
+            raise try_again(holder, asked.validated_data["diff"], self.arrived_at, outage) from None
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, TryAgain):
+            return Response({"detail": str(exc)}, status=503, headers={"Retry-After": "30"})
+        return super().handle_exception(exc)

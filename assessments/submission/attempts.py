@@ -1,43 +1,95 @@
-"""Remembers when a submission first arrived, if it could not be stored then."""
+"""Remembers when a submission first arrived, until it is stored.
 
+A full disk still lets a file be overwritten, so the times go in one of fixed size that was made
+beforehand. Hosts that share a database also share them through Redis.
+"""
+
+import fcntl
 import hashlib
-from contextlib import suppress
-from datetime import datetime, timedelta
+import logging
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
+from django.conf import settings
 from django.core.cache import cache
 from redis import RedisError
 
+logger = logging.getLogger(__name__)
+
 REMEMBERED_FOR = timedelta(hours=24)
-MAX_REMEMBERED = 10_000
+SLOTS = 2048
 
-# On a full disk the cache cannot be written either.
-_in_memory: dict[str, datetime] = {}
-
-
-def first_arrival(enrollment_id: UUID, diff: bytes, now: datetime) -> datetime:
-    key = _key(enrollment_id, diff)
-    times = [_in_memory.get(key)]
-    with suppress(OSError, RedisError):
-        times.append(cache.get(key))
-    return min([now, *(at for at in times if at and now - at < REMEMBERED_FOR)])
+# A key, and seconds since the epoch.
+_SLOT = struct.Struct("<24sd")
 
 
-def remember(enrollment_id: UUID, diff: bytes, at: datetime) -> None:
-    key = _key(enrollment_id, diff)
-    _in_memory[key] = at
-    if len(_in_memory) > MAX_REMEMBERED:
-        _in_memory.pop(next(iter(_in_memory)), None)
-    with suppress(OSError, RedisError):
-        cache.set(key, at, REMEMBERED_FOR.total_seconds())
+class Attempt:
+    """One candidate's sending of one diff."""
+
+    def __init__(self, enrollment_id: UUID, diff: bytes) -> None:
+        self._key = hashlib.sha256(enrollment_id.bytes + diff).digest()[:24]
+        self._cache_key = f"submission-attempt:{self._key.hex()}"
+        self.is_remembered = False
+
+    def first_arrival(self, now: datetime) -> datetime:
+        """Note that it has arrived, and return when it first did."""
+        first = now
+        if settings.SCALED:
+            with suppress(RedisError):
+                first = min(first, cache.get(self._cache_key, first))
+                cache.add(self._cache_key, first, REMEMBERED_FOR.total_seconds())
+                self.is_remembered = True
+        expired = (now - REMEMBERED_FOR).timestamp()
+        with suppress(OSError), _opened() as (file, slots):
+            index = self._index(slots)
+            if index is not None and slots[index][1] > expired:
+                first = min(first, datetime.fromtimestamp(slots[index][1], UTC))
+            elif index is None:
+                index = next((n for n, (_, at) in enumerate(slots) if at <= expired), None)
+            if index is not None:
+                _write(file, index, self._key, first.timestamp())
+                self.is_remembered = True
+        return first
+
+    def forget(self) -> None:
+        if settings.SCALED:
+            with suppress(RedisError):
+                cache.delete(self._cache_key)
+        with suppress(OSError), _opened() as (file, slots):
+            if (index := self._index(slots)) is not None:
+                _write(file, index, b"", 0)
+
+    def _index(self, slots: list[tuple[bytes, float]]) -> int | None:
+        return next((n for n, (key, _) in enumerate(slots) if key == self._key), None)
 
 
-def forget(enrollment_id: UUID, diff: bytes) -> None:
-    key = _key(enrollment_id, diff)
-    _in_memory.pop(key, None)
-    with suppress(OSError, RedisError):
-        cache.delete(key)
+def reserve() -> None:
+    """Make the file while the disk has room."""
+    try:
+        with _opened():
+            pass
+    except OSError as error:
+        logger.warning("No room is set aside for the times of submissions: %s", error)
 
 
-def _key(enrollment_id: UUID, diff: bytes) -> str:
-    return f"submission-attempt:{hashlib.sha256(enrollment_id.bytes + diff).hexdigest()}"
+@contextmanager
+def _opened() -> Iterator[tuple[int, list[tuple[bytes, float]]]]:
+    file = os.open(settings.DATA_DIR / "submission-attempts", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        size = SLOTS * _SLOT.size
+        held = os.pread(file, size, 0)
+        if len(held) < size:
+            os.pwrite(file, bytes(size - len(held)), len(held))
+        yield file, list(_SLOT.iter_unpack(held.ljust(size, b"\0")))
+    finally:
+        os.close(file)
+
+
+def _write(file: int, index: int, key: bytes, at: float) -> None:
+    os.pwrite(file, _SLOT.pack(key, at), index * _SLOT.size)
+    os.fsync(file)

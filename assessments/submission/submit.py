@@ -1,10 +1,13 @@
 """Takes a candidate's solution. The server reads and stores the diff, and never runs it."""
 
+import logging
 import re
-from datetime import datetime
+from datetime import UTC, datetime
+from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Max
+from django.http import HttpRequest
 from django.utils import timezone
 
 from assessments import audit
@@ -14,9 +17,12 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.submission import Submission
-from assessments.submission import attempts
+from assessments.submission.attempts import Attempt
 from assessments.submission.reflection import Reflection, clean_reflection
 from assessments.submission.starters import intake_for
+from proxy.live.store import LiveUnavailable
+
+logger = logging.getLogger(__name__)
 
 MAX_VERSIONS = 20
 TRACE_TASK = "hermes.submission.trace"
@@ -43,20 +49,40 @@ def submit(
         answers = None
     if not parse_diff(sent):
         raise Refused("The diff is empty. Compare your work with the commit you started from.")
-    at = attempts.first_arrival(enrollment.pk, sent, now)
+    # Noted before the database is tried, so that the time outlives a restart during the wait.
+    attempt = Attempt(enrollment.pk, sent)
+    at = attempt.first_arrival(now)
     try:
         submission = None
         while submission is None:
             submission = _store(enrollment, sent, answers, at)
-    except (OperationalError, InterfaceError) as error:
-        attempts.remember(enrollment.pk, sent, at)
-        raise TryAgain(
-            "Hermes could not store your solution just now. Send the same work again in a minute: "
-            f"it will count as received at {at:%H:%M:%S} UTC. Tell the hiring team if this lasts."
-        ) from error
-    if at < now:
-        attempts.forget(enrollment.pk, sent)
+    except (OperationalError, InterfaceError, LiveUnavailable) as error:
+        raise try_again(enrollment.pk, sent, at, error) from error
+    except Refused:
+        attempt.forget()
+        raise
+    attempt.forget()
     return submission
+
+
+def arrival_time(request: HttpRequest) -> datetime:
+    """Call first in a view. `serve` notes the time before the request waits for anything."""
+    noted = getattr(request, "scope", {}).get("arrived_at")
+    return datetime.fromtimestamp(noted, UTC) if noted else timezone.now()
+
+
+def try_again(enrollment_id: UUID, diff: bytes, arrived_at: datetime, cause: Exception) -> TryAgain:
+    """Keep the time of a submission that cannot be stored, and word the advice."""
+    attempt = Attempt(enrollment_id, diff)
+    at = attempt.first_arrival(arrived_at)
+    logger.error("A submission of %s at %s could not be stored: %s", enrollment_id, at, cause)
+    when = f"{at.astimezone(UTC):%H:%M:%S} UTC"
+    again = "Hermes could not store your solution just now. Send the same work again in a minute"
+    if attempt.is_remembered:
+        return TryAgain(
+            f"{again}: it will count as received at {when}. Tell the hiring team if this lasts."
+        )
+    return TryAgain(f"{again}. If it is then marked late, tell the team that it came at {when}.")
 
 
 def _store(

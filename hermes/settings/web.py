@@ -72,6 +72,8 @@ SERVESTATIC_USE_MANIFEST = False
 
 # Room for the largest submission or judgement; each feature states its own, lower limit.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
+# Above the largest diff, so that a submission is read even when the disk is full.
+FILE_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 # Messages may name a candidate, and a cookie keeps that out of the database.
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 

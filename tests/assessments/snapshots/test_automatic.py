@@ -165,12 +165,8 @@ def test_after_a_full_disk_the_first_attempts_time_counts(watched, monkeypatch):
     def full(*_, **__):
         raise OperationalError("database or disk is full")
 
-    def unwritable(*_):
-        raise OSError("No space left on device")
-
     with monkeypatch.context() as patch:
         patch.setattr("assessments.models.submission.Submission.save", full)
-        patch.setattr("assessments.submission.attempts.cache.set", unwritable)
         refused = post()
     assert (refused.status_code, "again" in refused.data["detail"]) == (503, True)
     run_out(watched, timezone.now() - timedelta(microseconds=1))
