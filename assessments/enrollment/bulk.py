@@ -12,6 +12,7 @@ from assessments.enrollment import adjustments, invitations, lifecycle, links, o
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.staff import User
+from proxy.archive.pacing import paced
 
 MAX_AT_ONCE = 1000
 _INVITED_AT_ONCE = 500
@@ -149,7 +150,7 @@ def _each(selection: Selection, act: Callable[[Enrollment], str]) -> Outcome:
             "Narrow the list with a filter or a search."
         )
     outcome = Outcome()
-    for enrollment in selection.select_related("assessment"):
+    for enrollment in paced(selection.select_related("assessment")):
         try:
             # A transaction each, so that a long list never holds SQLite's one write lock for long.
             with transaction.atomic():

@@ -13,10 +13,14 @@ from assessments.lib.errors import Conflict, Refused
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
+from assessments.models.outbox import Mail
 from assessments.outbox import mail, webhooks
+from proxy.archive.pacing import in_steps
 from proxy.encryption import hash_token
 from proxy.models import Account
 from proxy.protocols.values import is_storable
+
+PEOPLE_PER_STEP = 200
 
 
 def enrol(
@@ -35,28 +39,38 @@ def enrol_many(
     actor: audit.Actor,
     invite: bool = True,
 ) -> list[Enrollment]:
-    """Enrol (name, address) pairs, all or nothing. Those already enrolled are passed over."""
+    """Enrol (name, address) pairs, or none if one is refused. Those enrolled are passed over."""
     known = enrolled_addresses(assessment)
     added = []
     for name, email in people:
         if (address := email.strip().lower()) not in known:
             added.append(_draft(assessment, name, email))
             known.add(address)
-    invitations = compose_invitations(added) if invite else []
-    try:
-        with transaction.atomic():
-            Account.objects.bulk_create(Account(id=draft.id) for draft in added)
-            # In one order, or two imports of the same people deadlock on PostgreSQL.
-            Enrollment.objects.bulk_create(sorted(added, key=lambda draft: draft.email.lower()))
-            AuditEntry.objects.bulk_create(
-                AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=new)
-                for new in added
-            )
-            webhooks.announce(added)
-            mail.queue(invitations)
-    except IntegrityError:
-        raise Conflict("Someone enrolled the same address just now. Nobody was added.") from None
+    # In one order, or two imports of the same people deadlock on PostgreSQL.
+    ordered = sorted(added, key=lambda draft: draft.email.lower())
+    for number, drafts in enumerate(in_steps(ordered, PEOPLE_PER_STEP)):
+        try:
+            _save(drafts, compose_invitations(drafts) if invite else [], actor)
+        except IntegrityError:
+            saved = number * PEOPLE_PER_STEP
+            outcome = f"{saved:,} were added; import the list again for the rest."
+            raise Conflict(
+                "Someone enrolled the same address just now. "
+                + (outcome if saved else "Nobody was added.")
+            ) from None
     return added
+
+
+@transaction.atomic
+def _save(drafts: list[Enrollment], invitations: Iterable[Mail], actor: audit.Actor) -> None:
+    Account.objects.bulk_create(Account(id=draft.id) for draft in drafts)
+    Enrollment.objects.bulk_create(drafts)
+    AuditEntry.objects.bulk_create(
+        AuditEntry(user=actor.user, channel=actor.channel, action="invited", enrollment=new)
+        for new in drafts
+    )
+    webhooks.announce(drafts)
+    mail.queue(invitations)
 
 
 @transaction.atomic

@@ -24,6 +24,7 @@ from assessments.lib.formatting import counted
 from assessments.models.assessment import MAX_MINUTES
 from assessments.models.enrollment import Decision, Enrollment, State
 from assessments.outbox import events
+from proxy.archive.pacing import paced
 
 DECIDABLE_STATES = (State.SUBMITTED, State.EXPIRED, State.REVIEWED)
 
@@ -163,7 +164,7 @@ def expire_overdue() -> None:
         Q(state__in=[State.INVITED, State.CONSENTED], invitation_expires_at__lte=now)
         | Q(state=State.STARTED, deadline__lte=now)
     )
-    for enrollment in overdue[:500]:
+    for enrollment in paced(overdue[:500]):
         with suppress(Conflict), transaction.atomic():
             # More time may have been granted since the list was read.
             if overdue.select_for_update().filter(pk=enrollment.pk).first():

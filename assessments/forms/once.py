@@ -24,6 +24,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from assessments.models.forms import SentForm
+from proxy.archive.pacing import delete_in_steps
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -77,7 +78,7 @@ def act_once(get_response: View) -> View:
 
 
 def forget_old_forms() -> None:
-    SentForm.objects.filter(sent_at__lt=timezone.now() - REMEMBERED_FOR).delete()
+    delete_in_steps(SentForm.objects.filter(sent_at__lt=timezone.now() - REMEMBERED_FOR))
 
 
 def _secret_of(request: HttpRequest) -> bytes:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from assessments.models.outbox import Delivery, Mail
+from proxy.archive.pacing import delete_in_steps
 
 KEPT_DAYS = 90
 
@@ -13,4 +14,4 @@ def delete_old_rows() -> None:
     """Staff links, provider alerts, test mails and pings, delivered or not."""
     cutoff = timezone.now() - timedelta(days=KEPT_DAYS)
     for log in (Mail, Delivery):
-        log.objects.filter(enrollment=None, created_at__lt=cutoff).delete()
+        delete_in_steps(log.objects.filter(enrollment=None, created_at__lt=cutoff))

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef
 from assessments.enrollment.summary import refresh_summaries
 from assessments.models.assessment import Assessment
 from proxy import pricing, rates, repricing
+from proxy.archive.pacing import paced
 from proxy.models import Exchange
 
 MAX_WARNINGS = 5
@@ -22,7 +23,7 @@ def cost_is_assumed() -> Exists:
 def correct_assumed_spend(seconds: float = 20) -> None:
     """Safe to repeat. A sweep does what time did not allow, and calls that were on their way."""
     deadline = time.monotonic() + seconds
-    for account_ids in repricing.reprice():
+    for account_ids in paced(repricing.reprice()):
         refresh_summaries(account_ids)
         if time.monotonic() > deadline:
             return
