@@ -13,6 +13,7 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 
 from assessments import audit
+from assessments.lib.errors import Conflict
 from assessments.models.assessment import Assessment
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment, Holder, State
@@ -22,9 +23,24 @@ from assessments.models.staff import User
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 
 # The content is still held, and the candidate has not taken it back.
-CONTENT_IS_OPEN = ~Q(state__in=[State.WITHDRAWN, State.ERASED]) & Q(
+CONTENT_IS_HELD = ~Q(state__in=[State.WITHDRAWN, State.ERASED]) & Q(
     restricted_at=None, content_erased_at=None
 )
+CONTENT_IS_OPEN = CONTENT_IS_HELD & Q(removing_passage=False)
+
+BEING_REWRITTEN = "A passage is being removed at the candidate's request. Try again in a minute."
+
+
+class Withheld(Conflict, PermissionDenied):
+    """Content that is about to go is shown to nobody. Any view may let this through."""
+
+
+def refuse_if_withheld(enrollment: Enrollment) -> None:
+    if enrollment.content_erased_at:
+        if enrollment.erasure_receipts.filter(deleted_at=None, finished_at=None).exists():
+            raise Withheld("This session is being erased.")
+    elif enrollment.removing_passage:
+        raise Withheld(BEING_REWRITTEN)
 
 
 def staff_page(view: View) -> View:
@@ -86,8 +102,9 @@ def listed_sessions(user: User) -> QuerySet[Enrollment]:
 
 def open_session(request: HttpRequest, enrollment_id: UUID | str) -> Enrollment:
     """Fetch a candidate in order to read their content, and log the visit; else 404."""
-    readable = readable_enrollments(staff_user(request)).select_related("assessment")
-    enrollment = get_object_or_404(readable, pk=enrollment_id)
+    held = visible_enrollments(staff_user(request)).filter(CONTENT_IS_HELD)
+    enrollment = get_object_or_404(held.select_related("assessment"), pk=enrollment_id)
+    refuse_if_withheld(enrollment)
     audit.record_view(actor_of(request), enrollment)
     return enrollment
 

@@ -10,9 +10,10 @@ from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 
 from assessments.checks import runners
-from assessments.lib import http
+from assessments.lib import disk, http
 from assessments.management.schema import is_migrated
 from assessments.operations import heartbeats
+from assessments.operations.disk_room import disk_warning
 from assessments.providers.upstreams import check_connection
 from hermes.safety import unsafe_settings
 from proxy import health
@@ -37,6 +38,8 @@ def examine() -> Iterator[Finding]:
     yield _mail()
     yield _public_url()
     if database.verdict == "ok":
+        if not settings.SCALED:
+            yield _disk()
         yield from _providers()
         yield _runners()
 
@@ -49,6 +52,12 @@ def _database() -> Finding:
     if not migrated:
         return Finding("FAIL", "Database", "It is not migrated. `hermes serve` does that.")
     return Finding("ok", "Database", f"{connection.display_name} answers, and is migrated.")
+
+
+def _disk() -> Finding:
+    if warning := disk_warning():
+        return Finding("FAIL" if warning.is_urgent else "note", "Disk", warning.text)
+    return Finding("ok", "Disk", f"{disk.free_bytes() >> 20:,} MB are free.")
 
 
 def _journal() -> Finding:

@@ -5,6 +5,7 @@ from django.core.exceptions import BadRequest, DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from assessments.access import Withheld
 from assessments.forms import resending
 
 
@@ -28,6 +29,8 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, Withheld):
+        return _error(request, 409, "This cannot be opened just now", str(exception))
     advice = str(exception) or "Ask an admin if you need it."
     return _error(request, 403, "This is not open to you", advice)
 

@@ -7,7 +7,7 @@ from django.urls import reverse
 from assessments.checks import runners
 from assessments.lib.formatting import duration
 from assessments.operations.alarms import cap_warnings
-from assessments.privacy.wiping import missing_room
+from assessments.operations.disk_room import disk_warning
 from proxy import health
 
 WORKER_IS_BEHIND_SECONDS = 30
@@ -25,9 +25,8 @@ def current_alerts() -> list[Alert]:
     alerts = []
     if problem := health.live_problem():
         alerts.append(Alert("bad", problem))
-    if missing := missing_room():
-        text = f"The disk is nearly full. Erasures cannot finish until {(missing >> 20) + 1:,} MB "
-        alerts.append(Alert("bad", f"{text}more are free."))
+    if warning := disk_warning():
+        alerts.append(Alert("bad" if warning.is_urgent else "warn", warning.text))
     entries, waited = health.journal_backlog()
     if waited > WORKER_IS_BEHIND_SECONDS:
         text = (

@@ -26,7 +26,16 @@ class ErasureReceiptSerializer(serializers.ModelSerializer[ErasureReceipt]):
 
     class Meta:
         model = ErasureReceipt
-        fields = ["id", "enrollment", "scope", "cause", "counts", "begun_at", "finished_at"]
+        fields = [
+            "id",
+            "enrollment",
+            "scope",
+            "cause",
+            "counts",
+            "begun_at",
+            "deleted_at",
+            "finished_at",
+        ]
 
 
 class EraseSerializer(Strict[Any]):
@@ -71,7 +80,8 @@ class ExportView(APIView):
 class EraseView(APIView):
     @extend_schema(
         summary="Erase a candidate.",
-        description="409 under a legal hold. Inside a minimum period, 202: access is restricted "
+        description="Access ends at once. Until the receipt has `finished_at`, the worker is still "
+        "at it. 409 under a legal hold. Inside a minimum period, 202: access is restricted "
         "now, and erasure follows at its end.",
         request=EraseSerializer,
         responses={200: ErasureReceiptSerializer, 202: WaitingSerializer, 409: WaitingSerializer},

@@ -8,6 +8,7 @@ from assessments.enrollment.terms import WITHDRAWAL_DAYS, agreed_upstreams
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
 from proxy.accounts import publish
+from proxy.archive.pacing import paced
 from proxy.models import Account
 
 OVERRIDABLE_LIMITS = (
@@ -18,6 +19,9 @@ OVERRIDABLE_LIMITS = (
     "allowed_models",
 )
 
+MAX_SYNCED_AT_ONCE = 25
+
+_WORKING = (State.CONSENTED, State.STARTED)
 _SUBMITTED = "You have submitted your solution, so model access has ended. Thank you."
 _CLOSED_BECAUSE: dict[str, str] = {
     State.INVITED: "Open your assessment page and accept the notice first.",
@@ -87,6 +91,23 @@ def sync_account(enrollment: Enrollment) -> None:
 
 
 def sync_assessment(assessment: Assessment) -> None:
-    """Call after saving an assessment's settings, or the address of one of its providers."""
-    for enrollment in assessment.enrollments.filter(state__in=[State.CONSENTED, State.STARTED]):
+    """Call after saving an assessment's settings, or the address of one of its providers.
+
+    Many accounts are brought up to date after the commit, so that the transaction stays short.
+    """
+    working = assessment.enrollments.filter(state__in=_WORKING)
+    if working.count() > MAX_SYNCED_AT_ONCE:
+        working.update(account_is_stale=True)
+        transaction.on_commit(sync_stale_accounts, robust=True)
+        return
+    for enrollment in working:
         sync_account(enrollment)
+
+
+def sync_stale_accounts() -> None:
+    """Also a sweep, for what a crash left. Any change of state syncs the account by itself."""
+    stale = Enrollment.objects.filter(state__in=_WORKING, account_is_stale=True)
+    for enrollment in paced(stale.only("pk")):
+        with transaction.atomic():
+            if stale.filter(pk=enrollment.pk).update(account_is_stale=False):
+                sync_account(enrollment)

@@ -149,6 +149,7 @@ def may_analyse(enrollment: Enrollment) -> bool:
         and enrollment.assessment.model_analysis
         and enrollment.state not in (State.WITHDRAWN, State.ERASED)
         and not (enrollment.restricted_at or enrollment.content_erased_at)
+        and not enrollment.removing_passage
         and _covers_analysis_providers(terms, _analysis_providers())
     )
 

@@ -100,7 +100,8 @@ def run_or_await(enrollment_id: UUID, *, seconds: float) -> None:
 
 
 def _waiting() -> QuerySet[Analysis]:
-    return Analysis.objects.filter(LEASE.free(), requested_at__isnull=False)
+    removing = Enrollment.objects.filter(pk=OuterRef("pk"), removing_passage=True)
+    return Analysis.objects.filter(LEASE.free(), ~Exists(removing), requested_at__isnull=False)
 
 
 def _grown() -> QuerySet[Enrollment]:

@@ -11,20 +11,28 @@ from assessments.llm import ledger
 from assessments.models.enrollment import Enrollment
 from assessments.models.insights import Analysis, PassageVector, Question
 from assessments.models.llm import ModelCall, Role
-from proxy.archive.rewriting import replace
+from proxy.archive.pacing import delete_in_steps
+from proxy.archive.rewriting import Finder, replace
 
 
-@transaction.atomic
 def forget_insights(enrollment: Enrollment) -> None:
     """Erase it all, with every answer that drew on them. Call it while their name is still held.
 
     Also the way to take a removed passage out of model output: an open session is analysed anew.
     """
     assessment = enrollment.assessment
+    others = assessment.enrollments.exclude(pk=enrollment.pk).values_list("name", flat=True)
+    delete_in_steps(PassageVector.objects.filter(enrollment=enrollment))
+    _forget(enrollment, masking.mention_finder([enrollment], others))
+
+
+@transaction.atomic
+def _forget(enrollment: Enrollment, find: Finder) -> None:
+    assessment = enrollment.assessment
     # Waits for a write that is under way; any later one sees the erasure.
     Enrollment.objects.select_for_update().filter(pk=enrollment.pk).first()
     questions = _questions(enrollment)
-    mentioned = _mask_mentions(enrollment)
+    mentioned = _mask_mentions(enrollment, find)
     if mentioned or questions.filter(enrollment=None).exists():
         # Searches planned for those questions belong to no one candidate, but may echo this one.
         PassageVector.objects.filter(assessment=assessment, enrollment=None).delete()
@@ -39,11 +47,9 @@ def forget_insights(enrollment: Enrollment) -> None:
     ledger.forget_calls(enrollment)
 
 
-def _mask_mentions(enrollment: Enrollment) -> bool:
+def _mask_mentions(enrollment: Enrollment, find: Finder) -> bool:
     """Take the name out of questions about others, but for those under a legal hold."""
     assessment, found = enrollment.assessment, False
-    others = assessment.enrollments.exclude(pk=enrollment.pk).values_list("name", flat=True)
-    find = masking.mention_finder([enrollment], others)
 
     def mask(text: str) -> str:
         return replace(text, find(text))

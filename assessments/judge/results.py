@@ -33,6 +33,8 @@ def visible_judgements(user: User) -> QuerySet[Judgement]:
 def why_hidden(user: User, standings: Standings) -> str:
     """A ranking speaks of everyone in it, so it waits for all of the reader's scorecards."""
     candidates = standings.candidates
+    if any(candidate.removing_passage for candidate in candidates):
+        return access.BEING_REWRITTEN
     readable = access.readable_enrollments(user).filter(pk__in=[c.pk for c in candidates])
     if readable.count() < len(candidates):
         return "This comparison includes candidates who are not assigned to you."

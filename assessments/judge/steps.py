@@ -55,7 +55,8 @@ def wake_stalled() -> None:
 def step(judgement_id: UUID | str) -> int:
     """Judge one pair, draw a round or conclude. Returns how many more steps to wake."""
     judgement = Judgement.objects.filter(pk=judgement_id, state=State.RUNNING).first()
-    if judgement is None:
+    # The sweep wakes it again once the passage has gone.
+    if judgement is None or judgement.entries.filter(enrollment__removing_passage=True).exists():
         return 0
     try:
         return _step(judgement)
@@ -146,6 +147,8 @@ def _with_checks(entry: JudgeEntry, people: Sequence[Enrollment]) -> Patch:
 @contextmanager
 def _showing(judgement: Judgement, people: Sequence[Enrollment]) -> Iterator[None]:
     """Around a model call: consent must hold before it, and an erasure during it must stick."""
+    if any(person.removing_passage for person in people):
+        raise TakenBack
     if not all(map(may_analyse, people)):
         raise Conflict(
             "Analysis was switched off, or now uses a provider that a candidate's notice did "

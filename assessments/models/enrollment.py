@@ -88,6 +88,8 @@ class Enrollment(models.Model):
     # The part of `extra_minutes` that made up for outages, so that none is offered twice.
     outage_minutes = models.PositiveIntegerField(default=0)
     revoked_at = models.DateTimeField(null=True)
+    # The assessment's settings have changed, and the account has yet to follow.
+    account_is_stale = models.BooleanField(default=False, db_default=False, editable=False)
 
     # Null takes the assessment's limit.
     budget_micros = models.BigIntegerField(null=True, blank=True, validators=AMOUNT_VALIDATORS)
@@ -108,6 +110,8 @@ class Enrollment(models.Model):
     # Set while an erasure that was asked for has to wait: staff cannot open the content.
     restricted_at = models.DateTimeField(null=True)
     content_erased_at = models.DateTimeField(null=True)
+    # Set until a passage has gone from every copy: neither people nor models are shown the content.
+    removing_passage = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         ordering = ["invited_at", "id"]

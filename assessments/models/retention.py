@@ -34,6 +34,9 @@ class RightsRequest(models.Model):
     answer = models.TextField(blank=True, max_length=MAX_REQUEST_CHARS)
     answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     answered_at = models.DateTimeField(null=True, db_index=True)
+    # When no row held the passage any more. It is answered once the files have been wiped too.
+    removed_at = models.DateTimeField(null=True, editable=False)
+    leased_until = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["due_at", "id"]
@@ -58,7 +61,11 @@ class ErasureReceipt(models.Model):
     # How many of each kind of thing went. Null until they have been counted.
     counts = models.JSONField(null=True)
     begun_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True, db_index=True)
+    deleted_at = models.DateTimeField(null=True, help_text="When the last row was deleted.")
+    finished_at = models.DateTimeField(
+        null=True, db_index=True, help_text="When the database's files had been wiped too."
+    )
+    leased_until = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["-begun_at", "id"]

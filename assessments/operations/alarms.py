@@ -1,4 +1,4 @@
-"""Telling admins of a budget that is nearly spent, or of a provider that is failing."""
+"""Telling admins of a budget that is nearly spent, a failing provider, or a disk that fills."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from assessments.enrollment.accounts import limit_of
 from assessments.lib.formatting import dollars
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, State
+from assessments.operations.disk_room import disk_warning
 from assessments.outbox import mail
 from assessments.outbox.events import admin_url
 from proxy import health
@@ -66,9 +67,12 @@ def cap_warnings() -> list[tuple[Assessment, bool, str]]:
 
 
 def mail_warnings() -> None:
-    """Once for each budget, so again after a top-up; once a day for each fault of a provider."""
+    """Once for each budget, so again after a top-up; once a day for each fault."""
     if not settings.MAIL_ENABLED:
         return
+    if disk := disk_warning():
+        once = f"disk:{disk.is_urgent}:{timezone.localdate()}"
+        mail.notify_admins("Hermes is running out of disk space", f"{disk.text}\n", once=once)
     for use in low_budgets(Enrollment.objects.all()):
         each = use.enrollment
         news = f"{each} has used {use.percent}% of their budget in “{each.assessment.title}”"

@@ -22,6 +22,7 @@ _QUERY = """
     JOIN assessments_assessment a ON a.id = e.assessment_id
     WHERE e.state NOT IN ('withdrawn', 'erased')
         AND e.restricted_at IS NULL AND e.content_erased_at IS NULL AND NOT e.is_trial
+        AND NOT e.removing_passage
 """
 _READERS = """
     SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END

@@ -8,13 +8,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
 from django.utils import timezone
 
 from assessments import audit
+from assessments.lib.disk import SPARE_BYTES, free_bytes
 from assessments.lib.errors import Refused
 
 FORMAT = "hermes-backup"
@@ -30,8 +31,9 @@ def back_up(target: Path) -> None:
         raise Refused("This install is on PostgreSQL: back it up with pg_dump.")
     if target.exists():
         raise Refused(f"{target} exists already. Choose another name.")
-    audit.record(audit.SYSTEM, "backed_up")
     folder: Path = settings.DATA_DIR
+    _require_room(folder, target)
+    audit.record(audit.SYSTEM, "backed_up")
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -57,6 +59,19 @@ def back_up(target: Path) -> None:
             draft.rename(target)
     except (OSError, sqlite3.Error) as error:
         raise Refused(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+
+
+def _require_room(folder: Path, target: Path) -> None:
+    """A backup that filled the data folder's disk would stop every candidate's calls."""
+    with suppress(OSError):
+        # A copy of each file, and then the archive of those.
+        needed = 2 * sum(file.stat().st_size for file in folder.glob("*.sqlite3*")) + SPARE_BYTES
+        shares_disk = target.parent.stat().st_dev == folder.stat().st_dev
+        if shares_disk and free_bytes() < needed:
+            raise Refused(
+                f"A backup needs {needed >> 20:,} MB free beside it, and the data folder's disk "
+                "has less. Write it to another disk."
+            )
 
 
 def _snapshot(source: Path, copy: Path) -> None:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
+from assessments.access import refuse_if_withheld
 from assessments.code_view import steps
 from assessments.lib.downloads import download
 from assessments.lib.errors import Conflict, Refused
@@ -21,6 +22,7 @@ from assessments.timeline import drawing
 @require_http_methods(["GET", "HEAD", "POST"])
 def code_tab(request: HttpRequest, visit: Visit, snapshot_id: UUID | None = None) -> HttpResponse:
     """With `part`, only the step, for the slider. A POST saves the step's note."""
+    refuse_if_withheld(visit.enrollment)
     enrollment, query = visit.enrollment, request.GET.dict()
     snapshot = steps.find_step(enrollment, snapshot_id, query)
     if snapshot is None:
@@ -51,6 +53,7 @@ def code_tab(request: HttpRequest, visit: Visit, snapshot_id: UUID | None = None
 @by_link
 @require_safe
 def step_archive(request: HttpRequest, visit: Visit, snapshot_id: UUID) -> StreamingHttpResponse:
+    refuse_if_withheld(visit.enrollment)
     listed = visit.enrollment.snapshots.filter(number__isnull=False)
     snapshot = get_object_or_404(listed, pk=snapshot_id)
     name = f"step-{snapshot.number}.zip"

@@ -1,13 +1,16 @@
 """“Your data”: what is held, until when, and what the candidate can have done with it."""
 
+from uuid import UUID
+
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from assessments import audit
 from assessments.enrollment.terms import WITHDRAWAL_DAYS
 from assessments.lib.errors import Refused
-from assessments.models.retention import RightsRequest, Scope
+from assessments.models.retention import ErasureReceipt, RightsRequest, Scope
 from assessments.portal.auth import Visit, by_link
 from assessments.privacy import inventory, requests
 from assessments.privacy.erasure_dates import erasure_dates
@@ -54,3 +57,11 @@ def erase(request: HttpRequest, visit: Visit) -> HttpResponse:
     if receipt := requests.erase(enrollment, audit.CANDIDATE):
         return render(request, "portal/erased.html", {"receipt": receipt})
     return redirect(visit.url("portal-data"))
+
+
+@never_cache
+@require_safe
+def receipt(request: HttpRequest, receipt_id: UUID) -> HttpResponse:
+    """For whoever has its id. It tells how far an erasure has got, and nothing of the person."""
+    context = {"receipt": get_object_or_404(ErasureReceipt, pk=receipt_id)}
+    return render(request, "portal/erased.html", context)

@@ -3,25 +3,33 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from assessments.diffs.parser import MAX_BYTES, parse_diff
 from assessments.lib.errors import Conflict, Refused
+from assessments.models.enrollment import Enrollment
+from assessments.models.submission import Submission
 from assessments.portal.auth import Visit, by_link
 from assessments.portal.setup.guide import guide_for
 from assessments.portal.setup.recipe import recipe_for
 from assessments.snapshots.automatic import will_submit_automatically
 from assessments.submission.reflection import MAX_ANSWER_CHARS, QUESTIONS, answered, questions_of
-from assessments.submission.submit import TryAgain, latest_submission, submit, why_closed
+from assessments.submission.starters import intake_for
+from assessments.submission.submit import (
+    TryAgain,
+    arrival_time,
+    latest_submission,
+    submit,
+    why_closed,
+)
 
 
 @by_link
 @require_http_methods(["GET", "HEAD", "POST"])
 def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
-    arrived_at = timezone.now()
+    arrived_at = arrival_time(request)
     enrollment, problem, status = visit.enrollment, "", 200
-    latest = None if enrollment.restricted_at else latest_submission(enrollment)
+    latest = _shown_submission(enrollment)
     answers = latest.reflection if latest else {}
     questions = questions_of(enrollment.assessment)
     if request.method == "POST":
@@ -52,6 +60,17 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
         "reflection": answered(latest.reflection) if latest else [],
     }
     return visit.render(request, "portal/submit.html", context, status)
+
+
+def _shown_submission(enrollment: Enrollment) -> Submission | None:
+    """The page stays open while a passage is being removed, so it is filtered here meanwhile."""
+    if enrollment.restricted_at or enrollment.content_erased_at:
+        return None
+    if (latest := latest_submission(enrollment)) and enrollment.removing_passage:
+        intake = intake_for(enrollment)
+        latest.diff = intake.diff(bytes(latest.diff))
+        latest.reflection = {key: intake.text(text) for key, text in latest.reflection.items()}
+    return latest
 
 
 def _uploaded_diff(request: HttpRequest) -> bytes:

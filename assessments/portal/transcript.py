@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
+from assessments.access import refuse_if_withheld
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.models.turn import Turn
@@ -22,6 +23,7 @@ TURNS_PER_PAGE = 200
 @require_safe
 def transcript(request: HttpRequest, visit: Visit) -> HttpResponse:
     """`at`, a turn's sequence, leads to that turn."""
+    refuse_if_withheld(visit.enrollment)
     enrollment, at = visit.enrollment, request.GET.get("at", "")[:9]
     if at.isdecimal() and (turn := enrollment.turns.filter(sequence=int(at)).first()):
         return redirect(_place_of(turn, visit))
@@ -37,6 +39,7 @@ def transcript(request: HttpRequest, visit: Visit) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse:
     """One turn in full, with the form for its note."""
+    refuse_if_withheld(visit.enrollment)
     enrollment, problem, status = visit.enrollment, "", 200
     turn = get_object_or_404(enrollment.turns, pk=turn_id)
     saved = enrollment.candidate_notes.filter(turn_id=turn_id).first()

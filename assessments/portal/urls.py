@@ -15,6 +15,7 @@ from assessments.portal import (
 from assessments.portal.setup.shells import SCRIPT_NAME
 
 urlpatterns = [
+    path("receipts/<uuid:receipt_id>/", rights.receipt, name="portal-receipt"),
     path("<str:token>/help/", assistant.help_page, name="assistant-help"),
     path("<str:token>/help/panel/", assistant.panel, name="assistant-panel"),
     path("<str:token>/help/reply/", assistant.reply, name="assistant-reply"),

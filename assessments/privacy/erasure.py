@@ -1,16 +1,19 @@
 """Erasure in two steps: `begin` closes everything and writes a receipt, and `finish` deletes.
 
-Every writer checks what `begin` sets, so nothing comes back. A receipt stays unfinished until the
-files have been wiped, and finishing can be repeated, so a crash only delays it.
+Every writer checks what `begin` sets, so nothing comes back. Deleting is done in short transactions
+and can be repeated, so a crash only delays it. A receipt is finished once the files are wiped.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from itertools import groupby
 from typing import Any
 from uuid import UUID
 
 from django.contrib.admin.models import LogEntry
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from assessments import audit
@@ -20,17 +23,25 @@ from assessments.enrollment.spend_cap import keep_spend
 from assessments.insights.privacy import forget_insights
 from assessments.judge.privacy import erase_candidate
 from assessments.lib.errors import Conflict
+from assessments.lib.leases import Lease
+from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.insights import Question
 from assessments.models.retention import ErasureReceipt, Scope
-from assessments.privacy import inventory
+from assessments.models.turn import Turn
+from assessments.privacy import inventory, wiping
 from assessments.privacy.receipts import new_receipt_id
 from assessments.privacy.remarks import mask_mentions
-from assessments.privacy.wiping import wipe_files
 from assessments.snapshots.privacy import erase_snapshots
+from proxy.archive.pacing import delete_in_steps, in_steps, paced
 from proxy.archive.removal import erase_account
 
+TASK = "hermes.retention.requests"
+LEASE = Lease("leased_until", timedelta(seconds=30))
 BATCH = 50
+RECORDS_PER_STEP = 5
+# A usual session is smaller.
+MAX_SMALL_ROWS = 2000
 HELD = "A legal hold blocks erasure. An admin has to lift it first."
 
 # All that is left of the enrollment. Every other column is emptied.
@@ -66,35 +77,50 @@ def begin(enrollment: Enrollment, scope: str, cause: str, actor: audit.Actor) ->
     return enrollment.erasure_receipts.create(id=receipt_id, scope=scope, cause=cause)
 
 
-def finish() -> int:
-    """Carry out every erasure that has begun. Returns how many. Raises `LiveUnavailable`."""
-    unfinished = ErasureReceipt.objects.filter(finished_at=None).order_by("scope", "begun_at")
-    ids = list(unfinished.values_list("pk", flat=True))
-    batches = [ids[start : start + BATCH] for start in range(0, len(ids), BATCH)]
-    for batch in batches:
-        receipts = unfinished.filter(pk__in=batch).select_related("enrollment__assessment")
-        for scope, alike in groupby(receipts, key=lambda receipt: receipt.scope):
-            _delete(list(alike), scope)
-    if batches and not wipe_files():
-        return 0
-    for batch in batches:
-        unfinished.filter(pk__in=batch).update(finished_at=timezone.now())
-    return len(ids)
+def finish(slow_rewrite: wiping.When = "quiet") -> int:
+    """Carry out all that have begun. Returns how many are complete. Raises `LiveUnavailable`."""
+    _delete_for(ErasureReceipt.objects.all())
+    return wiping.complete(slow_rewrite)
+
+
+def finish_if_small(receipt: ErasureReceipt) -> None:
+    """For a request, which must not take long. The worker does the rest."""
+    counts = inventory.count_holdings([receipt.enrollment_id], receipt.scope)
+    if counts[receipt.enrollment_id].total() > MAX_SMALL_ROWS:
+        wake(TASK)
+        return
+    _delete_for(ErasureReceipt.objects.filter(enrollment=receipt.enrollment_id))
+    wiping.complete("never")
+
+
+def _delete_for(receipts: QuerySet[ErasureReceipt]) -> None:
+    undeleted = receipts.filter(finished_at=None, deleted_at=None).order_by("scope", "begun_at")
+    has_deleted = False
+    for ids in in_steps(undeleted.filter(LEASE.free()).values_list("pk", flat=True), BATCH):
+        if not (until := LEASE.take(undeleted.filter(pk__in=ids))):
+            continue
+        taken = undeleted.filter(pk__in=ids, leased_until=until)
+        batch = list(taken.select_related("enrollment__assessment"))
+        ours = ErasureReceipt.objects.filter(pk__in=[receipt.pk for receipt in batch])
+        with LEASE.kept(ours):
+            for scope, alike in groupby(batch, key=lambda receipt: receipt.scope):
+                _delete(list(alike), scope)
+            ours.filter(deleted_at=None).update(deleted_at=timezone.now())
+        has_deleted = True
+    if has_deleted:
+        wiping.wipe_logs()
 
 
 def _delete(receipts: Sequence[ErasureReceipt], scope: str) -> None:
     enrollments = [r.enrollment for r in receipts if r.enrollment.state != State.ERASED]
     ids = [enrollment.pk for enrollment in enrollments]
     counts = inventory.count_holdings(ids, scope)
-    uncounted = [r for r in receipts if r.counts is None and r.enrollment_id in counts]
-    for receipt in uncounted:
-        receipt.counts = dict(counts[receipt.enrollment_id])
-    with transaction.atomic():
-        ErasureReceipt.objects.bulk_update(uncounted, ["counts"])
-        keep_spend([receipt.enrollment for receipt in uncounted])
+    _note_counts([r for r in receipts if r.counts is None and r.enrollment_id in counts], counts)
 
+    # First, or they would all go in one transaction with their exchanges.
+    delete_in_steps(Turn.objects.filter(enrollment__in=ids))
     asked_about = set(Question.objects.values_list("assessment", flat=True).distinct())
-    for enrollment in enrollments:
+    for enrollment in paced(enrollments):
         # These reach what is shared with other candidates, and so is not in the inventory.
         if counts[enrollment.pk]["judge entries"]:
             erase_candidate(enrollment)
@@ -103,11 +129,25 @@ def _delete(receipts: Sequence[ErasureReceipt], scope: str) -> None:
         if enrollment.consented_at:
             erase_account(enrollment.account_id)
             erase_snapshots(enrollment.pk)
-    for holding in inventory.CONTENT:
-        holding.rows(ids).delete()
+    for holding in paced(inventory.CONTENT):
+        delete_in_steps(holding.rows(ids))
     if scope == Scope.RECORD:
         mask_mentions(enrollments)
-        _delete_records(ids)
+        for some in in_steps(ids, RECORDS_PER_STEP):
+            _delete_records(some)
+
+
+@transaction.atomic
+def _note_counts(receipts: Sequence[ErasureReceipt], counts: Mapping[UUID, Counter[str]]) -> None:
+    ids = [receipt.enrollment_id for receipt in receipts]
+    locked = list(Enrollment.objects.select_for_update().filter(pk__in=ids))
+    # An erasure of the content alone may be under way too, and the spend must be kept only once.
+    counted = ErasureReceipt.objects.filter(enrollment__in=ids, counts__isnull=False)
+    kept = set(counted.values_list("enrollment", flat=True))
+    keep_spend(enrollment for enrollment in locked if enrollment.pk not in kept)
+    for receipt in receipts:
+        receipt.counts = dict(counts[receipt.enrollment_id])
+    ErasureReceipt.objects.bulk_update(receipts, ["counts"])
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from assessments import audit
+from assessments import access, audit
 from assessments.lib.downloads import download
 from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, State
@@ -40,6 +40,7 @@ def export_response(
 ) -> StreamingHttpResponse:
     if enrollment.state == State.ERASED:
         raise Conflict("This candidate has been erased, so there is nothing to export.")
+    access.refuse_if_withheld(enrollment)
     audit.record(actor, "exported", enrollment)
     name = f"hermes-export-{enrollment.id.hex[:6]}.zip"
     return download(

@@ -13,8 +13,9 @@ from assessments.enrollment.lifecycle import withdrawal_ends_at
 from assessments.models.enrollment import Consent, Enrollment, State
 from assessments.models.organisation import Organisation
 from assessments.models.retention import ErasureReceipt, Scope
-from assessments.privacy import erasure
+from assessments.privacy import erasure, wiping
 from assessments.privacy.erasure_dates import erasure_dates
+from proxy.archive.pacing import paced
 
 Cause = ErasureReceipt.Cause
 STILL_WORKING = timedelta(days=1)
@@ -44,13 +45,18 @@ def coming_up(until: datetime, among: QuerySet[Enrollment] | None = None) -> lis
     return sorted((due for due in _all(among) if due.at <= until), key=lambda due: due.at)
 
 
-def purge(among: QuerySet[Enrollment] | None = None, *, spare_working: bool = False) -> int:
-    """Erase what is due, and finish what a crash left. Returns how many erasures that was."""
+def purge(
+    among: QuerySet[Enrollment] | None = None,
+    *,
+    spare_working: bool = False,
+    slow_rewrite: wiping.When = "quiet",
+) -> int:
+    """Erase what is due, and finish what a crash left. Returns how many are now complete."""
     organisation = Organisation.load()
-    for listed in coming_up(timezone.now(), among):
+    for listed in paced(coming_up(timezone.now(), among)):
         if not (spare_working and _is_working(listed.enrollment)):
             _begin_if_due(listed.enrollment, organisation)
-    return erasure.finish()
+    return erasure.finish(slow_rewrite)
 
 
 def purge_requested() -> None:

@@ -1,6 +1,6 @@
 """Taking words out of what people wrote: notes, comments, scorecards and decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -9,16 +9,25 @@ from django.db.models import QuerySet
 from assessments.masking import mention_finder
 from assessments.models.enrollment import Enrollment
 from assessments.models.review import Comment, Feedback, InterviewQuestion, LineComment, Scorecard
+from proxy.archive.pacing import paced
 from proxy.archive.rewriting import Finder, replace
 
 
-def rewrite_fields(row: Any, fields: tuple[str, ...], find: Finder) -> bool:
-    """Put marks in place of what `find` finds. True if it found anything."""
-    cleaned = {name: _without(getattr(row, name), find) for name in fields}
-    if all(getattr(row, name) == value for name, value in cleaned.items()):
-        return False
-    type(row).objects.filter(pk=row.pk).update(**cleaned)
-    return True
+def rewrite_rows(
+    rows: QuerySet[Any],
+    fields: tuple[str, ...],
+    find: Finder,
+    on_found: Callable[[], object] = lambda: None,
+) -> None:
+    """Put marks in place of what `find` finds. `on_found` is called before each change."""
+    for pk, *values in paced(rows.values_list("pk", *fields)):
+        if any(_without(value, find) != value for value in values):
+            on_found()
+            # Read again under a lock, so that a save made meanwhile is not undone.
+            with transaction.atomic():
+                this = rows.model.objects.filter(pk=pk)
+                for row in this.select_for_update().values(*fields):
+                    this.update(**{name: _without(row[name], find) for name in fields})
 
 
 def mask_mentions(erased: Sequence[Enrollment]) -> None:
@@ -32,22 +41,15 @@ def mask_mentions(erased: Sequence[Enrollment]) -> None:
         others = others.exclude(pk__in=[enrollment.pk for enrollment in gone])
         find = mention_finder(gone, others.values_list("name", flat=True), whole_only=True)
         open_to_change = others.filter(legal_hold=False)
-        _mask(Comment.objects.filter(enrollment__in=open_to_change), ("text",), find)
-        _mask(LineComment.objects.filter(enrollment__in=open_to_change), ("text",), find)
-        _mask(Feedback.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        rewrite_rows(Comment.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        rewrite_rows(LineComment.objects.filter(enrollment__in=open_to_change), ("text",), find)
+        rewrite_rows(Feedback.objects.filter(enrollment__in=open_to_change), ("text",), find)
         asked = InterviewQuestion.objects.filter(enrollment__in=open_to_change)
-        _mask(asked, ("text", "answer"), find)
-        _mask(Scorecard.objects.filter(enrollment__in=open_to_change), ("note", "ratings"), find)
-        _mask(open_to_change.exclude(decision_note=""), ("decision_note",), find)
-
-
-def _mask(rows: QuerySet[Any], fields: tuple[str, ...], find: Finder) -> None:
-    for pk, *values in rows.values_list("pk", *fields):
-        if any(_without(value, find) != value for value in values):
-            # Read again under a lock, so that a save made meanwhile is not undone.
-            with transaction.atomic():
-                for row in rows.model.objects.select_for_update().filter(pk=pk):
-                    rewrite_fields(row, fields, find)
+        rewrite_rows(asked, ("text", "answer"), find)
+        rewrite_rows(
+            Scorecard.objects.filter(enrollment__in=open_to_change), ("note", "ratings"), find
+        )
+        rewrite_rows(open_to_change.exclude(decision_note=""), ("decision_note",), find)
 
 
 def _without(value: Any, find: Finder) -> Any:

@@ -4,7 +4,7 @@ import logging
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -17,7 +17,7 @@ from assessments.lib.task_queue import wake
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.retention import MAX_REQUEST_CHARS, ErasureReceipt, RightsRequest, Scope
 from assessments.outbox import mail
-from assessments.privacy import erasure
+from assessments.privacy import erasure, passages
 from assessments.privacy.erasure_dates import erasure_dates
 from proxy.archive.passages import passage_finder
 from proxy.live.store import LiveUnavailable
@@ -53,9 +53,10 @@ def why_erasure_waits(enrollment: Enrollment) -> str:
 def erase(
     enrollment: Enrollment, actor: audit.Actor, scope: str = Scope.RECORD
 ) -> ErasureReceipt | None:
-    """Erase now. If that has to wait, restrict access at once, queue it and return None.
+    """Erase now; the worker finishes a large erasure.
 
-    An admin's erasure under a legal hold is refused instead, since they can lift the hold.
+    If it has to wait, restrict access at once, queue it and return None. An admin's
+    erasure under a legal hold is refused instead, since they can lift the hold.
     """
     by_candidate = actor == audit.CANDIDATE
     with transaction.atomic():
@@ -70,8 +71,8 @@ def erase(
         cause = ErasureReceipt.Cause.REQUEST if by_candidate else ErasureReceipt.Cause.ADMIN
         receipt = erasure.begin(enrollment, scope, cause, actor)
     try:
-        erasure.finish()
-    except LiveUnavailable as error:
+        erasure.finish_if_small(receipt)
+    except (LiveUnavailable, OperationalError) as error:
         logger.warning("%s is finished by the next sweep: %s", receipt, error)
     enrollment.refresh_from_db()
     receipt.refresh_from_db()
@@ -84,8 +85,11 @@ def ask_for_removal(enrollment: Enrollment, passage: str) -> RightsRequest:
         passage_finder(passage := storable(passage))
     except ValueError as error:
         raise Refused(str(error)) from None
-    request = _file(enrollment, Kind.PASSAGE, audit.CANDIDATE, passage_encrypted=encrypt(passage))
-    wake("hermes.retention.requests")
+    sealed = encrypt(passage)
+    with transaction.atomic():
+        request = _file(enrollment, Kind.PASSAGE, audit.CANDIDATE, passage_encrypted=sealed)
+        passages.begin(request)
+    wake(erasure.TASK)
     return request
 
 

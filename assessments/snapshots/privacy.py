@@ -17,11 +17,9 @@ from assessments.snapshots import attribution, store
 from assessments.snapshots.blobs import Blobs, New, new_secret
 from assessments.snapshots.store import Manifest, snapshot_tree
 from assessments.submission.starters import intake_for, starter_tree
+from proxy.archive.pacing import delete_in_steps, paced
 
 _INDEX = "snapshots/index.json"
-_BATCH_ROWS = 500
-# A blob can be a megabyte.
-_BATCH_BLOBS = 50
 
 
 def erase_snapshots(enrollment_id: UUID) -> None:
@@ -30,20 +28,15 @@ def erase_snapshots(enrollment_id: UUID) -> None:
     if not keys.update(secret=b""):
         return
     SnapshotState.objects.filter(pk=enrollment_id).delete()
-    _delete(SnapshotChange.objects.filter(snapshot__enrollment=enrollment_id), _BATCH_ROWS)
-    _delete(Snapshot.objects.filter(enrollment=enrollment_id), _BATCH_ROWS)
+    delete_in_steps(SnapshotChange.objects.filter(snapshot__enrollment=enrollment_id))
+    delete_in_steps(Snapshot.objects.filter(enrollment=enrollment_id))
     _destroy(keys)
 
 
 def _destroy(keys: QuerySet[BlobKey]) -> None:
     keys.update(secret=b"")
-    _delete(Blob.objects.filter(key__in=keys), _BATCH_BLOBS)
+    delete_in_steps(Blob.objects.filter(key__in=keys))
     keys.delete()
-
-
-def _delete(rows: QuerySet[Any], size: int) -> None:
-    while ids := list(rows.order_by().values_list("pk", flat=True)[:size]):
-        rows.model.objects.filter(pk__in=ids).delete()
 
 
 def holds_passage(enrollment: Enrollment, passage: str) -> bool:
@@ -68,7 +61,7 @@ def remove_passage(enrollment: Enrollment, passage: str) -> None:
             SnapshotState.objects.filter(pk=enrollment.pk).update(stored_bytes=0)
         blobs = Blobs(max(keys.values_list("pk", flat=True)))
     rewriter = _Rewriter(enrollment, passage)
-    for snapshot in enrollment.snapshots.exclude(key=blobs.key_id):
+    for snapshot in paced(enrollment.snapshots.exclude(key=blobs.key_id)):
         rewriter.move(snapshot, blobs)
     attribution.forget(enrollment.pk)
     attribution.refresh(enrollment.pk)

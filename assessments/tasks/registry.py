@@ -11,6 +11,7 @@ from celery import shared_task
 
 from assessments.checks import runners, scheduling
 from assessments.enrollment import invitations, lifecycle, outages, summary
+from assessments.enrollment.accounts import sync_stale_accounts
 from assessments.forms.once import forget_old_forms
 from assessments.insights import analysis
 from assessments.judge import privacy as judge_privacy
@@ -20,7 +21,7 @@ from assessments.llm import ledger
 from assessments.operations import alarms
 from assessments.operations.heartbeats import BEAT_SECONDS, beat
 from assessments.outbox import expiry, smtp, webhooks
-from assessments.privacy import passages, purge
+from assessments.privacy import erasure, passages, purge
 from assessments.providers.prices import correct_assumed_spend
 from assessments.review import similarity
 from assessments.review.reminders import mail_reviewers
@@ -72,6 +73,7 @@ SWEEPS = [
     Sweep("hermes.records.uptime", outages.HEARTBEAT_SECONDS, outages.note_heartbeat),
     Sweep("hermes.records.heartbeat", BEAT_SECONDS, partial(beat, "records")),
     Sweep("hermes.heartbeat", BEAT_SECONDS, partial(beat, "background")),
+    Sweep("hermes.accounts.sync", 60, sync_stale_accounts),
     Sweep("hermes.prices.correct", 60, correct_assumed_spend),
     Sweep("hermes.forms.forget", 3600, forget_old_forms),
     Sweep("hermes.snapshots.attribute", 5, attribution.refresh_stale),
@@ -91,7 +93,7 @@ SWEEPS = [
     Sweep("hermes.outbox.warn", 15, alarms.mail_warnings),
     Sweep("hermes.outbox.expire", 3600, expiry.delete_old_rows),
     Sweep("hermes.retention.purge", 600, partial(purge.purge, spare_working=True)),
-    Sweep("hermes.retention.requests", 20, _carry_out_requests),
+    Sweep(erasure.TASK, 20, _carry_out_requests),
 ]
 
 for sweep in SWEEPS:

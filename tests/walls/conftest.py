@@ -8,7 +8,8 @@ from tests.walls.world import World
 def within_one_transaction(db, monkeypatch):
     """Event streams give their connection back, and erasure compacts the database's file."""
     monkeypatch.setattr(connections["default"], "close", lambda: None)
-    monkeypatch.setattr("assessments.privacy.erasure.wipe_files", lambda: True)
+    for step in ("wipe_logs", "wipe_files"):
+        monkeypatch.setattr(f"assessments.privacy.wiping.{step}", lambda: True)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ _ALL_MODELS = f"{_EDITED} {_LOGS} assessments/enrollment"
 _ROUTES = {
     EVERYONE: [
         *_under("", "favicon.ico accounts/inactive/"),
-        *_under("", "c/hermes_setup.py api/v1/schema/ api/v1/docs/"),
+        *_under("", "c/hermes_setup.py c/receipts/<receipt_id>/ api/v1/schema/ api/v1/docs/"),
     ],
     EVERYONE - STAFF: ["accounts/login/"],
     CANDIDATES: [

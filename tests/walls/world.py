@@ -64,6 +64,7 @@ class World:
             "exchanges exchange_id": Exchange.objects.get(account_id=candidate.pk),
             "judgements judgement_id": self._judgement_of_both(),
             "turn_id": turn,
+            "receipt_id": self._receipt(),
             "comment_id": comment,
             "line_comment_id": add_line_comment(candidate, actor, LINES, f"On {WORDS}"),
             "question_id": add_question(candidate, actor, f"On {WORDS}?", LINES),
@@ -88,6 +89,10 @@ class World:
         named = {"slug": assessment.slug, "role": "ask", "left": 1, "right": 2}
         named |= {"prompts": "judge.compare", "documents": "status"}
         return named | {word: row.pk for names, row in by_word.items() for word in names.split()}
+
+    def _receipt(self):
+        done = {"scope": "content", "cause": "admin", "finished_at": timezone.now()}
+        return self.candidate.erasure_receipts.create(**done)
 
     def _judgement_of_both(self):
         judgement = self.candidate.judge_entries.get().judgement

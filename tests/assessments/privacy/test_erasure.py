@@ -227,13 +227,13 @@ def test_a_hold_blocks_erasure_and_a_reviewer_cannot_erase(ada, admin, reviewer)
     assert (ada.restricted_at, ada.turns.count()) == (None, 2)
 
 
-@pytest.mark.parametrize("step", ["erase_account", "_delete_records", "wipe_files"])
+@pytest.mark.parametrize("step", ["erase_account", "_delete_records", "wiping.wipe_files"])
 def test_the_next_purge_finishes_an_erasure_that_was_cut_short(ada, admin, monkeypatch, step):
     def fail(*arguments):
         raise LiveUnavailable("cut short")
 
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, step, fail)
+        patch.setattr(f"assessments.privacy.erasure.{step}", fail)
         assert erase_by_api(admin, ada).json()["finished_at"] is None
     assert api_for(admin).get(f"/api/v1/enrollments/{ada.pk}/transcript/").status_code == 404
 
