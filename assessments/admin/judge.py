@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from assessments import access
 from assessments.admin.fields import DollarsField
-from assessments.judge import privacy, reports, results, runs
+from assessments.judge import plans, privacy, reports, results, runs
 from assessments.judge.entries import submitters
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
@@ -57,7 +57,7 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     screening = request.GET.get("screening") != "off"
     context = {"title": "Compare the submissions", "assessment": assessment, "screening": screening}
     return _confirm(
-        request, context, lambda: runs.plan_assessment(assessment, screening=screening), runs.start
+        request, context, lambda: plans.plan_assessment(assessment, screening=screening), runs.start
     )
 
 
@@ -68,7 +68,7 @@ def add_late(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
     return _confirm(
         request,
         context,
-        lambda: runs.plan_addition(judgement, runs.late_submissions(judgement)),
+        lambda: plans.plan_addition(judgement, plans.late_submissions(judgement)),
         runs.add,
     )
 
@@ -112,7 +112,7 @@ def delete(request: HttpRequest, judgement_id: UUID) -> HttpResponse:
 def _confirm(
     request: HttpRequest,
     context: dict[str, Any],
-    make_plan: Callable[[], runs.Plan],
+    make_plan: Callable[[], plans.Plan],
     carry_out: Callable[..., object],
 ) -> HttpResponse:
     """Show a plan with its estimate, and carry it out once its caps are accepted."""
@@ -131,7 +131,7 @@ def _confirm(
     return _plan_page(request, context | {"plan": plan, "form": form})
 
 
-def _caps_form(request: HttpRequest, plan: runs.Plan) -> CapsForm:
+def _caps_form(request: HttpRequest, plan: plans.Plan) -> CapsForm:
     estimate = plan.estimate
     caps = {"cap_micros": estimate.default_cap_micros, "cap_tokens": estimate.default_cap_tokens}
     return CapsForm(request.POST if request.method == "POST" else None, initial=caps)

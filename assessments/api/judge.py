@@ -20,7 +20,7 @@ from assessments.api import judge_serializers as shapes
 from assessments.api.permissions import StaffReadsAdminWrites
 from assessments.api.resources import Resource
 from assessments.api.submission_input import DiffJSONParser
-from assessments.judge import privacy, reports, results, runs
+from assessments.judge import plans, privacy, reports, results, runs
 from assessments.judge.entries import Entrant
 from assessments.judge.standings import Standings
 from assessments.lib.errors import Refused
@@ -114,8 +114,8 @@ class Judgements(Resource):
         judgement, asked = self.get_object(), self.checked_input()
         if judgement.assessment and "entries" in asked:
             raise Refused("Leave out `entries`: the assessment's new submissions are added.")
-        entrants = runs.late_submissions(judgement) or _entrants(asked)
-        plan = runs.plan_addition(judgement, entrants)
+        entrants = plans.late_submissions(judgement) or _entrants(asked)
+        plan = plans.plan_addition(judgement, entrants)
         runs.add(plan, actor=access.actor_of(request), **_caps(asked))
         return Response(_status(judgement))
 
@@ -141,11 +141,11 @@ class Judgements(Resource):
         return standings
 
 
-def _plan(asked: dict[str, Any]) -> runs.Plan:
+def _plan(asked: dict[str, Any]) -> plans.Plan:
     if "assessment" in asked:
-        return runs.plan_assessment(asked["assessment"], screening=asked["screening"])
+        return plans.plan_assessment(asked["assessment"], screening=asked["screening"])
     rubric, screening = asked.get("rubric", ""), asked["screening"]
-    return runs.plan_diffs(asked["task"], _entrants(asked), rubric=rubric, screening=screening)
+    return plans.plan_diffs(asked["task"], _entrants(asked), rubric=rubric, screening=screening)
 
 
 def _entrants(asked: dict[str, Any]) -> list[Entrant]:

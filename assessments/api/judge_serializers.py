@@ -8,7 +8,7 @@ from rest_framework import serializers
 from assessments.api.fields import Dollars, Strict
 from assessments.api.submission_input import DiffField
 from assessments.judge.entries import MAX_ENTRIES
-from assessments.judge.runs import MAX_RUBRIC_CHARS, MAX_TASK_CHARS
+from assessments.judge.plans import MAX_RUBRIC_CHARS, MAX_TASK_CHARS
 from assessments.models.assessment import Assessment
 from assessments.models.judge import Judgement
 

@@ -17,7 +17,7 @@ from assessments.demo.reviews import add_reviews
 from assessments.demo.scripts import load_scripts
 from assessments.enrollment.links import portal_url
 from assessments.insights import analysis
-from assessments.judge import runs
+from assessments.judge import plans, runs
 from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.checks import CheckPlan
@@ -83,7 +83,7 @@ def _ask_for_opinions(assessment: Assessment) -> None:
     analysis.wake_waiting()
     if not Judgement.objects.filter(assessment=assessment).exists():
         with suppress(Refused):
-            runs.start(runs.plan_assessment(assessment), actor=audit.SYSTEM)
+            runs.start(plans.plan_assessment(assessment), actor=audit.SYSTEM)
 
 
 def _visitor(assessment: Assessment) -> Enrollment:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from assessments.judge.patches import Patch
 
 _DIVIDER = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
-_SOLUTION = re.compile(r"\bSolution (\d{1,9})\b")
+SOLUTION = re.compile(r"\bSolution (\d{1,9})\b")
 _CROWNING = re.compile(
     r"\bSolution (\d{1,9}) (?:(?:wins|won)(?: overall)?(?=[.!,])|is the (?:\w+ )?winner"
     r"|is the best(?=[.!,]| solution| overall))|\bwinner(?: is|:) Solution (\d{1,9})"
@@ -44,7 +44,7 @@ def find_fault(
     account = split_account(text)
     if account is None:
         return "it was not a summary, a --- line and a justification"
-    if any(int(number) not in solutions for number in _SOLUTION.findall(text)):
+    if any(int(number) not in solutions for number in SOLUTION.findall(text)):
         return "it spoke of a solution that does not exist"
     if any(int(before or after) != winner for before, after in _CROWNING.findall(account.summary)):
         return "it named a winner that the comparisons did not"

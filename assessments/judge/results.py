@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from django.db.models import Avg, QuerySet
 
 from assessments import access, audit
+from assessments.judge.citations import SOLUTION
 from assessments.judge.ratings import rank_correlation
 from assessments.judge.standings import Standings
 from assessments.models.judge import JudgeEntry, Judgement
@@ -20,8 +21,6 @@ ADVISORY = (
 )
 MIN_SCORED = 3
 MAX_QUESTIONS = 5
-
-_SOLUTION = re.compile(r"\bSolution (\d{1,9})\b")
 
 
 def visible_judgements(user: User) -> QuerySet[Judgement]:
@@ -94,4 +93,4 @@ def with_names(text: str, standings: Standings, name: Callable[[JudgeEntry], str
         entries = unnamed.pop(int(found[1]), None)
         return f"{found[0]} [{', '.join(map(name, entries))}]" if entries else found[0]
 
-    return _SOLUTION.sub(add_name, text)
+    return SOLUTION.sub(add_name, text)

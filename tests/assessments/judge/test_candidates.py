@@ -10,7 +10,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.authoring import editing
 from assessments.enrollment import lifecycle
-from assessments.judge import privacy, runs, steps
+from assessments.judge import plans, privacy, steps
 from assessments.models.enrollment import Enrollment
 from assessments.models.judge import Comparison, JudgeEntry, Judgement
 from assessments.models.llm import ModelCall
@@ -189,9 +189,9 @@ def test_the_export_holds_their_own_results_and_nobody_elses_work(judge, cohort)
 def test_the_judge_reads_the_brief_that_was_given(cohort, assessment):
     shown = editing.written_parts(assessment)
     editing.revise_task(assessment, audit.SYSTEM, shown, {"brief": "Write a queue."})
-    task = runs.plan_assessment(assessment).judgement.task
+    task = plans.plan_assessment(assessment).judgement.task
     assert task == f"{assessment.title}\n\n{shown['brief']}".strip()
 
     submitter(assessment, patch(4), "Dara Sample")
-    task = runs.plan_assessment(assessment).judgement.task
-    assert runs.BRIEFS_DIFFER in task and "token bucket" in task and "a queue" not in task
+    task = plans.plan_assessment(assessment).judgement.task
+    assert plans.BRIEFS_DIFFER in task and "token bucket" in task and "a queue" not in task
