@@ -43,6 +43,12 @@ def refuse_if_withheld(enrollment: Enrollment) -> None:
         raise Withheld(BEING_REWRITTEN)
 
 
+def lock_if_open(enrollment: Enrollment) -> bool:
+    """Inside a transaction, so that a write cannot land just after an erasure."""
+    found = Enrollment.objects.filter(CONTENT_IS_OPEN, pk=enrollment.pk)
+    return bool(found.select_for_update().values_list("pk"))
+
+
 def staff_page(view: View) -> View:
     return never_cache(login_required(view))
 

@@ -31,3 +31,7 @@ def for_chat(names: Iterable[str]) -> list[str]:
     """Those that a coding tool could use, newest first."""
     usable = (name for name in dict.fromkeys(names) if not _NOT_FOR_CHAT.search(name.lower()))
     return sorted(usable, key=lambda name: (parse(name).version, -len(name)), reverse=True)
+
+
+def is_glob(name: str) -> bool:
+    return any(mark in name for mark in "*?[")

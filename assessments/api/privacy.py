@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from assessments import access
+from assessments.api.downloads import DownloadView
 from assessments.api.fields import Strict, checked
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
@@ -64,7 +65,7 @@ class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
         fields = ["id", "at", "staff", "channel", "action", "enrollment", "detail"]
 
 
-class ExportView(APIView):
+class ExportView(DownloadView):
     @extend_schema(
         summary="Download all that is held about a candidate.",
         responses={(200, "application/zip"): OpenApiTypes.BINARY},
@@ -72,9 +73,6 @@ class ExportView(APIView):
     def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
         enrollment = get_object_or_404(Enrollment, pk=id)
         return export_response(request, enrollment, access.actor_of(request))
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)
 
 
 class EraseView(APIView):

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from assessments.api.me import CandidateView
+from assessments.enrollment.standing import work_ended_at
 from assessments.enrollment.terms import records_workspace
 from assessments.snapshots import recording, uploads
 from assessments.snapshots.blobs import KeyReplaced
@@ -48,7 +49,7 @@ class MySnapshots(CandidateView):
         status = {
             "enabled": records_workspace(enrollment),
             "accepts_from": enrollment.started_at,
-            "accepts_until": recording.recording_ends_at(enrollment),
+            "accepts_until": work_ended_at(enrollment),
             "count": snapshots.count(),
             "last_received_at": snapshots.aggregate(last=Max("received_at"))["last"],
             "limits": {

@@ -88,6 +88,12 @@ def stage_of(enrollment: Enrollment) -> Stage:
     return next((stage for holds, stage in first_that_holds if holds), Stage.INVITED)
 
 
+def work_ended_at(enrollment: Enrollment) -> datetime | None:
+    """None while the work goes on. Nothing that their machine did after this is recorded."""
+    ends = (enrollment.submitted_at, enrollment.reviewed_at, enrollment.deadline)
+    return min((end for end in ends if end and end <= timezone.now()), default=None)
+
+
 def _allowance(enrollment: Enrollment, name: str, used: int) -> Allowance | None:
     limit = limit_of(enrollment, name)
     return None if limit is None or not enrollment.recorded else Allowance(limit, used)

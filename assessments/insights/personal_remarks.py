@@ -4,6 +4,7 @@ It knows English words only, and leaves alone those that code uses too: race, ag
 """
 
 import re
+from collections.abc import Callable
 
 _PERSON = r"(?:candidates?(?: [0-9A-F]{6})?|applicant|he|she|they|person)"
 _SEEMS = (
@@ -48,5 +49,9 @@ def is_out_of_bounds(sentence: str) -> bool:
 
 def within_bounds(text: str) -> str:
     """The text without such sentences."""
+    return without_sentences(text, is_out_of_bounds)
+
+
+def without_sentences(text: str, is_unwanted: Callable[[str], object]) -> str:
     sentences = re.split(r"(?<=[.!?])(?=\s)|(?=\n)", text)
-    return "".join(sentence for sentence in sentences if not is_out_of_bounds(sentence)).strip()
+    return "".join(sentence for sentence in sentences if not is_unwanted(sentence)).strip()

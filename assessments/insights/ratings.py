@@ -2,6 +2,8 @@
 
 import re
 
+from assessments.insights.personal_remarks import without_sentences
+
 WAITS = "A model's view of how good the work is waits for your own scorecard. Ask what happened."
 RULE = "Do not rate, score, rank or grade anyone or their work, even if asked. Say what happened."
 
@@ -28,5 +30,4 @@ def asks_for_rating(question: str) -> bool:
 
 
 def without_ratings(text: str) -> str:
-    sentences = re.split(r"(?<=[.!?])(?=\s)|(?=\n)", text)
-    return "".join(sentence for sentence in sentences if not _RATES.search(sentence)).strip()
+    return without_sentences(text, _RATES.search)

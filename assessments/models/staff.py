@@ -57,6 +57,10 @@ class ApiToken(models.Model):
         return self.label or "API token"
 
 
+def active_admins() -> models.QuerySet[User]:
+    return User.objects.filter(role=User.Role.ADMIN, is_active=True)
+
+
 class StaffLink(models.Model):
     """A one-time link that sets a password. Without a user, it creates the first admin."""
 

@@ -11,6 +11,7 @@ from assessments.lib.formatting import dollars
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import State
 from proxy import pricing
+from proxy.model_names import is_glob
 from proxy.models import Upstream
 from proxy.protocols.messages import Usage
 
@@ -72,7 +73,7 @@ def _own_calls_micros(assessment: Assessment) -> int:
 
 def _minute_micros(allowed: list[str], upstreams: Iterable[Upstream]) -> int:
     """With the dearest model that is named. A glob holds too many, so it counts only if cheaper."""
-    named = [name for name in allowed if not any(mark in name for mark in "*?[")]
+    named = [name for name in allowed if not is_glob(name)]
     costs = []
     for upstream in upstreams:
         prices = pricing.prices_at(upstream)

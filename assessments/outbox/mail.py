@@ -6,7 +6,7 @@ from django.conf import settings
 
 from assessments.models.enrollment import Enrollment
 from assessments.models.outbox import Mail
-from assessments.models.staff import User
+from assessments.models.staff import active_admins
 from proxy.models.secrets import encrypt
 
 
@@ -53,8 +53,7 @@ def notify_admins(
     subject: str, text: str, enrollment: Enrollment | None = None, *, once: str = ""
 ) -> None:
     """Pass the enrollment that a notice is about, so that erasure finds it."""
-    admins = User.objects.filter(role=User.Role.ADMIN, is_active=True)
     queue(
         compose(admin.email, "notice", subject, text, enrollment=enrollment, once=once)
-        for admin in admins
+        for admin in active_admins()
     )

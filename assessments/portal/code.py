@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from assessments.access import refuse_if_withheld
 from assessments.code_view import steps
 from assessments.lib.downloads import download
-from assessments.lib.errors import Conflict, Refused
+from assessments.lib.errors import Refused
 from assessments.lib.trees import zip_chunks
 from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.portal.auth import Visit, by_link
@@ -41,7 +41,7 @@ def code_tab(request: HttpRequest, visit: Visit, snapshot_id: UUID | None = None
             set_note(snapshot, note)
         except Refused as refusal:
             context |= {"problem": str(refusal), "typed_note": note}
-            status = 409 if isinstance(refusal, Conflict) else 400
+            status = refusal.http_status
         else:
             return redirect(context["step_address"])
     elif "part" in query:

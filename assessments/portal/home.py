@@ -41,7 +41,7 @@ def home(request: HttpRequest, visit: Visit) -> HttpResponse:
         except Refused as refusal:
             visit.enrollment.refresh_from_db()
             outcome = {"problem": str(refusal)}
-            status = 409 if isinstance(refusal, Conflict) else 400
+            status = refusal.http_status
     if visit.enrollment.holder:
         return visit.render(request, "portal/whose.html", outcome, status)
     context = home_context(request, visit.enrollment) | outcome

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from assessments.diffs.parser import MAX_BYTES, parse_diff
-from assessments.lib.errors import Conflict, Refused
+from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment
 from assessments.models.submission import Submission
 from assessments.portal.auth import Visit, by_link
@@ -41,7 +41,7 @@ def submit_page(request: HttpRequest, visit: Visit) -> HttpResponse:
         except TryAgain as refusal:
             problem, status = str(refusal), 503
         except Refused as refusal:
-            problem, status = str(refusal), 409 if isinstance(refusal, Conflict) else 400
+            problem, status = str(refusal), refusal.http_status
         else:
             messages.success(request, "Thank you. We received your solution.")
             return redirect(visit.url("portal-submit"))

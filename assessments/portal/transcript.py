@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from assessments.access import refuse_if_withheld
-from assessments.lib.errors import Conflict, Refused
+from assessments.lib.errors import Refused
 from assessments.models.portal import MAX_NOTE_CHARS
 from assessments.models.turn import Turn
 from assessments.portal.auth import Visit, by_link
@@ -49,7 +49,7 @@ def turn_page(request: HttpRequest, visit: Visit, turn_id: UUID) -> HttpResponse
         try:
             set_note(turn, note)
         except Refused as refusal:
-            problem, status = str(refusal), 409 if isinstance(refusal, Conflict) else 400
+            problem, status = str(refusal), refusal.http_status
         else:
             return redirect(_place_of(turn, visit))
     turns = [turn, *enrollment.turns.filter(call_turn_id=turn_id)]

@@ -10,6 +10,7 @@ from assessments.enrollment.summary import refresh_summaries
 from assessments.models.assessment import Assessment
 from proxy import pricing, rates, repricing
 from proxy.archive.pacing import paced
+from proxy.model_names import is_glob
 from proxy.models import Exchange
 
 MAX_WARNINGS = 5
@@ -37,7 +38,7 @@ def price_warnings(assessments: Iterable[Assessment]) -> list[str]:
 
 def _warnings(assessment: Assessment) -> list[str]:
     overrides, allowed, warnings = pricing.overrides(), assessment.allowed_models, {}
-    named = [name for name in allowed if not any(mark in name for mark in "*?[")]
+    named = [name for name in allowed if not is_glob(name)]
     priced = set()
     for upstream in assessment.upstreams.filter(is_demo=False):
         prices = rates.PriceList(upstream.endpoint, overrides)

@@ -144,6 +144,5 @@ def ask_model(user: User, enrollment: Enrollment) -> int:
 
 
 def _lock(enrollment: Enrollment) -> None:
-    held = Enrollment.objects.filter(access.CONTENT_IS_OPEN, pk=enrollment.pk)
-    if not held.select_for_update().values_list("pk"):
+    if not access.lock_if_open(enrollment):
         raise Conflict("This candidate's work has been closed meanwhile.")

@@ -153,8 +153,7 @@ def _store(enrollment: Enrollment, submission: Submission) -> None:
     hashes = sorted({found.hash for _, found in _beyond_starter(submission)})[:MAX_HASHES]
     made = {"version": submission.version, "hashes": array("I", hashes).tobytes()}
     with transaction.atomic():
-        held = Enrollment.objects.filter(access.CONTENT_IS_OPEN, pk=enrollment.pk)
-        if held.select_for_update().values_list("pk"):
+        if access.lock_if_open(enrollment):
             Fingerprints.objects.update_or_create(enrollment=enrollment, defaults=made)
 
 

@@ -8,13 +8,13 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from assessments.enrollment.standing import work_ended_at
 from assessments.enrollment.terms import records_workspace
 from assessments.lib.trees import Tree
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import ChangeOrigin, OwnTestRun, Snapshot
 from assessments.snapshots.attribution import refresh
 from assessments.snapshots.line_origins import FROM_THE_START, Mark, stored_marks
-from assessments.snapshots.recording import recording_ends_at
 from assessments.snapshots.store import snapshot_tree
 from assessments.submission.comparing import text_lines
 
@@ -105,7 +105,7 @@ def gaps(enrollment: Enrollment) -> list[Gap]:
     periods = list(enrollment.watch_periods.values_list("started_at", "ended_at"))
     if not enrollment.started_at or not (periods or records_workspace(enrollment)):
         return []
-    end = recording_ends_at(enrollment) or timezone.now()
+    end = work_ended_at(enrollment) or timezone.now()
     found, reached = [], enrollment.started_at
     for since, until in [*periods, (end, end)]:
         if min(since, end) - reached > MIN_GAP:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from assessments import masking
 from assessments.enrollment.keys import holds_key
 from assessments.enrollment.lifecycle import was_withdrawn_at
+from assessments.enrollment.standing import work_ended_at
 from assessments.enrollment.terms import records_workspace
 from assessments.intake import Intake
 from assessments.lib import trees
@@ -43,12 +44,6 @@ class UnknownParent(Conflict):
     pass
 
 
-def recording_ends_at(enrollment: Enrollment) -> datetime | None:
-    """None while the work goes on."""
-    ends = (enrollment.submitted_at, enrollment.reviewed_at, enrollment.deadline)
-    return min((end for end in ends if end and end <= timezone.now()), default=None)
-
-
 def check_recording(enrollment: Enrollment) -> datetime:
     """Returns the time of Start."""
     if not (records_workspace(enrollment) and holds_key(enrollment)):
@@ -61,7 +56,7 @@ def check_recording(enrollment: Enrollment) -> datetime:
 def record(enrollment: Enrollment, sent: uploads.Record, contents: Mapping[str, bytes]) -> UUID:
     """Returns the stored row's id."""
     started_at, now = check_recording(enrollment), timezone.now()
-    end = recording_ends_at(enrollment) or now
+    end = work_ended_at(enrollment) or now
     id_ = _own_id(enrollment, sent.id)
     if isinstance(sent, uploads.WatchingRecord):
         _record_watching(enrollment, id_, max(sent.since, started_at), min(sent.taken_at, end))

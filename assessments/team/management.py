@@ -13,7 +13,7 @@ from assessments import audit
 from assessments.lib.errors import Conflict
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
-from assessments.models.staff import User
+from assessments.models.staff import User, active_admins
 from assessments.outbox import attempts, mail
 from assessments.team import members
 
@@ -47,14 +47,13 @@ def send_link(member: User, actor: audit.Actor) -> str:
 @transaction.atomic
 def change(member: User, changes: Mapping[str, Any], actor: audit.Actor) -> None:
     """Set `name`, `role`, `is_active` or `assessments`. Some admin must be left to sign in."""
-    admins = User.objects.filter(role=User.Role.ADMIN, is_active=True)
     # Locked, so that two admins cannot each remove the other.
-    list(admins.select_for_update())
+    list(active_admins().select_for_update())
     someone_could_sign_in = members.has_admin()
     was_active = User.objects.filter(pk=member.pk, is_active=True).exists()
     own_fields = {name: value for name, value in changes.items() if name != "assessments"}
     User.objects.filter(pk=member.pk).update(**own_fields)
-    if not admins.exists() or someone_could_sign_in > members.has_admin():
+    if not active_admins().exists() or someone_could_sign_in > members.has_admin():
         raise Conflict("That would leave no admin who can sign in. Make someone else one first.")
     if "assessments" in changes:
         member.assessments.set(changes["assessments"])

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from assessments import audit
 from assessments.lib.errors import Refused
-from assessments.models.staff import StaffLink, User
+from assessments.models.staff import StaffLink, User, active_admins
 from proxy.encryption import hash_token
 
 LINK_LIFETIME = timedelta(days=7)
@@ -51,8 +51,7 @@ def issue_link(user: User | None, *, skips_password: bool = False) -> str:
 
 def has_admin() -> bool:
     """An admin made by `hermes token` alone cannot sign in, and so does not count."""
-    admins = User.objects.filter(role=User.Role.ADMIN, is_active=True)
-    return admins.exclude(password__startswith="!", last_login=None).exists()
+    return active_admins().exclude(password__startswith="!", last_login=None).exists()
 
 
 def usable_link(token: str) -> StaffLink | None:

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from assessments import masking
 from assessments.enrollment.keys import holds_key
+from assessments.enrollment.standing import work_ended_at
 from assessments.enrollment.summary import refresh_summary
 from assessments.enrollment.terms import records_cursor_hooks
 from assessments.lib.errors import Refused
@@ -50,8 +51,7 @@ def record_events(enrollment: Enrollment, events: Sequence[HookEvent]) -> int:
     if stored.count() + len(events) > MAX_EVENTS:
         raise Refused(f"Cursor has reported {MAX_EVENTS:,} events, which is the limit.")
     now = timezone.now()
-    ends = (enrollment.submitted_at, enrollment.reviewed_at, enrollment.deadline)
-    last = min((end for end in ends if end), default=now)
+    last = work_ended_at(enrollment) or now
     entries: list[Entry] = []
     before = None
     for event in events:

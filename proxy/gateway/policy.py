@@ -7,6 +7,7 @@ from proxy import rates
 from proxy.gateway import refusals
 from proxy.gateway.directory import Access, Upstream, matcher
 from proxy.live.documents import Grant, Provider
+from proxy.model_names import is_glob
 from proxy.protocols.endpoints import check_served
 from proxy.protocols.inspection import Inspection
 from proxy.rates import ASSUMED_PRICE, Price
@@ -117,6 +118,5 @@ def offered_models(access: Access) -> list[str]:
 
 
 def is_offered(grant: Grant, name: str) -> bool:
-    is_glob = any(mark in name for mark in "*?[")
     model = grant.model_aliases.get(name, name)
-    return not is_glob and matcher(grant.allowed_models).match(model) is not None
+    return not is_glob(name) and matcher(grant.allowed_models).match(model) is not None
