@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from assessments.checks import runners
+from assessments.integrations.trouble import lasting_trouble
 from assessments.lib.formatting import duration
+from assessments.models.integrations import Integration
+from assessments.models.outbox import Webhook
 from assessments.operations.alarms import cap_warnings
 from assessments.operations.disk_room import disk_warning
 from proxy import health
@@ -54,4 +57,17 @@ def current_alerts() -> list[Alert]:
             "Podman or Docker; one that names none needs bubblewrap, or a runner with --image."
         )
         alerts.append(Alert("warn", text, reverse("checks-runners"), "Open the runners"))
+    return alerts + _connection_alerts()
+
+
+def _connection_alerts() -> list[Alert]:
+    alerts = []
+    for integration in Integration.objects.all():
+        if text := lasting_trouble(integration):
+            url = reverse("integration", args=[integration.pk]) + "?show=stuck#deliveries"
+            alerts.append(Alert("warn", text, url, "See why"))
+    for webhook in Webhook.objects.exclude(stopped_because=""):
+        text = f"The webhook “{webhook}” has been switched off. {webhook.stopped_because}"
+        url = reverse("admin:assessments_webhook_change", args=[webhook.pk])
+        alerts.append(Alert("warn", text, url, "Open the webhook"))
     return alerts

@@ -13,8 +13,9 @@ from django.views.decorators.http import require_POST
 
 from assessments import access
 from assessments.admin.base import Pages, pill
+from assessments.lib.errors import Refused
 from assessments.models.outbox import Delivery, Mail, Outgoing
-from assessments.outbox import admin_actions, attempts, mail
+from assessments.outbox import admin_actions, attempts, mail, webhooks
 from assessments.templatetags.formats import local_time
 
 Row = TypeVar("Row", bound=Outgoing)
@@ -58,8 +59,12 @@ class Log(Pages[Row]):
 
     @admin.action(description="Try again now")
     def retry(self, request: HttpRequest, rows: QuerySet[Row]) -> None:
-        count = admin_actions.retry(rows, access.actor_of(request))
-        messages.info(request, f"Queued again: {count:,}. What was sent is not sent twice.")
+        try:
+            count = admin_actions.retry(rows, access.actor_of(request))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.info(request, f"Queued again: {count:,}. What was sent is not sent twice.")
 
     @admin.action(description="Give up on")
     def dismiss(self, request: HttpRequest, rows: QuerySet[Row]) -> None:
@@ -88,6 +93,15 @@ class DeliveryLog(Log[Delivery]):
     list_filter = [TroubleFilter, "webhook"]
     list_select_related = ["webhook"]
     fields = ["event", "webhook", "body", "queued", "outcome", "attempts", "response_status"]
+
+    def outcome(self, row: Outgoing) -> str:
+        is_held = isinstance(row, Delivery) and not (
+            row.webhook.is_active or row.event == webhooks.PING
+        )
+        if is_held and row.status == Outgoing.Status.PENDING:
+            cause = "The webhook is switched off. This is sent once it is on again."
+            return format_html("{}<small>{}</small>", pill("Waiting", "warn"), cause)
+        return super().outcome(row)
 
     def body(self, delivery: Delivery) -> str:
         return format_html("<pre>{}</pre>", json.dumps(delivery.payload, indent=2, sort_keys=True))

@@ -57,6 +57,11 @@ GROUPS = {
         Link("Prompts", "llm-prompts", "What those models are told, with versions."),
     ],
     "Mail and integrations": [
+        Link(
+            "Applicant tracking",
+            "integrations",
+            "Invite from a stage in Greenhouse or Ashby, and write notes back.",
+        ),
         Link("Mail", "admin:assessments_mail_changelist", "What was sent, what failed and why."),
         Link(
             "Webhook deliveries",
@@ -66,7 +71,7 @@ GROUPS = {
         Link(
             "Webhooks",
             "admin:assessments_webhook_changelist",
-            "Tell your tracking system when a candidate's state changes.",
+            "Tell a Slack channel or a program when a candidate's state changes.",
         ),
         Link("API", "api-docs", "Every route, and the OpenAPI schema."),
     ],

@@ -10,6 +10,7 @@ from assessments.admin import (
     candidate_page,
     checks,
     enrolling,
+    integrations,
     judge,
     model_roles,
     organisation,
@@ -25,6 +26,8 @@ from assessments.admin import (
     webhooks,
 )
 from assessments.forms import resending
+
+_INTEGRATION = "settings/integrations/<uuid:pk>/"
 
 urlpatterns = [
     path("assessments/assessment/<uuid:pk>/copy/", assessments.copy, name="assessment-copy"),
@@ -65,6 +68,22 @@ urlpatterns = [
     path("assessments/assessment/<uuid:pk>/run-again/", checks.run_again, name="checks-again"),
     path("settings/runners/", checks.runner_list, name="checks-runners"),
     path("settings/runners/<uuid:pk>/revoke/", checks.revoke, name="checks-revoke"),
+    path("settings/integrations/", integrations.integration_list, name="integrations"),
+    path("settings/integrations/new/<slug:kind>/", integrations.connect, name="integration-new"),
+    path(_INTEGRATION, integrations.integration_page, name="integration"),
+    path(f"{_INTEGRATION}credentials/", integrations.edit, name="integration-edit"),
+    path(f"{_INTEGRATION}test/", integrations.test, name="integration-test"),
+    path(f"{_INTEGRATION}secret/", integrations.secret, name="integration-secret"),
+    path(f"{_INTEGRATION}rule/", integrations.add_rule, name="integration-rule"),
+    path(f"{_INTEGRATION}remove-rule/", integrations.remove_rule, name="integration-remove-rule"),
+    path(f"{_INTEGRATION}retry/", integrations.retry, name="integration-retry"),
+    path(f"{_INTEGRATION}dismiss/", integrations.dismiss, name="integration-dismiss"),
+    path(f"{_INTEGRATION}delete/", integrations.delete, name="integration-delete"),
+    path(
+        "settings/integration-events/<uuid:pk>/",
+        integrations.enter_address,
+        name="integration-address",
+    ),
     path("judge/", judge.all_runs, name="judge-runs"),
     path("judge/assessments/<slug:slug>/start/", judge.start, name="judge-start"),
     path("judge/<uuid:judgement_id>/add/", judge.add_late, name="judge-add"),

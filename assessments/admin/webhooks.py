@@ -26,23 +26,37 @@ class WebhookForm(forms.ModelForm[Webhook]):
 
     class Meta:
         model = Webhook
-        fields = ["url", "description", "events", "is_active"]
+        fields = ["format", "url", "description", "events", "is_active"]
+        help_texts = {
+            "url": "For Slack, create an app at api.slack.com/apps, switch on Incoming Webhooks "
+            "and add one for the channel. Its URL is stored encrypted, and not shown again."
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["format"].required = False
+
+    def clean_format(self) -> str:
+        return str(self.cleaned_data["format"] or self.instance.format)
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
         try:
-            webhooks.check_url(url)
+            admin_actions.check_target(self.instance, url, self.cleaned_data.get("format", ""))
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from None
         return url
 
 
 class WebhookPages(Pages[Webhook]):
-    about = "Signed as Standard Webhooks. An event holds ids and a state, never a name."
+    about = "Tell a Slack channel or a program of each change. Neither is sent a candidate's name."
     when_empty = "Add the address that should hear of each change."
     form = WebhookForm
     change_form_template = "hiring/webhook.html"
-    list_display = ["__str__", "url", "hears_of", "state"]
+    list_display = ["__str__", "url", "sends", "hears_of", "state"]
+
+    def sends(self, webhook: Webhook) -> str:
+        return "Slack messages" if webhook.format == Webhook.Format.SLACK else "Signed JSON"
 
     def hears_of(self, webhook: Webhook) -> str:
         return ", ".join(e.removeprefix("enrollment.") for e in webhook.events) or "Everything"
@@ -54,7 +68,10 @@ class WebhookPages(Pages[Webhook]):
         admin_actions.save_webhook(obj, access.actor_of(request))
 
     def response_add(self, request: HttpRequest, obj: Webhook, *args: Any, **kwargs: Any) -> Any:
-        return _show_secret(request, obj)
+        if obj.format == Webhook.Format.STANDARD:
+            return _show_secret(request, obj)
+        messages.success(request, "Added. Send a test event to see it in the channel.")
+        return redirect(_PAGE, obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         return [f"{each}, with its log of deliveries" for each in objs], {}, set(), []
@@ -65,8 +82,10 @@ class WebhookPages(Pages[Webhook]):
 
 @button(_PAGE)
 def send_ping(request: HttpRequest, pk: UUID) -> HttpResponse:
-    webhooks.ping(get_object_or_404(Webhook, pk=pk))
-    messages.info(request, "Queued. Reload in a few seconds to see how it went.")
+    webhook = get_object_or_404(Webhook, pk=pk)
+    admin_actions.ping(webhook, access.actor_of(request))
+    off = "" if webhook.is_active else " The webhook is switched off, so it gets only this test."
+    messages.info(request, f"Queued.{off} Reload in a few seconds to see how it went.")
     return redirect("admin:assessments_delivery_changelist")
 
 

@@ -10,14 +10,35 @@ from assessments import access, masking
 from assessments.api import fields
 from assessments.enrollment import outages
 from assessments.enrollment.accounts import limit_of
+from assessments.lib.validators import MAX_LINK_CHARS, check_link
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Consent, Enrollment, Summary
+from assessments.models.integrations import MAX_ID_CHARS
 from assessments.models.organisation import Organisation
 from assessments.privacy.erasure_dates import erasure_dates
 from proxy.accounts import spend
 from proxy.archive.bodies import stored_bytes
 
 _FOR_ADMINS = {"legal_hold", "legal_hold_reason", "extra_minutes", "deadline"}
+
+
+def _external_id() -> serializers.CharField:
+    return serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=MAX_ID_CHARS,
+        help_text="Their id in an applicant-tracking system. Empty in a blind review.",
+    )
+
+
+def _external_url() -> serializers.CharField:
+    return serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=MAX_LINK_CHARS,
+        validators=[check_link],
+        help_text="Their application's page there. Empty in a blind review.",
+    )
 
 
 class ConsentSerializer(serializers.ModelSerializer[Consent]):
@@ -61,6 +82,8 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
     summary = SummarySerializer(read_only=True, allow_null=True)
     reviewers = fields.staff_by_email(required=False, help_text="Beside the assessment's own.")
     erasure_dates = serializers.SerializerMethodField()
+    external_id = _external_id()
+    external_url = _external_url()
 
     class Meta:
         model = Enrollment
@@ -80,6 +103,8 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
             "assessment",
             "name",
             "email",
+            "external_id",
+            "external_url",
             *read_only_fields,
             "consent",
             "summary",
@@ -101,6 +126,7 @@ class EnrollmentSerializer(fields.Strict[Enrollment], serializers.ModelSerialize
         user = access.staff_user(self.context["request"])
         if masking.is_blind(user, instance):
             shown |= {"name": masking.display_name(instance, blind=True), "email": ""}
+            shown |= {"external_id": "", "external_url": ""}
             mask = masking.masker(instance, in_list=True)
             for name in ("tools", "models") if shown["summary"] else ():
                 shown["summary"][name] = masking.mask_values(shown["summary"][name], mask)
@@ -151,6 +177,8 @@ class NewEnrollmentSerializer(fields.Strict[Enrollment]):
     assessment = serializers.SlugRelatedField(slug_field="slug", queryset=Assessment.objects.all())
     name = serializers.CharField(max_length=200)
     email = serializers.EmailField(max_length=254)
+    external_id = _external_id()
+    external_url = _external_url()
     send_invitation = serializers.BooleanField(source="invite", default=True, write_only=True)
     state = serializers.CharField(read_only=True)
     portal_url = serializers.SerializerMethodField()

@@ -21,6 +21,7 @@ from assessments.api.resources import Resource
 from assessments.enrollment import adjustments, holders, links
 from assessments.enrollment.enrol import enrol
 from assessments.enrollment.invitations import replace_and_send_link
+from assessments.integrations import references
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.providers.prices import cost_is_assumed
@@ -29,6 +30,7 @@ _FILTERS = [
     OpenApiParameter("assessment", str, description="An assessment's slug."),
     OpenApiParameter("state", str, enum=State.values),
     OpenApiParameter("email", str, description="A candidate's address. For admins only."),
+    OpenApiParameter("external_id", str, description="Finds nobody in a blind review."),
 ]
 
 
@@ -63,6 +65,10 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
             if not access.staff_user(self.request).is_admin:
                 self.permission_denied(self.request, "Only admins can search by address.")
             queryset = queryset.filter(email__iexact=email)
+        if external_id := asked.get("external_id"):
+            queryset = queryset.filter(external_id=external_id)
+            if not access.staff_user(self.request).is_admin:
+                queryset = queryset.filter(assessment__blind_review=False)
         return queryset
 
     def get_serializer_class(self) -> type[serializers.BaseSerializer[Any]]:
@@ -70,10 +76,13 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
             return NewEnrollmentSerializer
         return EnrollmentSerializer if self.action == "list" else super().get_serializer_class()
 
+    @transaction.atomic
     def create(self, request: Request) -> Response:
         """Enrol a candidate. An address that is already in the assessment gets 409."""
-        actor = access.actor_of(request)
-        enrollment = enrol(**self.checked_input(), actor=actor)
+        given, actor = self.checked_input(), access.actor_of(request)
+        reference = {name: given.pop(name, "") for name in references.FIELDS}
+        enrollment = enrol(**given, actor=actor)
+        references.set_reference(enrollment, reference, actor)
         portal_url = links.copy_link(enrollment, actor)
         context = {**self.get_serializer_context(), "portal_url": portal_url}
         return Response(NewEnrollmentSerializer(enrollment, context=context).data, status=201)
@@ -86,6 +95,7 @@ class Enrollments(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
         if dict(request.data).get("state", enrollment.state) != enrollment.state:
             raise Refused("A state cannot be set. It follows from what people do.")
         adjustments.edit(enrollment, given, actor)
+        references.set_reference(enrollment, given, actor)
         if "reviewers" in given:
             adjustments.assign_reviewers(enrollment, given["reviewers"], actor, replace=True)
         if given.keys() & {"legal_hold", "legal_hold_reason"}:

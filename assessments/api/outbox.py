@@ -10,26 +10,26 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ModelViewSet
 
-from assessments import access
+from assessments import access, audit
 from assessments.api import fields
 from assessments.api.resources import Resource, summarised
 from assessments.lib.errors import Conflict, Refused
 from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
 from assessments.outbox import admin_actions, webhooks
 
-_PROGRESS = ["status", "attempts", "last_error", "created_at", "due_at", "sent_at"]
+PROGRESS = ["status", "attempts", "last_error", "created_at", "due_at", "sent_at"]
 
 
 class DeliverySerializer(serializers.ModelSerializer[Delivery]):
     class Meta:
         model = Delivery
-        fields = ["id", "webhook", "enrollment", "event", "payload", "response_status", *_PROGRESS]
+        fields = ["id", "webhook", "enrollment", "event", "payload", "response_status", *PROGRESS]
 
 
 class MailSerializer(serializers.ModelSerializer[Mail]):
     class Meta:
         model = Mail
-        fields = ["id", "enrollment", "kind", "recipient", "subject", *_PROGRESS]
+        fields = ["id", "enrollment", "kind", "recipient", "subject", *PROGRESS]
 
 
 class WebhookSerializer(fields.Strict[Webhook], serializers.ModelSerializer[Webhook]):
@@ -39,14 +39,18 @@ class WebhookSerializer(fields.Strict[Webhook], serializers.ModelSerializer[Webh
 
     class Meta:
         model = Webhook
-        fields = ["id", "url", "description", "events", "is_active"]
+        fields = ["id", "format", "url", "description", "events", "is_active", "stopped_because"]
+        extra_kwargs = {"url": {"help_text": "For Slack, replies show only the host."}}
 
-    def validate_url(self, url: str) -> str:
-        try:
-            webhooks.check_url(url)
-        except Refused as refusal:
-            raise serializers.ValidationError(str(refusal)) from None
-        return url
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        stored = self.instance if isinstance(self.instance, Webhook) else Webhook()
+        if attrs.keys() & {"url", "format"}:
+            url, format_ = attrs.get("url", stored.url), attrs.get("format", stored.format)
+            try:
+                admin_actions.check_target(stored, url, format_)
+            except Refused as refusal:
+                raise serializers.ValidationError({"url": [str(refusal)]}) from None
+        return attrs
 
     def create(self, validated_data: dict[str, Any]) -> Webhook:
         return self.update(Webhook(), validated_data)
@@ -66,7 +70,7 @@ class WebhookWithSecretSerializer(WebhookSerializer):
 
 @summarised("a webhook", "webhooks")
 class Webhooks(Resource, ModelViewSet[Webhook]):
-    """Addresses that are told of each change of state, signed as Standard Webhooks."""
+    """Addresses that are told of each change of state: as Standard Webhooks, or in Slack."""
 
     queryset = Webhook.objects.all()
 
@@ -80,8 +84,9 @@ class Webhooks(Resource, ModelViewSet[Webhook]):
     @extend_schema(request=None, responses={202: DeliverySerializer})
     @action(detail=True, methods=["post"])
     def ping(self, request: Request, **kwargs: Any) -> Response:
-        """Queue a test event."""
-        return Response(DeliverySerializer(webhooks.ping(self.get_object())).data, status=202)
+        """Queue a test event. It is sent even if the webhook is switched off."""
+        delivery = admin_actions.ping(self.get_object(), access.actor_of(request))
+        return Response(DeliverySerializer(delivery).data, status=202)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"], url_path="replace-secret")
@@ -98,7 +103,7 @@ class _LogFilter(serializers.Serializer[Any]):
 
 
 @extend_schema_view(list=extend_schema(parameters=[_LogFilter]))
-class _Log(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
+class Log(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def filter_queryset(self, queryset: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
         return queryset.filter(**fields.checked(_LogFilter(data=self.request.query_params)))
 
@@ -107,20 +112,23 @@ class _Log(Resource, mixins.ListModelMixin, mixins.RetrieveModelMixin):
     def retry(self, request: Request, **kwargs: Any) -> Response:
         """Try again now, with a fresh run of attempts."""
         row = self.get_object()
-        if not admin_actions.retry(self.get_queryset().filter(pk=row.pk), access.actor_of(request)):
+        if not self.queue_again(self.get_queryset().filter(pk=row.pk), access.actor_of(request)):
             raise Conflict(f"This is {row.status}, so there is nothing to retry.")
         row.refresh_from_db()
         return Response(self.get_serializer(row).data)
 
+    def queue_again(self, rows: QuerySet[Any, Any], actor: audit.Actor) -> int:
+        return admin_actions.retry(rows, actor)
 
-class Deliveries(_Log):
+
+class Deliveries(Log):
     """The log of webhook deliveries, newest first."""
 
     queryset = Delivery.objects.all()
     serializer_class = DeliverySerializer
 
 
-class Mails(_Log):
+class Mails(Log):
     """The log of mail, newest first."""
 
     queryset = Mail.objects.all()

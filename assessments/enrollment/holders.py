@@ -13,10 +13,10 @@ from assessments.enrollment.accounts import OVERRIDABLE_LIMITS
 from assessments.enrollment.enrol import enrol
 from assessments.lib.errors import Conflict
 from assessments.models.enrollment import Enrollment, Holder
-from assessments.outbox import attempts, mail
+from assessments.outbox import attempts, mail, notes
 from assessments.outbox.events import admin_url
 
-_CARRIED_OVER = ("former_addresses", *OVERRIDABLE_LIMITS)
+_CARRIED_OVER = ("former_addresses", "external_id", "external_url", *OVERRIDABLE_LIMITS)
 
 
 @transaction.atomic
@@ -50,9 +50,12 @@ def start_afresh(enrollment: Enrollment, actor: audit.Actor) -> Enrollment:
     if enrollment.restricted_at and not enrollment.holder:
         raise Conflict("This candidate's data is waiting to be erased.")
     name, email = enrollment.name, enrollment.email
+    carried = {field: getattr(enrollment, field) for field in _CARRIED_OVER}
     Enrollment.objects.filter(pk=enrollment.pk).update(
         name="",
         email="",
+        external_id="",
+        external_url="",
         link_hash=None,
         link_encrypted="",
         holder="",
@@ -63,11 +66,14 @@ def start_afresh(enrollment: Enrollment, actor: audit.Actor) -> Enrollment:
     attempts.dismiss(enrollment.mails.all())
 
     fresh = enrol(enrollment.assessment, name=name, email=email, actor=actor)
-    for field in _CARRIED_OVER:
-        setattr(fresh, field, getattr(enrollment, field))
+    for field, value in carried.items():
+        setattr(fresh, field, value)
     fresh.extra_minutes = enrollment.extra_minutes - enrollment.outage_minutes
     fresh.save(update_fields=[*_CARRIED_OVER, "extra_minutes"])
     fresh.reviewers.set(enrollment.reviewers.all())
+    enrollment.applications.update(enrollment=fresh)
+    enrollment.application_events.update(enrollment=fresh)
+    notes.queue_correction(fresh, admin_url(fresh))
     audit.record(actor, "session_set_aside", enrollment, f"the person is now {fresh}")
     audit.record(actor, "started_afresh", fresh, f"was {enrollment}")
     return fresh

@@ -149,6 +149,13 @@ def _receivers(terms: Terms) -> str:
         "- **Questions to the product owner** about the task are stored, and **reviewers read "
         f"them**{either_route}. The help assistant's model may be sent them, to choose the answer.",
     ]
+    if systems := terms.get("tracking_systems"):
+        lines.append(
+            f"- **Our applicant-tracking system** ({', '.join(systems)}) tells us where your "
+            "application stands, and we keep its id. We write a note on it when you submit, "
+            "decline, withdraw or run out of time, and when the review is done. A note holds no "
+            "score and none of your work, and it stays there after your data here is erased."
+        )
     transfers = _plain(terms["transfers"]) or "A provider may process it in another country."
     return "\n".join(lines) + f"\n\n{transfers}"
 

@@ -3,9 +3,12 @@
 from typing import NamedTuple, NotRequired, TypedDict, cast
 from urllib.parse import urlsplit
 
+from django.db.models import Q
+
 from assessments.models.assessment import Assessment
 from assessments.models.assistant import AssistantSettings
 from assessments.models.enrollment import Enrollment, State
+from assessments.models.integrations import Application, Integration
 from assessments.models.llm import ModelRole
 from assessments.models.organisation import Organisation
 from proxy.models import Upstream
@@ -41,6 +44,7 @@ class Terms(TypedDict):
     snapshots: NotRequired[bool]
     cursor_hooks: NotRequired[bool]
     checks: NotRequired[bool]
+    tracking_systems: NotRequired[list[str]]
     # Absent from the first release's terms.
     review_held_days: NotRequired[int]
     questions: NotRequired[bool]
@@ -97,6 +101,8 @@ def current_terms(assessment: Assessment) -> Terms:
         terms["cursor_hooks"] = True
     if (task := assessment.task_versions.only("assessment", "command").last()) and task.has_checks:
         terms["checks"] = True
+    if systems := _tracking_systems(assessment):
+        terms["tracking_systems"] = systems
     return terms
 
 
@@ -179,7 +185,22 @@ def needs_new_consent(enrollment: Enrollment) -> bool:
         or (enrollment.recorded and any(k in now and k not in accepted for k in _RECORDS))
         or now["model_analysis"] > accepted["model_analysis"]
         or not _covers_analysis_providers(accepted, now["analysis_providers"])
+        or ("tracking_systems" in now and not _names_tracking_systems(accepted, enrollment))
     )
+
+
+def _tracking_systems(assessment: Assessment) -> list[str]:
+    """Those that invite to it, or did: notes go on after a rule is removed."""
+    linked = Application.objects.filter(enrollment__assessment=assessment.pk)
+    used = Q(pk__in=assessment.stage_rules.values("integration")) | Q(
+        pk__in=linked.values("integration")
+    )
+    return sorted(set(map(str, Integration.objects.filter(used).only("kind"))))
+
+
+def _names_tracking_systems(terms: Terms, enrollment: Enrollment) -> bool:
+    theirs = Integration.objects.filter(applications__enrollment=enrollment).only("kind")
+    return set(map(str, theirs)) <= set(terms.get("tracking_systems", ()))
 
 
 def _covers_analysis_providers(terms: Terms, providers: list[Recipient]) -> bool:

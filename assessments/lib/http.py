@@ -4,8 +4,11 @@ import functools
 import os
 import socket
 import ssl
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import httpx
@@ -16,6 +19,8 @@ from proxy.gateway.connections import tls_context
 from proxy.gateway.tunnels import proxy_for
 
 CONNECT_SECONDS = 10
+MAX_ANSWER_BYTES = 2**20
+MAX_WAIT_SECONDS = 6 * 3600
 
 
 class Unreachable(Exception):
@@ -84,6 +89,40 @@ def guarded_stream(
             except httpx.HTTPError as error:
                 raise Unreachable(f"{target.host} gave no answer: {error}") from error
     raise Unreachable(f"Could not connect to {target.host}: {cause}")
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    body: bytes
+    # How long to wait after a 429.
+    retry_after: timedelta
+
+
+def guarded_call(
+    method: str, url: str, headers: dict[str, str], content: bytes | None, *, allow_private: bool
+) -> Answer:
+    """As `guarded_stream`, with as much of the reply as comes within a size and a time."""
+    headers = {"User-Agent": "Hermes", "Accept-Encoding": "identity", **headers}
+    body = b""
+    with guarded_stream(
+        method, url, headers=headers, content=content, allow_private=allow_private
+    ) as reply:
+        stop = time.monotonic() + CONNECT_SECONDS
+        # The status has come, so a reply that breaks off is no reason to send the call again.
+        with suppress(httpx.HTTPError):
+            for chunk in reply.iter_raw():
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES or time.monotonic() > stop:
+                    break
+    seconds = min(retry_after_seconds(reply) or 30, MAX_WAIT_SECONDS)
+    return Answer(reply.status_code, body, timedelta(seconds=seconds))
+
+
+def retry_after_seconds(reply: httpx.Response) -> int:
+    """0 if the reply does not say."""
+    wait = reply.headers.get("retry-after", "")[:6]
+    return int(wait) if wait.isascii() and wait.isdigit() else 0
 
 
 def _parse(url: str) -> httpx.URL:

@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import httpx
 from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
 
 MAX_DOLLARS = 1_000_000_000
+MAX_LINK_CHARS = 500
 MAX_MODELS = 200
 MAX_MODEL_NAME_CHARS = 200
 
@@ -33,6 +35,13 @@ def check_base_url(url: str) -> None:
         raise ValidationError("Leave out any user name, password, ? or #. The key goes apart.")
     if parts.path.rstrip("/").endswith(("/chat/completions", "/v1/messages", "/responses")):
         raise ValidationError("Give the base URL as the provider's SDK takes it, without a route.")
+
+
+def check_link(url: str) -> None:
+    """For an address that pages link to."""
+    if len(url) > MAX_LINK_CHARS or not url.isprintable():
+        raise ValidationError(f"A link has at most {MAX_LINK_CHARS} characters, all printable.")
+    URLValidator(["https", "http"])(url)
 
 
 def check_api_key(key: str) -> None:

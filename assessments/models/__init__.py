@@ -10,6 +10,7 @@ from assessments.models import (  # noqa: F401
     enrollment,
     forms,
     insights,
+    integrations,
     judge,
     llm,
     masking,

@@ -54,6 +54,9 @@ class Enrollment(models.Model):
     holder = models.CharField(max_length=20, choices=Holder, blank=True, editable=False)
     # Hashes of addresses that were corrected, so that an old list does not bring them back.
     former_addresses = models.JSONField(default=list, editable=False)
+    # Their application in an applicant-tracking system. It names them, so a blind review hides it.
+    external_id = models.CharField(max_length=100, blank=True, editable=False, db_index=True)
+    external_url = models.CharField(max_length=500, blank=True, editable=False)
 
     state = models.CharField(max_length=20, choices=State, default=State.INVITED, db_index=True)
     state_before_withdrawal = models.CharField(max_length=20, choices=State, blank=True)

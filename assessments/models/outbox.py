@@ -58,12 +58,23 @@ class Mail(Outgoing):
 
 
 class Webhook(models.Model):
+    class Format(models.TextChoices):
+        STANDARD = "standard", "Standard: signed JSON, for a program"
+        SLACK = "slack", "Slack: a short message with a link"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    format = models.CharField(max_length=20, choices=Format, default=Format.STANDARD)
+    # Slack's address is its credential, so `url` has only the host, and this has all of it.
     url = models.CharField("URL", max_length=500)
+    url_encrypted = models.TextField(blank=True, editable=False)
     description = models.CharField(max_length=200, blank=True)
     # Empty for every event.
     events = models.JSONField(default=list, blank=True)
     is_active = models.BooleanField("active", default=True)
+    # Why Hermes switched it off, until an admin next saves it.
+    stopped_because = models.TextField(blank=True, editable=False)
+    # No message leaves before then.
+    paused_until = models.DateTimeField(null=True, editable=False)
     secret_encrypted = models.TextField(editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -73,6 +84,10 @@ class Webhook(models.Model):
     def __str__(self) -> str:
         # Never the URL, whose path is often a secret.
         return self.description or f"Webhook {self.id.hex[:8]}"
+
+    @property
+    def target(self) -> str:
+        return decrypt(self.url_encrypted) or self.url
 
     @property
     def secret(self) -> str:

@@ -1,15 +1,34 @@
 """What an admin does with webhooks, and with mail and deliveries that are stuck."""
 
 from typing import TypeVar
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from assessments import audit
-from assessments.models.outbox import Outgoing, Webhook
-from assessments.outbox import attempts, signing
+from assessments.lib.errors import Conflict, Refused
+from assessments.models.outbox import Delivery, Mail, Outgoing, Webhook
+from assessments.outbox import attempts, signing, slack, webhooks
+from proxy.models.secrets import encrypt
 
 Row = TypeVar("Row", bound=Outgoing)
+
+_HIDDEN_PATH = "/…"
+
+
+def check_target(webhook: Webhook, url: str, format_: str) -> None:
+    """`webhook` is as it is stored."""
+    if webhook.url_encrypted and url == webhook.url:
+        if format_ != webhook.format:
+            raise Refused("Give the URL again, since Slack's is never shown.")
+        return
+    if url.endswith(_HIDDEN_PATH):
+        raise Refused("This is only the start of an address. Give all of it.")
+    webhooks.check_url(url)
+    if format_ == Webhook.Format.SLACK:
+        slack.check_url(url)
 
 
 @transaction.atomic
@@ -17,8 +36,25 @@ def save_webhook(webhook: Webhook, actor: audit.Actor) -> None:
     is_new = webhook._state.adding
     if is_new:
         webhook.secret = signing.new_secret()
+    if not webhook.url.endswith(_HIDDEN_PATH):
+        webhook.url_encrypted, webhook.paused_until = "", None
+        if webhook.format == Webhook.Format.SLACK:
+            parts = urlsplit(webhook.url)
+            webhook.url_encrypted = encrypt(webhook.url)
+            webhook.url = f"{parts.scheme}://{parts.netloc}{_HIDDEN_PATH}"
+    # What waits was written in the other format.
+    attempts.dismiss(
+        Delivery.objects.filter(webhook=webhook.pk).exclude(webhook__format=webhook.format)
+    )
+    webhook.stopped_because = ""
     webhook.save()
     audit.record(actor, "webhook_added" if is_new else "webhook_changed", detail=str(webhook))
+
+
+@transaction.atomic
+def ping(webhook: Webhook, actor: audit.Actor) -> Delivery:
+    audit.record(actor, "webhook_tested", detail=str(webhook))
+    return webhooks.ping(webhook)
 
 
 @transaction.atomic
@@ -36,6 +72,14 @@ def delete_webhook(webhook: Webhook, actor: audit.Actor) -> None:
 
 @transaction.atomic
 def retry(rows: QuerySet[Row], actor: audit.Actor) -> int:
+    """Refuses what would stay queued for ever."""
+    unsent = attempts.unsent(rows)
+    if rows.model is Mail and not settings.MAIL_ENABLED and unsent.exists():
+        raise Conflict("Mail is not set up, so nothing can be sent. Set EMAIL_URL first.")
+    if rows.model is Delivery:
+        waiting = unsent.exclude(event=webhooks.PING).values("webhook")
+        if off := Webhook.objects.filter(is_active=False, pk__in=waiting).first():
+            raise Conflict(f"The webhook “{off}” is switched off. Switch it on first.")
     return _noted(rows, attempts.retry(rows), "retried", actor)
 
 

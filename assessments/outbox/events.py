@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.organisation import Organisation
-from assessments.outbox import mail, webhooks
+from assessments.outbox import mail, notes, webhooks
 
 _RECEIPTS = {State.CONSENTED, State.SUBMITTED, State.WITHDRAWN, State.DECLINED}
 _NOTICES = {
@@ -18,6 +18,7 @@ _NOTICES = {
 
 def state_changed(enrollment: Enrollment) -> None:
     webhooks.announce([enrollment])
+    notes.queue_notes(enrollment, admin_url(enrollment))
     if enrollment.is_trial or not settings.MAIL_ENABLED:
         return
     state = State(enrollment.state)

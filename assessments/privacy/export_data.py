@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from assessments.checks.privacy import with_checks
 from assessments.insights.privacy import export_insights
+from assessments.integrations.privacy import export_applications
 from assessments.judge.privacy import held_about
 from assessments.masking.learning import known_identifiers
 from assessments.models.enrollment import Enrollment, Summary
@@ -24,6 +25,8 @@ _CANDIDATE = (
     "id",
     "name",
     "email",
+    "external_id",
+    "external_url",
     "state",
     "recorded",
     "invited_at",
@@ -114,6 +117,7 @@ def short_sections(enrollment: Enrollment) -> dict[str, Any]:
         "webhook_deliveries": list(
             enrollment.deliveries.values("event", "created_at", "status", "payload")
         ),
+        **export_applications(enrollment),
         "unreadable_entries": [{**row, "file": f"unreadable/{row['id']}"} for row in unreadable],
         "access_log": list(enrollment.audit_entries.values("at", "action", "channel")),
     }

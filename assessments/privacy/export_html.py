@@ -27,6 +27,9 @@ TITLES = {
     "insights": "What a model wrote (advisory)",
     "judgements": "A model's comparisons (advisory)",
     "requests": "Your requests",
+    "applications": "Your applications in our applicant-tracking system",
+    "application_events": "What that system told us",
+    "application_notes": "Notes on your application",
     "access_log": "What was done with your data",
 }
 # The page shows the notice by itself, and a rubric is the same for everyone.

@@ -19,6 +19,7 @@ from assessments.models.insights import (
     PassageVector,
     Question,
 )
+from assessments.models.integrations import Application, ApplicationEvent, ApplicationNote
 from assessments.models.judge import Comparison, JudgeEntry
 from assessments.models.llm import ModelCall, ModelCallSubject
 from assessments.models.masking import KnownIdentifiers
@@ -113,6 +114,9 @@ RECORD = (
     Holding(RightsRequest, "enrollment", "requests", "requests", ("text", "answer")),
     Holding(Mail, "enrollment", "mail", "mails"),
     Holding(Delivery, "enrollment", "webhook_deliveries", "webhook deliveries"),
+    Holding(ApplicationNote, "application__enrollment", "application_notes", "application notes"),
+    Holding(ApplicationEvent, "enrollment", "application_events"),
+    Holding(Application, "enrollment", "applications"),
     Holding(Enrollment.reviewers.through, "enrollment", ""),
     Holding(Account.upstreams.through, "account", ""),
 )

@@ -14,13 +14,14 @@ from assessments.enrollment import invitations, lifecycle, outages, summary
 from assessments.enrollment.accounts import sync_stale_accounts
 from assessments.forms.once import forget_old_forms
 from assessments.insights import analysis
+from assessments.integrations import sending
 from assessments.judge import privacy as judge_privacy
 from assessments.judge import steps
 from assessments.lib.task_queue import Sweep
 from assessments.llm import ledger
 from assessments.operations import alarms
 from assessments.operations.heartbeats import BEAT_SECONDS, beat
-from assessments.outbox import expiry, smtp, webhooks
+from assessments.outbox import expiry, notes, smtp, webhooks
 from assessments.privacy import erasure, passages, purge
 from assessments.providers.prices import correct_assumed_spend
 from assessments.review import similarity
@@ -89,6 +90,7 @@ SWEEPS = [
     Sweep("hermes.judge.expire", 3600, judge_privacy.delete_old_posted_judgements),
     Sweep("hermes.outbox.mail", 5, smtp.send_due_mail),
     Sweep("hermes.outbox.webhooks", 5, webhooks.send_due_deliveries),
+    Sweep(notes.SEND_TASK, 5, sending.send_due),
     Sweep("hermes.outbox.remind", 300, invitations.send_reminders),
     Sweep("hermes.outbox.warn", 15, alarms.mail_warnings),
     Sweep("hermes.outbox.expire", 3600, expiry.delete_old_rows),

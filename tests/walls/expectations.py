@@ -104,6 +104,16 @@ _ROUTES = {
         # Feedback is for whoever decided, and here an admin did.
         f"POST {_SESSION}feedback/",
         f"PUT {_ENROLLMENT}feedback/",
+        *_under(
+            "admin/settings/", "integrations/ integrations/new/<kind>/ integration-events/<pk>/"
+        ),
+        *_under(
+            "admin/settings/integrations/<pk>/",
+            ". credentials/ test/ secret/ rule/ remove-rule/ retry/ dismiss/ delete/",
+        ),
+        *_under(f"{_API}integrations/", ". <id>/ <id>/test/"),
+        *_under(f"{_API}integration-events/", ". <id>/ <id>/retry/"),
+        *_under(f"{_API}integration-notes/", ". <id>/ <id>/retry/"),
         *_under("admin/settings/runners/", ". <pk>/revoke/"),
         "admin/assessments/assessment/<pk>/run-again/",
         f"{_API}assessments/<slug>/checks/run-again/",
@@ -150,6 +160,8 @@ _ROUTES = {
         # Only a runner's token opens these.
         f"{_API}runner/claim/",
         *_under(f"{_API}runner/jobs/<id>/", "project/ starter/ renew/ result/"),
+        # Only a signature opens this.
+        f"{_API}integrations/<id>/webhook/",
         # No other link or token does for a one-time link.
         "join/<token>/",
         # These only lead to the sign-in page or the front page.

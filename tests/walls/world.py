@@ -8,6 +8,7 @@ from assessments import audit
 from assessments.enrollment.links import portal_url
 from assessments.models.assessment import StarterArchive
 from assessments.models.checks import Runner
+from assessments.models.integrations import Integration
 from assessments.models.llm import ModelCall, ModelRole
 from assessments.models.outbox import Webhook
 from assessments.models.review import Scorecard
@@ -44,6 +45,9 @@ class World:
         self.other = populate(other, admin, OTHER_WORDS)
         self.candidate.assistant_messages.create(question=CONFIDED, reply=CONFIDED)
         Webhook.objects.update(url=provider.url)
+        integration = Integration.objects.get()
+        integration.api_base_url, integration.credentials = provider.url, {"api_key": "sample"}
+        integration.save()
         issue_token(reviewer, audit.SYSTEM)
         self.rows = self._rows(reviewer)
 
@@ -80,6 +84,9 @@ class World:
             "delivery webhook-deliveries": candidate.deliveries.first(),
             "webhook webhooks": Webhook.objects.get(),
             "upstream upstreams providers": self.upstream,
+            "integrations": Integration.objects.get(),
+            "integration-events": candidate.application_events.get(),
+            "integration-notes": candidate.applications.get().notes.first(),
             "staff": reviewer,
             "runners jobs": Runner.objects.create(name="sample"),
             "priceoverride prices": PriceOverride.objects.create(
@@ -87,7 +94,7 @@ class World:
             ),
         }
         named = {"slug": assessment.slug, "role": "ask", "left": 1, "right": 2}
-        named |= {"prompts": "judge.compare", "documents": "status"}
+        named |= {"prompts": "judge.compare", "documents": "status", "kind": "ashby"}
         return named | {word: row.pk for names, row in by_word.items() for word in names.split()}
 
     def _receipt(self):

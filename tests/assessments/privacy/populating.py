@@ -13,6 +13,7 @@ from assessments.enrollment.summary import refresh_summary
 from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment, Summary
 from assessments.models.insights import Analysis, PassageVector
+from assessments.models.integrations import Integration
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelCall
 from assessments.models.outbox import Webhook
@@ -46,6 +47,7 @@ def populate(enrollment, admin, words):
     )
     RemovedPassage.objects.create(account_id=enrollment.pk, passage_encrypted="unreadable")
     Webhook.objects.get_or_create(url="https://hooks.invalid/")
+    _add_application(enrollment)
     _add_snapshots(enrollment, words)
     submission = submit(enrollment, diff_of(words), f"I thought about {words}.")
     leave_results(enrollment, words)
@@ -70,6 +72,17 @@ def populate(enrollment, admin, words):
     LogEntry.objects.create(user=admin, object_id=enrollment.pk, action_flag=2, object_repr="x")
     _add_model_output(enrollment, admin, words, submission)
     return enrollment
+
+
+def _add_application(enrollment):
+    """Each later change of state leaves a note."""
+    integration, _ = Integration.objects.get_or_create(kind="ashby")
+    named = {"integration": integration, "external_id": f"application-{uuid.uuid4()}"}
+    enrollment.external_id = named["external_id"]
+    enrollment.external_url = f"https://tracking.invalid/{enrollment.external_id}"
+    enrollment.save(update_fields=["external_id", "external_url"])
+    enrollment.applications.create(**named)
+    enrollment.application_events.create(digest=enrollment.pk.hex, status="sent", **named)
 
 
 def _add_snapshots(enrollment, words):

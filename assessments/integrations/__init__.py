@@ -1,0 +1,1 @@
+"""Applicant-tracking systems: one flow, and a folder for each system."""

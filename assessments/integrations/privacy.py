@@ -1,0 +1,21 @@
+"""What a candidate's export says of their applications."""
+
+from typing import Any
+
+from assessments.models.enrollment import Enrollment
+from assessments.models.integrations import ApplicationNote
+
+
+def export_applications(enrollment: Enrollment) -> dict[str, list[Any]]:
+    notes = ApplicationNote.objects.filter(application__enrollment=enrollment)
+    events = enrollment.application_events.values(
+        "created_at", "action", "external_id", "job_name", "stage_name", "standing", "outcome"
+    )
+    return {
+        "applications": [
+            {"system": str(a.integration), "id": a.external_id, "candidate_id": a.candidate_id}
+            for a in enrollment.applications.select_related("integration")
+        ],
+        "application_events": list(events),
+        "application_notes": list(notes.values("created_at", "status", "sent_at", "text")),
+    }
