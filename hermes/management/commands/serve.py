@@ -19,10 +19,7 @@ from hermes.server import allow_many_connections, become_gateway, run_server
 from proxy import health
 from proxy.connection import live
 
-EMBEDDED_WORKERS = [
-    ["worker", "--queue", "records"],
-    ["worker", "--queue", "background", "--no-schedule"],
-]
+EMBEDDED_WORKERS = [["worker", "--queue", "records"], ["worker", "--queue", "background"]]
 
 
 class Command(HermesCommand):

@@ -6,16 +6,17 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from celery.exceptions import SecurityWarning
-from celery.signals import task_prerun
+from celery.signals import task_prerun, worker_ready
 from django.conf import settings
 from django.db import close_old_connections
 
 from assessments.management.base import HermesCommand
 from assessments.operations.heartbeats import QUEUES
+from assessments.tasks.registry import SWEEPS
 from hermes import cli
 from hermes.celery import app
 from hermes.processes import exit_with_parent, start_children, supervised
-from hermes.schedule import run_schedule
+from hermes.schedule import OwnSweeps, run_schedule, sweeps_of
 
 THREADS = 8
 
@@ -38,11 +39,21 @@ class Command(HermesCommand):
         if child:
             exit_with_parent(str(queue))
         app.loader.import_default_modules()
-        others = [] if queue else [["worker", "--queue", "background", "--no-schedule"]]
-        with supervised(start_children(others, cli.run)):
+        other = ["worker", "--queue", "background", *(["--no-schedule"] if no_schedule else [])]
+        with supervised(start_children([] if queue else [other], cli.run)):
             if not no_schedule:
-                threading.Thread(target=run_schedule, daemon=True).start()
+                _schedule(queue or "records", alone=bool(queue) and not child)
             _work(queue or "records")
+
+
+def _schedule(queue: str, *, alone: bool) -> None:
+    """Workers that were started together each time their own queue. One `alone` times them all."""
+
+    def start(sender: Any, **_: Any) -> None:
+        plan = (SWEEPS if alone else sweeps_of(queue), OwnSweeps(queue, sender.pool))
+        threading.Thread(target=run_schedule, args=plan, daemon=True).start()
+
+    worker_ready.connect(start, weak=False)
 
 
 def _work(queue: str) -> None:
