@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from proxy.gateway.asgi import PLAIN, App, Receive, Scope, Send, respond
+from proxy.gateway.asgi import PLAIN, SEND_NOW, App, Receive, Scope, Send, respond
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Forwarder:
         try:
             with suppress(TimeoutError):
                 if await asyncio.wait_for(link.read(), WAIT_SECONDS):
-                    await link.write(scope)
+                    await link.write({key: scope[key] for key in scope if key != SEND_NOW})
                     upload = asyncio.create_task(_upload(receive, link, time.monotonic() - began))
             while upload and (message := await link.read()):
                 started = True

@@ -33,6 +33,8 @@ def run_server(app: str, host: str, port: int, workers: int, children: Sequence[
     # Imported here, so that the processes forked from `serve` do not hold it.
     import uvicorn
 
+    from proxy.gateway.serving import Protocol
+
     # uvicorn raises the signal again once it has drained; this lets the caller clean up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with supervised(children):
@@ -42,6 +44,7 @@ def run_server(app: str, host: str, port: int, workers: int, children: Sequence[
             host=host,
             port=port,
             workers=workers,
+            http=Protocol,
             lifespan="on",
             ws="none",
             log_config=None,

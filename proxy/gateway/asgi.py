@@ -8,7 +8,11 @@ Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 Headers = list[tuple[bytes, bytes]]
+# Sends a framed chunk of a body that has begun with no stated length, unless it would have to wait.
+SendNow = Callable[[bytes], bool]
 
+# Where a scope has one, if its server offers it.
+SEND_NOW = "hermes.send_now"
 JSON = ((b"content-type", b"application/json"),)
 PLAIN = ((b"content-type", b"text/plain; charset=utf-8"),)
 

@@ -10,7 +10,7 @@ import socket
 import ssl
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple, cast
 from urllib.parse import quote, urlsplit
@@ -29,6 +29,9 @@ _IDLE_SECONDS = 30
 _PROBE_SECONDS = 60
 _KEPT_FOR = re.compile(rb"timeout *= *(\d{1,6})", re.IGNORECASE)
 _HEADER_VALUE = re.compile(rb"[\t\x20-\x7e]*")
+
+# Is offered bytes that begin where an HTTP chunk does. It may take them if they are just one.
+Shortcut = Callable[[bytes], bool]
 
 
 class Origin(NamedTuple):
@@ -58,8 +61,9 @@ class Connection(asyncio.Protocol):
         self._chunks: list[bytes] = []
         self._buffered = 0
         self._inflater: zlib._Decompress | None = None
+        self._shortcut: Shortcut | None = None
         self._complete = True
-        self._lost = self._keep_alive = self._ends_at_close = False
+        self._lost = self._keep_alive = self._ends_at_close = self._between_chunks = False
 
     @property
     def reusable(self) -> bool:
@@ -81,15 +85,22 @@ class Connection(asyncio.Protocol):
         while not self.status:
             await self._arrival()
 
-    async def read(self) -> bytes:
-        """What has arrived of the body, decompressed; empty at its end."""
+    async def read(self, shortcut: Shortcut | None = None) -> bytes:
+        """What has arrived of the body, decompressed; empty at its end.
+
+        While it waits, what `shortcut` takes is neither parsed nor returned.
+        """
         if self._inflater and self._inflater.unconsumed_tail:
             return self._inflate(self._inflater.unconsumed_tail) or await self.read()
         while True:
             while not self._chunks:
                 if self._complete:
                     return b""
-                await self._arrival()
+                self._shortcut = shortcut if self._between_chunks and not self._inflater else None
+                try:
+                    await self._arrival()
+                finally:
+                    self._shortcut = None
             chunk = b"".join(self._chunks)
             self._chunks.clear()
             if self._buffered > _BUFFER_BYTES and not self._transport.is_closing():
@@ -122,11 +133,16 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
+        if (shortcut := self._shortcut) and shortcut(data):
+            return
+        self._shortcut, self._between_chunks = None, False
         self._buffered += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self._give_up()
+        # The start of a chunk's size calls nothing in the parser, but it ends no line either.
+        self._between_chunks = self._between_chunks and data.endswith(b"\r\n")
         if not self.status and self._buffered > _MAX_HEAD:
             self._give_up()
         elif self._chunks and self._buffered > _BUFFER_BYTES and not self._lost:
@@ -170,11 +186,17 @@ class Connection(asyncio.Protocol):
         self._ends_at_close = b"content-length" not in named and b"transfer-encoding" not in named
         self.status, self._keep_alive = status, self._parser.should_keep_alive()
 
+    def on_chunk_header(self) -> None:
+        self._between_chunks = False
+
+    def on_chunk_complete(self) -> None:
+        self._between_chunks = True
+
     def on_body(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
 
     def on_message_complete(self) -> None:
-        self._complete = bool(self.status)
+        self._complete, self._between_chunks = bool(self.status), False
 
 
 class Pool:

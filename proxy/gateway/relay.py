@@ -5,6 +5,7 @@ Whatever happens, the call is settled once, and before the client has the end of
 
 import asyncio
 import logging
+import re
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +13,9 @@ from functools import partial
 from proxy.credentials import CredentialError
 from proxy.gateway import refusals
 from proxy.gateway.admission import Call
-from proxy.gateway.asgi import Headers, Receive, Scope, Send, respond
+from proxy.gateway.asgi import SEND_NOW, Headers, Receive, Scope, Send, SendNow, respond
 from proxy.gateway.config import Config
-from proxy.gateway.connections import BrokenReply, Connection, Pool
+from proxy.gateway.connections import BrokenReply, Connection, Pool, Shortcut
 from proxy.gateway.providers import TRANSPORT_ERRORS, describe_failure, diagnose, outgoing
 from proxy.gateway.recorder import Recorder
 from proxy.gateway.settlement import Received, ending_of, settlement_of, without_key
@@ -24,14 +25,16 @@ from proxy.live.entries import Ended, Outcome
 from proxy.live.store import Own, Write
 from proxy.protocols import headers
 from proxy.protocols.errors import Rejected
+from proxy.protocols.events import DONE
 from proxy.protocols.faults import Fault, classify
-from proxy.protocols.watching import StreamWatcher, Watcher, watch
+from proxy.protocols.watching import WORTH_DECODING, StreamWatcher, Watcher, watch
 
 logger = logging.getLogger(__name__)
 
 # Asks a proxy in front to pass each event on at once.
 _UNBUFFERED = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 _BROKE_OFF = "The model provider's reply broke off before its end."
+_FRAMED_EVENTS = re.compile(rb"([0-9a-fA-F]{1,8})\r\n(.*\n\r?\n)\r\n", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -66,6 +69,25 @@ def _diagnosed(call: Call, fault: Fault) -> tuple[Problem | None, Rejected | Non
 
 def _reworded(call: Call, fault: Fault) -> Rejected | None:
     return _diagnosed(call, fault)[1]
+
+
+def _shortcut(watcher: Watcher, body: bytearray, limit: int, send_now: SendNow) -> Shortcut:
+    """All that `Relay` does with most events, in few calls and without waking its task."""
+    unframe, worth_decoding = _FRAMED_EVENTS.fullmatch, WORTH_DECODING[watcher.protocol].search
+    keep = body.extend
+
+    def pass_on(framed: bytes) -> bool:
+        if not (found := unframe(framed)):
+            return False
+        size, events = found.groups()
+        if int(size, 16) != len(events) or len(body) + len(events) > limit:
+            return False
+        if worth_decoding(events) or DONE in events or not send_now(framed):
+            return False
+        keep(events)
+        return True
+
+    return pass_on
 
 
 class Relay:
@@ -136,7 +158,7 @@ class Relay:
                 origin, head = outgoing(self.call, scope, credential)
                 connection = await pool.take(origin)
                 await connection.send(head, self.call.take_body())
-                await self._read_reply(connection)
+                await self._read_reply(connection, scope.get(SEND_NOW))
         except CredentialError as error:
             return _no_token(error)
         except TRANSPORT_ERRORS as error:
@@ -151,7 +173,7 @@ class Relay:
                 pool.give_back(connection)
         return self._judge(whole=True)
 
-    async def _read_reply(self, connection: Connection) -> None:
+    async def _read_reply(self, connection: Connection, send_now: SendNow | None) -> None:
         received, request = self._received, self.call.request
         received.status, self._headers = connection.status, headers.for_client(connection.headers)
         received.content_type = dict(self._headers).get(b"content-type", b"").decode()
@@ -159,9 +181,11 @@ class Relay:
             received.watcher = watch(request, received.content_type)
             received.watcher.reword = partial(_reworded, self.call)
         watcher, body = received.watcher, received.body
+        shortcut = None
         if watcher and watcher.streams:
             await self._start()
-        while chunk := await connection.read():
+            shortcut = send_now and _shortcut(watcher, body, self._config.max_reply_bytes, send_now)
+        while chunk := await connection.read(shortcut if watcher and watcher.is_coasting else None):
             if not body:
                 received.first_byte_at = time.monotonic()
             body += chunk

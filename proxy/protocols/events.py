@@ -18,6 +18,10 @@ class EventBuffer:
     def __init__(self) -> None:
         self._held = bytearray()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._held
+
     def feed(self, chunk: bytes) -> bytes:
         """Every event that is now whole, byte for byte."""
         held = self._held

@@ -70,6 +70,11 @@ class Watcher:
     def usage(self) -> Usage | None:
         return self._reply.usage
 
+    @property
+    def is_coasting(self) -> bool:
+        """Whole events may now go round `feed`, unless they are worth decoding or say `DONE`."""
+        return False
+
     def take_ids(self) -> list[str]:
         """Ids issued since the last call, which later requests by this holder may refer to."""
         issued = self._reader.issued
@@ -137,6 +142,11 @@ class StreamWatcher(Watcher):
         self._worth_decoding = WORTH_DECODING[self.protocol].search
         self._reworded = False
 
+    @property
+    def is_coasting(self) -> bool:
+        has_news = self._reply.error or self._reader.ended or self._reader.issued
+        return bool(self._reply.model) and self._buffer.is_empty and not has_news
+
     def feed(self, chunk: bytes) -> bytes:
         events = self._buffer.feed(chunk)
         if self._reply.model and not self._worth_decoding(events) and b"[DONE]" not in events:
@@ -174,6 +184,10 @@ class BridgeWatcher(StreamWatcher):
     def __init__(self, inspection: Inspection, content_type: str) -> None:
         super().__init__(inspection, content_type)
         self._translator = ChatChunks(self._reply)
+
+    @property
+    def is_coasting(self) -> bool:
+        return False
 
     def feed(self, chunk: bytes) -> bytes:
         return b"".join([self._pass(event) for event in split_events(self._buffer.feed(chunk))])

@@ -13,6 +13,7 @@ import uvicorn
 from proxy.encryption import Cipher, hash_token
 from proxy.gateway.config import Config
 from proxy.gateway.hosting import Host
+from proxy.gateway.serving import Protocol
 from proxy.live import documents, open_live
 from proxy.live.documents import Catalogue, Grant, Provider
 from proxy.live.entries import Began, Ended
@@ -31,7 +32,11 @@ class RunningGateway:
         options = {"lifespan": "on", "ws": "none", "log_config": None, "access_log": False}
         self.server = uvicorn.Server(
             uvicorn.Config(
-                Host(config), timeout_graceful_shutdown=1, timeout_keep_alive=600, **options
+                Host(config),
+                http=Protocol,
+                timeout_graceful_shutdown=1,
+                timeout_keep_alive=600,
+                **options,
             )
         )
         self._thread = threading.Thread(

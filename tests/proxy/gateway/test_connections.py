@@ -3,10 +3,12 @@
 import asyncio
 import datetime
 import gzip
+import re
 import socket
 import ssl
 import threading
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from select import select
 from socketserver import BaseRequestHandler, ThreadingTCPServer
@@ -36,7 +38,7 @@ def no_proxy_settings(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1", idle=0):
+def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1", idle=0, shortcut=None):
     """The bodies that were read, and how many connections they took."""
     handlers = []
 
@@ -58,10 +60,10 @@ def call(reply, *, times=1, closes=False, tls=None, host="127.0.0.1", idle=0):
             port = server.sockets[0].getsockname()[1]
             origin, opening = address(f"{'https' if tls else 'http'}://{host}:{port}/v1")
             for _ in range(times):
-                connection, body = await pool.take(origin), b""
+                connection, body = await pool.take(origin), bytearray()
                 try:
                     await connection.send(request_head(opening, [], 2), b"{}")
-                    while chunk := await connection.read():
+                    while chunk := await connection.read(shortcut and partial(shortcut, body)):
                         assert len(chunk) <= 2**20
                         body += chunk
                 finally:
@@ -113,6 +115,35 @@ def pieces_of(whole):
 def test_a_body_arrives_whole_however_it_is_framed_and_split(framed, data):
     body, reply = framed
     assert call(data.draw(pieces_of(reply)), times=2) == ([body] * 2, 1)
+
+
+def take_a_lone_chunk(body, framed):
+    size, _, rest = framed.partition(b"\r\n")
+    if is_one := len(rest) > 2 and size == b"%x" % (len(rest) - 2):
+        body += rest[:-2]
+    return is_one
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([b"a", b"1\r\na\r\n", b"1\r\na\r\n" * 3]), max_size=5), st.data())
+def test_a_shortcut_never_takes_content_for_framing(contents, data):
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(content), content) for content in contents)
+    pieces, cut = [CHUNKED, b""], st.booleans()
+    for part in re.findall(rb"\r\n|.", chunks, re.DOTALL):
+        pieces[-1] += part
+        pieces += [b""] * data.draw(cut)
+    reply = [*filter(None, pieces), b"0\r\n\r\n"]
+    assert call(reply, shortcut=take_a_lone_chunk) == ([b"hi" + b"".join(contents)], 1)
+
+
+@pytest.mark.parametrize("split", [3, 1], ids=["after the size", "within the size"])
+def test_a_shortcut_is_not_offered_the_middle_of_a_chunk(split):
+    content = b"1\r\na\r\n" if split == 3 else b"x" * 17
+    chunk = b"%x\r\n%s\r\n" % (len(content), content)
+    offered = []
+    pieces = [CHUNKED + chunk[:split], chunk[split:-2], b"\r\n0\r\n\r\n"]
+    assert call(pieces, shortcut=lambda _, data: offered.append(data))[0] == [b"hi" + content]
+    assert not offered
 
 
 @settings(max_examples=40)

@@ -10,6 +10,7 @@ import time
 import httpx
 import pytest
 
+from proxy.protocols.watching import StreamWatcher
 from tests.support.gateway import PROVIDER_KEY, RunningGateway, provider_at
 from tests.support.scripted import DROP, SSE, Script
 from tests.support.services import eventually, free_port
@@ -57,6 +58,36 @@ def test_the_reply_is_recorded_before_its_last_event_is_sent(ada, scripted, samp
 
     [recorded] = ada.recorded
     assert (recorded.ended.outcome, recorded.reply) == ("completed", whole)
+
+
+def test_events_that_need_no_reading_go_round_the_watcher_and_are_recorded(
+    ada, scripted, monkeypatch
+):
+    fed, feed = [], StreamWatcher.feed
+    monkeypatch.setattr(
+        StreamWatcher, "feed", lambda it, chunk: fed.append(chunk) or feed(it, chunk)
+    )
+    words = [event({"choices": [{"index": 0, "delta": {"content": f"w{n} "}}]}) for n in range(5)]
+    turns = [threading.Event() for _ in words]
+    scripted.stream(CHAT.opening, *itertools.chain(*zip(turns, words, strict=True)), NEVER)
+
+    reply = ada.post(*CHAT.call(stream=True), stream=True)
+    chunks = reply.iter_bytes()
+    read_exactly(chunks, len(CHAT.opening))
+    for turn, word in zip(turns, words, strict=True):
+        turn.set()
+        assert read_exactly(chunks, len(word)) == word
+    reply.close()
+
+    assert ada.last.reply == CHAT.opening + b"".join(words)
+    assert b"".join(fed) == CHAT.opening
+
+
+def test_a_stream_whose_events_come_one_by_one_is_metered(ada, scripted, sample):
+    scripted.script = Script((time.sleep(0.02) or one for one in sample.events), SSE)
+    assert ada.post(*sample.call(stream=True)).content == b"".join(sample.events)
+    assert (ada.last.ended.outcome, ada.last.reply) == ("completed", b"".join(sample.events))
+    assert ada.spend.tokens == INPUT_TOKENS + OUTPUT_TOKENS
 
 
 def test_a_stream_sent_a_byte_at_a_time_arrives_whole(ada, scripted, sample):
