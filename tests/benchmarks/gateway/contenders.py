@@ -10,6 +10,7 @@ import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from proxy.live import open_live
 from tests.benchmarks.gateway.load import AGENT, HOLD, SMALL, Target
@@ -22,6 +23,24 @@ LITELLM = "litellm[proxy]==1.108.22"
 PORTKEY = ("@portkey-ai/gateway@1.15.2", "@hono/node-server@1.13.8", "@hono/node-ws@1.2.0")
 _LITELLM_COMMAND = PEERS / "litellm/bin/litellm"
 _PORTKEY_SCRIPT = PEERS / "portkey/node_modules/@portkey-ai/gateway/build/start-server.js"
+_NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+# One process that holds a request in memory, reuses its connections and passes on each chunk.
+_NGINX_CONFIG = """
+daemon off; master_process off; pid nginx.pid; error_log stderr;
+events {{ worker_connections 4096; }}
+http {{
+    access_log off;
+    client_body_temp_path spool; proxy_temp_path spool;
+    fastcgi_temp_path spool; scgi_temp_path spool; uwsgi_temp_path spool;
+    client_body_buffer_size 1m; client_max_body_size 32m; keepalive_requests 1000000;
+    upstream provider {{ server {provider}; keepalive 64; keepalive_requests 1000000; }}
+    server {{
+        listen 127.0.0.1:{port} backlog=4096;
+        proxy_buffering off; proxy_http_version 1.1; proxy_set_header Connection "";
+        location / {{ proxy_pass http://provider; }}
+    }}
+}}
+"""
 
 _ENROL = """
 import sys
@@ -34,13 +53,14 @@ for n in range({count}):
 """
 
 
-def install_peers():
+def install_peers(names):
     PEERS.mkdir(mode=0o700, exist_ok=True)
     assert PEERS.stat().st_uid == os.getuid(), f"{PEERS} is another user's; set HERMES_TEST_PEERS"
-    if not _LITELLM_COMMAND.exists():
+    assert "nginx" not in names or _NGINX, "Install nginx from the system's packages."
+    if "litellm" in names and not _LITELLM_COMMAND.exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS / "litellm"], check=True)
         subprocess.run([PEERS / "litellm/bin/pip", "install", "--quiet", LITELLM], check=True)
-    if not _PORTKEY_SCRIPT.exists():
+    if "portkey" in names and not _PORTKEY_SCRIPT.exists():
         npm = ["npm", "install", "--ignore-scripts", "--prefix", PEERS / "portkey"]
         subprocess.run([*npm, *PORTKEY], check=True)
 
@@ -106,11 +126,21 @@ def portkey(folder, provider_url):
         yield Target(port, [pid], [route | {"authorization": "Bearer sk-sample"}])
 
 
-def enrol_candidates(install, provider_url, count):
+@contextmanager
+def nginx(folder, provider_url):
+    """The floor: it checks no key and reads neither body."""
+    port = free_port()
+    config = _NGINX_CONFIG.format(port=port, provider=urlsplit(provider_url).netloc)
+    (folder / "nginx.conf").write_text(config)
+    with _running([_NGINX, "-p", folder, "-e", "stderr", "-c", "nginx.conf"], port, folder) as pid:
+        yield Target(port, [pid], [{"authorization": "Bearer sk-sample"}])
+
+
+def enrol_candidates(install, provider_url, count, **terms):
     """Each one's headers. Every limit is on, and too high to be reached."""
     setting_up = install.serve("--only", "web")
     limits = {"budget_usd": 100_000, "budget_tokens": 10**9, "duration_minutes": 600}
-    limits |= {"requests_per_minute": 1_000_000, "max_concurrent": 2000}
+    limits |= {"requests_per_minute": 1_000_000, "max_concurrent": 2000} | terms
     install.add_assessment(install.add_upstream(provider_url), models=["paced-*"], **limits)
     install.create("prices/", model="paced-*", input_usd=1, output_usd=2)
     install.kill(setting_up)

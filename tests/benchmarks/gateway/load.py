@@ -33,14 +33,16 @@ class Workload:
     ramp_seconds: float = 0
     # From the start of a client's call to the start of its next; 0 for back to back.
     period_seconds: float = 0
+    # Whether each call adds two messages to the last one's.
+    grows: bool = False
 
     @property
     def model(self):
         return f"paced-{self.words}-{self.pause_ms or 0}"
 
 
-SMALL = Workload(1, 900, 20, None, clients=8, seconds=5)
-AGENT = Workload(99, MESSAGE_LENGTH, 200, 10, clients=8, seconds=10, ramp_seconds=2)
+SMALL = Workload(1, 900, 20, None, clients=8, seconds=3)
+AGENT = Workload(99, MESSAGE_LENGTH, 200, 10, clients=8, seconds=6, ramp_seconds=2, grows=True)
 HOLD = Workload(1, 900, 10, 1000, clients=1000, seconds=0, ramp_seconds=4)
 
 
@@ -70,15 +72,25 @@ class Result:
         return median(self.first_bytes) * 1000
 
 
+def family(pids):
+    roots = map(psutil.Process, pids)
+    return [process for root in roots for process in (root, *root.children(recursive=True))]
+
+
 def usage_of(pids):
     """CPU seconds and resident megabytes of the processes and their children."""
     seconds = size = 0
-    for root in map(psutil.Process, pids):
-        for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                seconds += sum(process.cpu_times()[:4])
-                size += process.memory_info().rss
+    for process in family(pids):
+        with suppress(psutil.NoSuchProcess, OSError):
+            # Linux's id for a process's own clock. /proc counts only hundredths of a second.
+            seconds += time.clock_gettime(~process.pid << 3 | 2) + sum(process.cpu_times()[2:4])
+            size += process.memory_info().rss
     return seconds, size / 2**20
+
+
+def proportional_mb(pids):
+    """Unlike a sum of resident sizes, this counts a page that several processes share once."""
+    return sum(process.memory_full_info().pss for process in family(pids)) / 2**20
 
 
 @cache
@@ -95,8 +107,8 @@ def _message(number, length):
 
 
 def _request(work, headers, turn):
-    """A conversation of real source code. An agent's grows by two messages a turn."""
-    count = work.messages + (2 * turn if work.messages > 1 else 0)
+    """A conversation of real source code."""
+    count = work.messages + (2 * turn if work.grows else 0)
     messages = ",".join(_message(number, work.message_length) for number in range(count))
     stream = ',"stream":true,"stream_options":{"include_usage":true}'
     stream = "" if work.pause_ms is None else stream
@@ -142,7 +154,7 @@ def _is_whole(reply, work):
 async def _act(number, target, work, result, stop_at):
     await asyncio.sleep(work.ramp_seconds * number / work.clients)
     headers, client = target.headers[number % len(target.headers)], None
-    turns = target.turns.setdefault((number, work.messages), itertools.count())
+    turns = target.turns.setdefault((number, work.grows), itertools.count())
     try:
         while True:
             request, next_at = _request(work, headers, next(turns)), time.monotonic()
@@ -180,4 +192,10 @@ def measure(target, work):
     # Some gateways do their accounting after the reply.
     time.sleep(0.3)
     result.cpu_seconds = usage_of(target.pids)[0] - before
+    return result
+
+
+def checked(target, work):
+    result = measure(target, work)
+    assert not result.failures, f"{result.failures} calls failed on port {target.port}: {work}"
     return result

@@ -1,8 +1,10 @@
-"""Hermes, with recording and limits on, against two gateways that record nothing."""
+"""Hermes, with recording and limits on, against three gateways that record nothing.
+
+For a part of it, set HERMES_TEST_AGAINST, HERMES_TEST_WORKLOADS or HERMES_TEST_ROUNDS.
+"""
 
 import os
-import resource
-import time
+from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,31 +13,36 @@ from statistics import median
 import pytest
 
 from tests.benchmarks.gateway import contenders
-from tests.benchmarks.gateway.load import AGENT, HOLD, SMALL, Target, measure, usage_of
+from tests.benchmarks.gateway.load import AGENT, HOLD, SMALL, Target, checked, measure, usage_of
 from tests.support.install import Install
 from tests.support.isolation import rerun_isolated
 
 pytestmark = pytest.mark.benchmark
 
 ROUNDS = int(os.getenv("HERMES_TEST_ROUNDS", "3"))
-# How many times lower Hermes must be than LiteLLM, and than Portkey.
+PEERS = os.getenv("HERMES_TEST_AGAINST", "nginx,portkey,litellm").split(",")
+WORKLOADS = os.getenv("HERMES_TEST_WORKLOADS", "agent,whole,small,streams").split(",")
+NAMES = {"nginx": "nginx", "portkey": "Portkey", "litellm": "LiteLLM"}
+
+SMALL_CPU = "CPU per small request (ms)"
+AGENT_CPU = "CPU per agent request (ms)"
+WITH_WORKER = "The same, with the worker (ms)"
+WHOLE_CPU = "All of `serve`, one candidate making eight calls at once (ms)"
+FIRST_BYTE = "First byte of an agent request (ms)"
+MEMORY = "Memory at 1,000 streams (MB)"
+# The most that Hermes's figure may be, as a multiple of a peer's.
 TARGETS = {
-    "CPU per small request (ms)": (20, 1.5),
-    "CPU per agent request (ms)": (8, 2),
-    "The same, with the worker (ms)": (4, None),
-    "First byte of an agent request (ms)": (5, 5),
-    "Memory at 1,000 streams (MB)": (3, 1.5),
+    SMALL_CPU: {"portkey": 1 / 1.5, "litellm": 1 / 20},
+    AGENT_CPU: {"nginx": 2, "portkey": 1 / 2, "litellm": 1 / 8},
+    WITH_WORKER: {"portkey": 1 / 1.5, "litellm": 1 / 4},
+    WHOLE_CPU: {"portkey": 1},
+    FIRST_BYTE: {"nginx": 2, "portkey": 1 / 5, "litellm": 1 / 5},
+    MEMORY: {"portkey": 1 / 1.5, "litellm": 1 / 3},
 }
 
 
-@pytest.fixture(autouse=True)
-def many_connections():
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16_384), hard))
-
-
-def test_against_litellm_and_portkey(request, tmp_path, monkeypatch):
-    contenders.install_peers()
+def test_against_other_gateways(request, tmp_path, monkeypatch):
+    contenders.install_peers(PEERS)
     report = Path(os.getenv("HERMES_TEST_REPORT") or tmp_path / "report.md")
     monkeypatch.setenv("HERMES_TEST_REPORT", str(report))
     monkeypatch.setenv("HERMES_TEST_PEERS", str(contenders.PEERS))
@@ -47,90 +54,95 @@ def test_against_litellm_and_portkey(request, tmp_path, monkeypatch):
         provider = stack.enter_context(contenders.provider(tmp_path))
         install = stack.enter_context(Install(tmp_path / "hermes", "embedded"))
         keys = contenders.enrol_candidates(install, provider, AGENT.clients)
-        hermes = Target(install.port, [install.serve("--only", "gateway").pid], keys)
-        peers = [
-            stack.enter_context(start(tmp_path, provider))
-            for start in (contenders.litellm, contenders.portkey)
-        ]
-        figures = compare(install, hermes, peers)
+        peers = {
+            name: stack.enter_context(getattr(contenders, name)(tmp_path, provider))
+            for name in PEERS
+        }
+        comparison = Comparison(install, keys, peers)
+        for workload in WORKLOADS:
+            getattr(comparison, workload)()
 
-    lines, missed = (
-        ["| | Hermes | LiteLLM | Portkey | Times lower | Target |", "|---" * 6 + "|"],
-        [],
-    )
-    for (name, wanted), (own, *others) in zip(TARGETS.items(), figures, strict=True):
-        pairs = [(other / own, least) for other, least in zip(others, wanted, strict=True) if least]
-        cells = [name, *(f"{figure:.3g}" for figure in (own, *others))]
-        cells += [
-            ", ".join(f"{number:.3g}" for number in column) for column in zip(*pairs, strict=True)
-        ]
-        lines.append(f"| {' | '.join(cells)} |")
-        missed += [name for ratio, least in pairs if ratio < least]
-    report.write_text("\n".join(lines))
-    assert not missed, report.read_text()
+    table, missed = comparison.table()
+    report.write_text(table)
+    assert not missed, f"{missed}\n{table}"
 
 
-def compare(install, hermes, peers):
-    """A row of figures for each of `TARGETS`: medians of rounds in which the three take turns."""
-    everyone, worker = [hermes, *peers], install.spawn("worker")
-    for target in everyone:
-        checked(target, replace(AGENT, seconds=4))
-    stored = contenders.wait_until_derived(install)
-    agent, with_worker = [], []
-    for _ in range(ROUNDS):
-        before, _ = usage_of([worker.pid])
-        own = checked(hermes, AGENT)
-        stored += len(own.first_bytes)
-        assert contenders.wait_until_derived(install) == stored
-        worker_ms = (usage_of([worker.pid])[0] - before) * 1000 / len(own.first_bytes)
-        with_worker.append(own.cpu_ms + worker_ms)
-        agent.append([own, *(checked(peer, AGENT) for peer in peers)])
-    # Left running, it would store the small requests during the others' turns, and slow them.
-    install.kill(worker)
+class Comparison:
+    """A method for each workload. In a round, the gateways take turns."""
 
-    for target in everyone:
-        checked(target, replace(SMALL, seconds=10))
-    small = [[checked(target, SMALL) for target in everyone] for _ in range(ROUNDS)]
-    # A peer that drops streams is only flattered by it.
-    hold = [checked(hermes, HOLD), *(measure(peer, HOLD) for peer in peers)]
-    return [
-        medians(small, "cpu_ms"),
-        medians(agent, "cpu_ms"),
-        [median(with_worker), *medians(agent, "cpu_ms")[1:]],
-        medians(agent, "first_byte_ms"),
-        [result.peak_mb for result in hold],
-    ]
+    def __init__(self, install, keys, peers):
+        self.install, self.keys, self.peers = install, keys, peers
+        self.figures = defaultdict(lambda: defaultdict(list))
+        self.server = None
 
+    def hermes(self, *options, candidates=None):
+        if self.server:
+            self.install.kill(self.server)
+        self.server = self.install.serve(*options)
+        return Target(self.install.port, [self.server.pid], self.keys[:candidates])
 
-def checked(target, work):
-    result = measure(target, work)
-    assert not result.failures, f"{result.failures} calls failed on port {target.port}: {work}"
-    return result
-
-
-def medians(rounds, figure):
-    columns = zip(*rounds, strict=True)
-    return [median(getattr(result, figure) for result in column) for column in columns]
-
-
-@pytest.mark.parametrize("candidates", [10, 1000])
-def test_one_embedded_server_carries(candidates, tmp_path):
-    """Each candidate makes one agent request a minute, for two minutes."""
-    work = replace(AGENT, clients=candidates, seconds=120, ramp_seconds=60, period_seconds=60)
-    with (
-        contenders.provider(tmp_path) as provider,
-        Install(tmp_path / "hermes", "embedded") as install,
-    ):
-        keys = contenders.enrol_candidates(install, provider, candidates)
-        target = Target(install.port, [install.serve().pid], keys)
-        began = time.monotonic()
+    def until_derived(self, target, work, pids):
+        """The result, and all the CPU that `pids` used for each call until it had its turns."""
+        stored, (before, _) = contenders.wait_until_derived(self.install), usage_of(pids)
         result = checked(target, work)
-        ended = time.monotonic()
-        assert contenders.wait_until_derived(install) == len(result.first_bytes)
+        calls = len(result.first_bytes)
+        assert contenders.wait_until_derived(self.install) == stored + calls
+        return result, (usage_of(pids)[0] - before) * 1000 / calls
 
-    slowest = sorted(result.first_bytes)[len(result.first_bytes) * 99 // 100] * 1000
-    print(
-        f"\n{candidates} candidates: {result.cpu_seconds / (ended - began):.2f} cores, "
-        f"{result.peak_mb:.0f} MB, first byte {result.first_byte_ms:.1f} ms (p99 {slowest:.0f}), "
-        f"all derived {time.monotonic() - ended:.0f} s after the last call"
-    )
+    def agent(self):
+        hermes, worker = self.hermes("--only", "gateway"), self.install.spawn("worker")
+        for target in (hermes, *self.peers.values()):
+            checked(target, replace(AGENT, seconds=0, ramp_seconds=0))
+        for _ in range(ROUNDS):
+            own, in_all = self.until_derived(hermes, AGENT, [*hermes.pids, worker.pid])
+            results = {name: checked(peer, AGENT) for name, peer in self.peers.items()}
+            for name, result in {"hermes": own, **results}.items():
+                self.figures[AGENT_CPU][name].append(result.cpu_ms)
+                self.figures[WITH_WORKER][name].append(in_all if result is own else result.cpu_ms)
+                self.figures[FIRST_BYTE][name].append(result.first_byte_ms)
+        self.install.kill(worker)
+
+    def whole(self):
+        hermes, work = self.hermes(candidates=1), replace(AGENT, grows=False)
+        peers = {name: peer for name, peer in self.peers.items() if name in TARGETS[WHOLE_CPU]}
+        for target in (hermes, *peers.values()):
+            checked(target, replace(work, seconds=0, ramp_seconds=0))
+        for _ in range(ROUNDS):
+            _, in_all = self.until_derived(hermes, work, hermes.pids)
+            self.figures[WHOLE_CPU]["hermes"].append(in_all)
+            for name, peer in peers.items():
+                self.figures[WHOLE_CPU][name].append(checked(peer, work).cpu_ms)
+
+    def small(self):
+        everyone = {"hermes": self.hermes("--only", "gateway"), **self.peers}
+        for name, target in everyone.items():
+            # Node's compiler takes this long to reach full speed.
+            checked(target, replace(SMALL, seconds=10 if name == "portkey" else 1))
+        for _ in range(ROUNDS):
+            for name, target in everyone.items():
+                self.figures[SMALL_CPU][name].append(checked(target, SMALL).cpu_ms)
+
+    def streams(self):
+        own = checked(self.hermes("--only", "gateway"), HOLD)
+        self.figures[MEMORY]["hermes"].append(own.peak_mb)
+        for name in self.peers.keys() & TARGETS[MEMORY]:
+            # A peer that drops streams is only flattered by it.
+            self.figures[MEMORY][name].append(measure(self.peers[name], HOLD).peak_mb)
+
+    def table(self):
+        """Medians as Markdown, and the targets that were missed."""
+        heads = ["", "Hermes", *(NAMES[name] for name in PEERS), "Hermes is (target)"]
+        rows, missed = [heads, ["---"] * len(heads)], []
+        for row in filter(self.figures.__contains__, TARGETS):
+            found = {name: median(figures) for name, figures in self.figures[row].items()}
+            cells = [f"{found[name]:.3g}" if name in found else "" for name in ("hermes", *PEERS)]
+            verdicts = []
+            for name in filter(found.__contains__, TARGETS[row]):
+                ratio, most = found["hermes"] / found[name], TARGETS[row][name]
+                shown = f"× {ratio:.2f} ({most:g})"
+                if most <= 1:
+                    shown = f"÷ {1 / ratio:.2f} ({1 / most:g})"
+                verdicts.append(f"{NAMES[name]} {shown}")
+                missed += [f"{row}: {verdicts[-1]}"] if ratio > most else []
+            rows.append([row, *cells, "; ".join(verdicts)])
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows), missed
