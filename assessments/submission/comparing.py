@@ -89,10 +89,6 @@ def file_diff(old: Tree, new: Tree, changed: Changed, context: int | None = 3) -
     return change
 
 
-def diff_trees(old: Tree, new: Tree) -> list[FileChange]:
-    return [file_diff(old, new, changed) for changed in changed_files(old, new)]
-
-
 def hunks(old: list[bytes], new: list[bytes], context: int | None) -> list[Hunk]:
     lines = list(_aligned(old, new))
     spans = [[0, len(lines)]] if context is None and lines else []

@@ -17,7 +17,7 @@ from assessments.models.snapshots import Blob, SnapshotChange
 from assessments.snapshots import attribution, history, recording, uploads
 from assessments.snapshots.privacy import erase_snapshots
 from assessments.snapshots.store import snapshot_tree
-from assessments.submission.comparing import diff_trees
+from assessments.submission.comparing import changed_files, file_diff
 from assessments.submission.patching import write_diff
 from assessments.transcript.derive import derive_turns
 from tests.support.agent_calls import Agent
@@ -114,8 +114,9 @@ def test_storage(assessment):
 def test_attribution_and_reading(assessment):
     def read_step(enrollment, number):
         step = history.step(enrollment, number)
-        tree = snapshot_tree(step)
-        for change in diff_trees(snapshot_tree(step.previous), tree):
+        before, tree = snapshot_tree(step.previous), snapshot_tree(step)
+        for changed in changed_files(before, tree):
+            change = file_diff(before, tree, changed)
             history.line_origins(step, change.path, tree)
 
     figures = {}

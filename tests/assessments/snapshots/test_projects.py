@@ -113,7 +113,8 @@ def test_a_file_past_the_aligned_length_still_gets_a_small_diff(monkeypatch):
     monkeypatch.setattr(comparing, "MAX_ALIGNED_LINES", 16)
     old, new = Tree.of({"a": LONG}), Tree.of({"a": LONG.replace(b"line 40\n", b"line 2\n")})
 
-    [change] = comparing.diff_trees(old, new)
+    [changed] = comparing.changed_files(old, new)
+    change = comparing.file_diff(old, new, changed)
     assert (change.added, change.removed) == (1, 1)
 
 
