@@ -55,7 +55,7 @@ SETTINGS = [
     Variable("HERMES_METRICS_TOKEN", "The bearer token for `/metrics`", "No metrics"),
     Variable(
         "HERMES_ALLOW_PRIVATE_WEBHOOKS",
-        "Lets webhooks and starters' repositories be at private addresses",
+        "Lets webhooks, integrations and starters' repositories be at private addresses",
         "`false`",
     ),
     Variable("HERMES_LOG_LEVEL", "For Hermes's own messages. `DEBUG` logs every call", "`INFO`"),
