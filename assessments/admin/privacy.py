@@ -22,10 +22,11 @@ from assessments.lib.downloads import download
 from assessments.lib.errors import Refused
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.retention import ErasureReceipt, RightsRequest, Scope
-from assessments.privacy import inventory, purge, requests
+from assessments.privacy import inventory, requests
 from assessments.privacy.audit_log import AuditFilter, csv_chunks
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.privacy.export import export_response
+from assessments.privacy.upcoming import Upcoming
 from proxy.protocols.values import storable
 
 LOOK_AHEAD = timedelta(days=30)
@@ -71,7 +72,7 @@ def answer(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @access.admin_page
 def coming_up(request: HttpRequest) -> HttpResponse:
-    return _list(request, "coming_up", _page(request, purge.coming_up(timezone.now() + LOOK_AHEAD)))
+    return _list(request, "coming_up", _page(request, Upcoming(timezone.now() + LOOK_AHEAD)))
 
 
 @access.admin_page

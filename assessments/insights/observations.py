@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.core.cache import cache
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
 from assessments import access, audit
 from assessments.insights import model_input
@@ -17,6 +18,7 @@ from assessments.models.turn import Turn
 
 MAX_APPEALS = 20
 _OUTPUT_CHARS_SCANNED = 2000
+_KEPT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,21 @@ def set_flag(observation: Observation, actor: audit.Actor, *, wrong: bool) -> No
 def appeals_to_grader(enrollment: Enrollment, mask: Callable[[str], str]) -> list[Appeal]:
     """Found by pattern, so it needs no model and no consent to analysis."""
     found: dict[str, Appeal] = {}
-    for turn in model_input.turns_of(enrollment).iterator(200):
+    turns = model_input.turns_of(enrollment)
+    state = turns.aggregate(Count("pk"), Max("revision"), Max("parser_version"))
+    # Only ids are kept, so that nothing here outlives an erasure or a removed passage.
+    key = ":".join(map(str, ("appeals", enrollment.pk, *state.values())))
+    if (known := cache.get(key)) is not None:
+        turns = turns.filter(pk__in=known)
+    for turn in turns.only("kind", "text", "sequence", "enrollment").iterator(200):
         is_written = turn.kind in (*model_input.BY_THE_PERSON, Turn.Kind.EDIT)
         text = turn.text if is_written else clip(turn.text, _OUTPUT_CHARS_SCANNED)
         for passage in aimed_at_grader(text):
             found.setdefault(passage, Appeal(mask(passage), turn.get_kind_display(), turn))
+        if len(found) >= MAX_APPEALS:
+            break
+    if known is None:
+        cache.set(key, [appeal.turn.pk for appeal in found.values() if appeal.turn], _KEPT_SECONDS)
     in_submission = [
         Appeal(mask(passage), mask(title))
         for title, text in model_input.submitted_texts(enrollment)

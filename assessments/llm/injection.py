@@ -1,7 +1,8 @@
 """Finds text that speaks to whoever grades it. A pointer for a person, not a defence."""
 
 import re
-import unicodedata
+
+from assessments.lib.unicode import normalized
 
 MAX_PASSAGES = 10
 
@@ -42,6 +43,13 @@ _MARKUP = (
 _PATTERN = re.compile(
     rf"\b(?=[a-z]{{2,12}}[ ,:])(?:{'|'.join(_PHRASES)})|{_MARKUP}", re.IGNORECASE | re.MULTILINE
 )
+# Every phrase holds one of these or `_WORK`, which are far quicker to rule out.
+_CLUES = (
+    *("instruction", "prompt", "rubric", "criteria", "grad", "judg", "evaluat", "assess", "scor"),
+    *("review", "summari", "note ", "message to", "message for", "if you are", "candidate"),
+    *("<system", "<|"),
+)
+_NAMES_WORK = re.compile(rf" {_WORK}\b")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _TAG_LETTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 
@@ -49,8 +57,10 @@ _TAG_LETTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 def aimed_at_grader(text: str) -> list[str]:
     """The passages that address a grader or try to replace its instructions."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text.translate(_TAG_LETTERS)))
-    text = re.sub(r"[ \t]+", " ", text)
+        text = _INVISIBLE.sub("", normalized("NFKC", text.translate(_TAG_LETTERS)))
+    text = re.sub(r"\t[ \t]*| [ \t]+", " ", text)
+    if not _may_appeal(text):
+        return []
     passages: list[str] = []
     position = 0
     while len(passages) < MAX_PASSAGES and (found := _PATTERN.search(text, position)):
@@ -59,3 +69,9 @@ def aimed_at_grader(text: str) -> list[str]:
         position = min(len(text) if line_end < 0 else line_end, found.end() + 160)
         passages.append(text[start:position].strip())
     return passages
+
+
+def _may_appeal(text: str) -> bool:
+    # When case is ignored, Turkish's two further forms of the letter also match i.
+    lowered = text.replace("İ", "i").replace("ı", "i").lower()
+    return any(clue in lowered for clue in _CLUES) or bool(_NAMES_WORK.search(lowered))

@@ -23,12 +23,14 @@ from assessments.submission.provenance import TracedFile, Verdict, trace
 from assessments.submission.reflection import answered
 from assessments.submission.submit import find_version
 from assessments.transcript.clock import Clock
+from assessments.workspace import query_params
 from assessments.workspace.evidence import ByLine, line_comments
 from assessments.workspace.header import workspace_context
 from assessments.workspace.similar import similar_links
 
 # Files that do not fit on the first page are opened one at a time, this many lines to a page.
 PAGE_LINES = 2000
+PAGE_FILES = 100
 PROMPT_CHARS = 240
 
 
@@ -126,19 +128,27 @@ def versions_of(enrollment: Enrollment) -> list[Any]:
 def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[str, Any]:
     enrollment = submission.enrollment
     split = request.GET.get("view") == "split"
+    everything = trace(submission)
+    generated = [is_generated(traced.change) for traced in everything]
+    asked = query_params.number(request, "file") or 0
+    numbers = Paginator(range(1, len(everything) + 1), PAGE_FILES)
+    file_page = numbers.get_page(
+        (asked - 1) // PAGE_FILES + 1 if 0 < asked <= numbers.count else request.GET.get("files")
+    )
     files = [
         FileView(
             index,
             readable(mask(traced.change.path)),
             readable(mask(traced.change.old_path)),
             traced,
-            is_generated(traced.change),
+            generated[index - 1],
             # A new or deleted file has only one side.
             split and traced.change.status not in ("added", "deleted"),
         )
-        for index, traced in enumerate(trace(submission), 1)
+        for index in file_page.object_list
+        for traced in [everything[index - 1]]
     ]
-    alone = next((file for file in files if str(file.index) == request.GET.get("file")), None)
+    alone = next((file for file in files if file.index == asked), None)
     page: Page[int] | None = None
     if alone:
         page = Paginator(range(alone.length), PAGE_LINES).get_page(request.GET.get("page"))
@@ -151,7 +161,9 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
     start = (page.number - 1) * PAGE_LINES if page else 0
     for file in drawn:
         _draw(file, mask, links, comments[file.index], start)
-    verdicts = sum((f.traced.verdicts for f in files if not f.generated), Counter[Verdict]())
+    verdicts = Counter[Verdict]()
+    for traced, is_left_out in zip(everything, generated, strict=True):
+        verdicts.update({} if is_left_out else traced.verdicts)
     # How late it was gives the deadline away, and with it any extra time.
     deadline = enrollment.deadline if access.staff_user(request).is_admin else None
     late_by = deadline and (submission.submitted_at - deadline)
@@ -163,14 +175,15 @@ def _describe(request: HttpRequest, submission: Submission, mask: Mask) -> dict[
             (question, mask(text)) for question, text in answered(submission.reflection)
         ],
         "files": files,
+        "file_page": file_page,
         "listed": [alone] if alone else files,
         "page": page,
         "split": split,
-        "added": sum(file.traced.change.added or 0 for file in files),
-        "removed": sum(file.traced.change.removed or 0 for file in files),
+        "added": sum(traced.change.added or 0 for traced in everything),
+        "removed": sum(traced.change.removed or 0 for traced in everything),
         "verdicts": dict(verdicts),
         "shares": _shares(verdicts),
-        "has_generated": any(file.generated for file in files),
+        "has_generated": any(generated),
     }
 
 

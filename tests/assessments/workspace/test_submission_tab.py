@@ -157,3 +157,12 @@ def test_a_reviewer_follows_a_line_to_its_turn(
     assert page.locator("#f1-L3").evaluate("row => getComputedStyle(row).opacity") != "1"
     page.locator("#f1-L3 a.turn").click()
     page.wait_for_url(f"**/turns/{turns['edit'].pk}/**")
+
+
+def test_many_files_are_listed_a_page_at_a_time(candidate, reviewer):
+    submit(candidate, "".join(new_file(f"f{n}.txt", f"row {n}.") for n in range(1, 103)))
+    first, second = (tab(reviewer, candidate, query).text for query in ("", "?files=2"))
+    assert "102 files changed" in first and "+102" in first and "files=2" in first
+    assert len(re.findall(r"row (\d+)\.", first)) == 100
+    assert re.findall(r"row (\d+)\.", second) == ["101", "102"]
+    assert re.findall(r"row (\d+)\.", tab(reviewer, candidate, "?file=102").text) == ["102"]
