@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2s
+from itertools import accumulate
 from typing import Literal
 
 from django.utils.crypto import salted_hmac
@@ -15,6 +16,8 @@ from assessments.masking import Mask
 MAX_DRAWN_WHOLE = 300
 # A smaller one has all its folders open.
 MAX_OPEN_WHOLE = 25
+# What lies deeper is listed in the folder at this depth.
+MAX_DEPTH = 24
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,14 @@ def tree_rows(
 
 
 def _folders(path: str) -> Iterator[str]:
-    return (path[:index] for index, character in enumerate(path) if character == "/")
+    return accumulate(path.split("/", MAX_DEPTH)[:-1], "{}/{}".format)
 
 
 def _order(path: str) -> list[tuple[bool, str, str]]:
-    *folders, name = path.split("/")
+    *folders, name = path.split("/", MAX_DEPTH)
     return [*((False, each.casefold(), each) for each in folders), (True, name.casefold(), name)]
 
 
 def _name(path: str, mask: Mask) -> str:
     # Masked whole, since a login is known by the folder above it.
-    return readable(mask(path).rpartition("/")[2])
+    return readable(mask(path).split("/", MAX_DEPTH)[-1])

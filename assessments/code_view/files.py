@@ -18,6 +18,7 @@ from assessments.submission.comparing import changed_files, file_diff, text_line
 # What does not fit on the page is opened one file at a time, this many lines to a page.
 MAX_PAGE_LINES = 1500
 MAX_PAGE_FILES = 30
+MAX_PAGE_BYTES = 1_000_000
 
 # For a path, the source of each of its lines.
 Sources = Callable[[str], Callable[[int], Source | None]]
@@ -57,10 +58,13 @@ class Comparison:
 
     def changes(self, *, draw: bool = True) -> dict[str, ShownFile]:
         """Every changed file by its path, with the lines of as many as fit on a page."""
-        shown, room = {}, MAX_PAGE_LINES
+        shown, room, bytes_left = {}, MAX_PAGE_LINES, MAX_PAGE_BYTES
         for count, changed in enumerate(changed_files(self.old, self.new)):
             file = shown[changed.path] = self._file(changed.path, changed.old_path, changed.status)
-            if count < MAX_PAGE_FILES:
+            sides = self.old.files.get(changed.old_path), self.new.files.get(changed.path)
+            size = max(side.size for side in sides if side)
+            if count < MAX_PAGE_FILES and size <= bytes_left:
+                bytes_left -= size
                 file.diff = file_diff(self.old, self.new, changed)
                 if draw and file.length <= room and not is_generated(file.diff):
                     room -= file.length

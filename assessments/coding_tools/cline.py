@@ -51,7 +51,7 @@ _MENTION = re.compile(r"'([^'\n]{1,300})' \(see below for (?:file|folder|site) c
 _CUT_SHORT = re.compile(r"\[Response interrupted by [^\]]{1,200}\]\Z")
 _CHANGED_FILES = re.compile(
     r"(?:^# Recently Modified Files\nThese files have been modified|^CRITICAL FILE STATE ALERT)"
-    r".{0,1000}\n((?:[^\n#<].{0,300}\n)+?)(?=\n|</|Failure to)",
+    r".{0,1000}\n((?:[^\n#<].{0,300}+\n){1,1000}?)(?=\n|</|Failure to)",
     re.MULTILINE,
 )
 

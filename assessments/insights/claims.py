@@ -30,7 +30,7 @@ DROP_REASONS = {
 
 _OF_THE_PERSON = re.compile(r"(?:the )?(?:candidate|user|person|applicant)\b(?!['’]s)", re.I)
 _OF_THE_AGENT = re.compile(r"(?:the |their )?(?:agent|model|assistant|ai)\b", re.I)
-_STOPPED = re.compile(r"refus|reject|declin|den[iy]|interrupt|stop|cancel|turn\w* down", re.I)
+_STOPPED = re.compile(r"refus|reject|declin|den[iy]|interrupt|stop|cancel|turn\w{0,3} down", re.I)
 
 
 class Dropped(Exception):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from anyascii import anyascii
@@ -108,11 +108,23 @@ def mention_finder(
     def find(text: str) -> list[Span]:
         found = [span for names in known for span in spans_of(names, text)]
         kept = [span for names in (namesakes() if found else ()) for span in spans_of(names, text)]
-        own = [(a, b) for a, b in found if not any(c <= a and b <= d for c, d in kept)]
+        own = list(_outside(found, kept))
         own += (match.span() for match in address.finditer(text))
         return merged(Span(*span, ERASED_MARK) for span in own)
 
     return find
+
+
+def _outside(
+    spans: list[tuple[int, int]], others: list[tuple[int, int]]
+) -> Iterator[tuple[int, int]]:
+    """The spans that lie within none of the others."""
+    waiting, covered = sorted(others, reverse=True), -1
+    for start, end in sorted(spans):
+        while waiting and waiting[-1][0] <= start:
+            covered = max(covered, waiting.pop()[1])
+        if end > covered:
+            yield start, end
 
 
 def named_in(text: str, people: Iterable[Enrollment]) -> list[Enrollment]:

@@ -1,7 +1,8 @@
 """The words that text is indexed and searched by, with code identifiers taken apart."""
 
 import re
-import unicodedata
+
+from assessments.lib.unicode import normalized
 
 _WORD = re.compile(r"\w+")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -20,7 +21,7 @@ STOP_WORDS = frozenset(
 def terms(text: str) -> list[str]:
     """`refillRate` and `refill_rate` both give refillrate, refill and rate."""
     if not text.isascii():
-        text = _UNSPACED.sub(_character_pairs, unicodedata.normalize("NFKC", text))
+        text = _UNSPACED.sub(_character_pairs, normalized("NFKC", text))
     found = []
     for word in _WORD.findall(text):
         found.append(word.replace("_", "").lower())

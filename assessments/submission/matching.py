@@ -21,6 +21,9 @@ from assessments.transcript.line_matching import (
     normal_form,
 )
 
+# Reached only by a line that repeats an ending which very many submitted lines share.
+MAX_COMPARED_PER_CHAR = 300
+
 _INLINE_CODE = re.compile(r"`([^`]+)`")
 _STRING_LITERAL = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 # What tools put before a file's line: `12→`, `00012| `, `cart.py:12:`.
@@ -103,10 +106,11 @@ class _Finder:
     def __init__(self, lines: Sequence[str], removed: Iterable[str]) -> None:
         self.index = LineIndex(lines)
         self.known = set(map(normal_form, removed))
-        self.lengths_by_ending: defaultdict[str, set[int]] = defaultdict(set)
+        lengths: defaultdict[str, set[int]] = defaultdict(set)
         for text, is_statement in self.index.places:
             if not is_statement:
-                self.lengths_by_ending[text[-MIN_CHARACTERS:]].add(len(text))
+                lengths[text[-MIN_CHARACTERS:]].add(len(text))
+        self.lengths_by_ending = {ending: sorted(found) for ending, found in lengths.items()}
 
     def search(self, passage: Passage) -> tuple[set[Key], Evidence]:
         if passage.source == "output":
@@ -147,15 +151,20 @@ class _Finder:
         keys = {key for key, _ in self.index.matches(lines)}
         for form in map(normal_form, lines):
             self.known.add(form)
-            # A person quotes code mid-sentence. A tool may put a mark of its own before it.
-            for end in range(MIN_CHARACTERS if anywhere else len(form), len(form) + 1):
-                for length in self.lengths_by_ending.get(form[end - MIN_CHARACTERS : end], ()):
-                    if (
-                        length <= end
-                        and (key := (form[end - length : end], 0)) in self.index.places
-                    ):
-                        keys.add(key)
+            keys.update(self._within(form, anywhere))
         return keys
+
+    def _within(self, form: str, anywhere: bool) -> Iterator[Key]:
+        """A person quotes code mid-sentence. A tool may put a mark of its own before it."""
+        room = MAX_COMPARED_PER_CHAR * len(form)
+        for end in range(MIN_CHARACTERS if anywhere else len(form), len(form) + 1):
+            for length in self.lengths_by_ending.get(form[end - MIN_CHARACTERS : end], ()):
+                if length > end:
+                    break
+                if (room := room - length) < 0:
+                    return
+                if (key := (form[end - length : end], 0)) in self.index.places:
+                    yield key
 
 
 def _without_gutter(line: str) -> str:

@@ -25,6 +25,7 @@ _MARK = re.compile(
     rb"\[(?:redacted: [A-Za-z ]{1,30}|key removed|removed at the candidate's request)]"
 )
 _COMMIT = re.compile(rb"^(?:From|commit) [0-9a-f]{40}", re.MULTILINE)
+_TOO_MUCH = f"The diff builds over {MAX_BUILT_BYTES // 10**6} MB."
 _SUBMODULE = "160000"
 _QUOTED = re.compile(rb'[^ -~]|["\\]')
 
@@ -42,7 +43,7 @@ def apply_diff(base: Tree, diff: bytes) -> tuple[Tree, int]:
         held = base.load([digest for digest in digests if digest not in built])
         return {**held, **{digest: built[digest] for digest in digests if digest in built}}
 
-    room, misfits = MAX_BUILT_BYTES, 0
+    room, effort, misfits = MAX_BUILT_BYTES, 0, 0
     written: set[str] = set()
     is_series = len(_COMMIT.findall(diff)) > 1
     for change in parser.parse_diff(diff, exact=True):
@@ -62,7 +63,11 @@ def apply_diff(base: Tree, diff: bytes) -> tuple[Tree, int]:
             if old is None and change.status != "added":
                 raise DoesNotFit("The starter lacks the file that the diff changes.")
             if room <= 0 or (old and old.size > room):
-                raise Refused(f"The diff builds over {MAX_BUILT_BYTES // 10**6} MB.")
+                raise Refused(_TOO_MUCH)
+            # Counted first, since a change that fails costs as much as one that fits.
+            effort += (old.size if old else 0) + min(_stated_size(change.binary_patch), room)
+            if effort > 2 * MAX_BUILT_BYTES:
+                raise Refused(_TOO_MUCH)
             content = _patched(load([old.digest])[old.digest] if old else b"", change, room)
             mode = change.new_mode or (old.mode if old else trees.FILE)
             if mode == trees.LINK:
@@ -146,6 +151,11 @@ def _bytes(text: str, unended: bool) -> bytes:
     return text.encode(errors="surrogateescape") + (b"" if unended else b"\n")
 
 
+def _stated_size(patch: list[str]) -> int:
+    """What a binary patch says that it unpacks to."""
+    return int(patch[0].partition(" ")[2]) if patch else 0
+
+
 def _binary(old: bytes, patch: list[str], room: int) -> bytes:
     if not patch:
         raise Refused("It is binary, and the diff was made without `--binary`.")
@@ -156,7 +166,7 @@ def _binary(old: bytes, patch: list[str], room: int) -> bytes:
             base64.b85decode(line[1:])[:size] for line, size in zip(patch[1:], sizes, strict=True)
         )
         inflater = zlib.decompressobj()
-        data = inflater.decompress(packed, room)
+        data = inflater.decompress(packed, min(_stated_size(patch) + 1, room))
         if not inflater.eof or (patch[0].startswith("delta ") and _delta_size(data) > room):
             raise Refused("Its binary patch is cut short, or too large.")
         return b"".join(apply_delta(old, data)) if patch[0].startswith("delta ") else data

@@ -19,6 +19,8 @@ MAX_WRAPPED_CHARACTERS = 500
 # Past this many, further lines are matched one by one.
 MAX_WRAPPED_STATEMENTS = 200_000
 MAX_REPLACEMENT_PLACES = 1000
+# A longer line is matched only whole.
+MAX_REPLACED_CHARACTERS = 5000
 # A replacement with no whole word in it costs a search through all the lines.
 MAX_SEARCHES = 500
 
@@ -99,6 +101,9 @@ class LineIndex:
             return
         for number in islice(self._holding(new), MAX_REPLACEMENT_PLACES):
             form = self.forms[number]
+            limit = MAX_REPLACED_CHARACTERS
+            if len(form) > limit or form.count(new) * len(old) > limit:
+                continue
             was = (form.replace(new, old), form.replace(new, old, 1))
             if new in form and (form, 0) in self.places and any(line in before for line in was):
                 yield form, 0

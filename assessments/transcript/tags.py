@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 _OPENING = re.compile(r"^[ \t]*<([A-Za-z][\w-]{0,60})(?: [^<>\n]{0,300})?>", re.MULTILINE)
+_CLOSING = re.compile(r"</([\w-]{1,61}+)>")
 
 
 class Block(NamedTuple):
@@ -19,15 +20,13 @@ def split_blocks(text: str, is_wanted: Callable[[str], bool]) -> list[Block]:
     """Cut out the wanted blocks that begin a line. A tag named in a sentence stays in it."""
     blocks = []
     done = 0
-    unclosed = set()
-    for opening in _OPENING.finditer(text) if "</" in text else ():
+    last_closings = {closing[1]: closing.start() for closing in _CLOSING.finditer(text)}
+    for opening in _OPENING.finditer(text) if last_closings else ():
         tag = opening[1]
-        if opening.start() < done or tag in unclosed or not is_wanted(tag):
+        is_closed = last_closings.get(tag, -1) >= opening.end()
+        if opening.start() < done or not (is_closed and is_wanted(tag)):
             continue
         closing = text.find(f"</{tag}>", opening.end())
-        if closing < 0:
-            unclosed.add(tag)
-            continue
         before = text[done : opening.start()]
         done = closing + len(tag) + 3
         blocks.append(Block("", before, before))

@@ -132,10 +132,11 @@ def _replace_across(
             channels[channel_of(string)].append(string)
     for pieces in channels.values():
         starts = [0, *accumulate(len(piece.text) for piece in pieces)]
-        # From the end, so that the earlier offsets stay true.
-        for start, end, mark in reversed(find("".join(piece.text for piece in pieces))):
+        within: dict[int, list[Span]] = defaultdict(list)
+        for start, end, mark in find("".join(piece.text for piece in pieces)):
             first = bisect_right(starts, start) - 1
             for index in range(first, bisect_right(starts, end - 1)):
-                piece, offset = pieces[index], starts[index]
-                before = piece.text[: start - offset] + mark if index == first else ""
-                piece.text, piece.changed = before + piece.text[end - offset :], True
+                offset, shown = starts[index], mark if index == first else ""
+                within[index].append(Span(max(start - offset, 0), end - offset, shown))
+        for index, spans in within.items():
+            pieces[index].text, pieces[index].changed = replace(pieces[index].text, spans), True

@@ -167,7 +167,7 @@ def _test_program(words: list[str]) -> str:
     """The program with which a step runs tests, or an empty string."""
     if _NOT_RUNNING.intersection(words):
         return ""
-    contained = False
+    contained, has_test_flag = False, "--test" in words
     for index, word in enumerate(words):
         program = _name(word)
         if program in ("tox", "nox") and _OTHER_ENVIRONMENT.search(" ".join(words[index:])):
@@ -175,7 +175,7 @@ def _test_program(words: list[str]) -> str:
         is_value = bool(index and _TAKES_VALUE.fullmatch(words[index - 1]))
         if _TEST_PROGRAM.fullmatch(program) or (_TEST_FILE.fullmatch(program) and not is_value):
             return program
-        if program in ("node", "tsx") and "--test" in words:
+        if program in ("node", "tsx") and has_test_flag:
             return program
         if program == "go" and "-c" in words[index:]:
             return ""

@@ -46,3 +46,14 @@ def test_highlighting_keeps_every_line_as_it_was(lines):
 def test_typed_text_loses_nothing(text):
     shown = html.unescape(re.sub("<hr />", "-----", render_markdown(text, typed=True)))
     assert re.sub("</?p>", "", shown).strip() == text
+
+
+def test_a_table_that_would_swell_is_shown_as_its_text():
+    table = "|<b>" * 500 + "\n" + "|-" * 500 + "\n" + "a\n" * 100
+    assert render_markdown(table) == f'<pre tabindex="0">{html.escape(table)}</pre>'
+
+
+def test_code_on_which_the_lexer_backtracks_keeps_every_line():
+    lines = ['\\"' * 480] * 30
+    shown = [re.sub(r"</?span[^>]*>", "", line) for line in highlight_lines(lines, "a.js")]
+    assert [html.unescape(line) for line in shown] == lines
