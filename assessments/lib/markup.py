@@ -26,21 +26,25 @@ T = TypeVar("T")
 class _Allowance(threading.local):
     """CPU time, shared by a page's texts so that many slow ones cannot each take the most.
 
-    It grows with the text to be shown, and with the time spent on anything else.
+    It grows with the text to be shown, and with the time spent on anything else. Once a text
+    has used it all, only time fills it again.
     """
 
     seconds = MAX_SECONDS
     last_used_at = 0.0
+    ran_out = False
 
     def run(self, chars: int, function: Callable[..., T], *arguments: object) -> T | None:
-        earned = chars * SECONDS_PER_CHAR + time.monotonic() - self.last_used_at
+        earned = time.monotonic() - self.last_used_at
+        earned += 0 if self.ran_out else chars * SECONDS_PER_CHAR
         self.seconds = min(self.seconds + earned, MAX_SECONDS)
         result, used = None, 0.0
         try:
             if self.seconds >= _MIN_SECONDS:
                 result, used = bounded.for_pages.run(function, *arguments, seconds=self.seconds)
+                self.ran_out = False
         except bounded.OverBudget:
-            used = self.seconds
+            used, self.ran_out = self.seconds, True
         except Exception as error:  # The text can still be shown. The error may quote it.
             logger.warning("Text is shown plain after %s.", type(error).__name__)
             used = self.seconds

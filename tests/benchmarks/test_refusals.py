@@ -52,14 +52,19 @@ def cost(function, pool):
         done.set()
         watcher.join()
     pool._close()
-    return seconds() - began, sum(peaks.values()) - sum(before.values())
+    return max(seconds() - began, 0), sum(peaks.values()) - sum(before.values())
 
 
 @pytest.mark.parametrize("name", OVERSIZED)
 def test_a_refusal_takes_under_100_megabytes(name):
     read, make, _ = OVERSIZED[name]
     data = make()
-    seconds, grown = cost(lambda: pytest.raises(REFUSALS, read, data), bounded.for_files)
+
+    def refuse():
+        with pytest.raises(REFUSALS):
+            read(data)
+
+    seconds, grown = cost(refuse, bounded.for_files)
     print(f"\n{name}: {seconds:.2f} s, {grown:.0f} MB")
     assert grown < 100
 
@@ -75,4 +80,4 @@ def test_a_page_of_slow_texts_costs_about_as_much_as_one():
         time.sleep(1)
         three, _ = cost(lambda show=show: [show() for _ in range(3)], bounded.for_pages)
         print(f"\n{name}: one takes {one:.2f} s, and three {three:.2f} s")
-        assert three < 2.9 * one
+        assert three < 1.5 * one

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assessments.lib import markup
 from assessments.lib.markup import highlight_lines, render_markdown
 
 
@@ -48,12 +49,18 @@ def test_typed_text_loses_nothing(text):
     assert re.sub("</?p>", "", shown).strip() == text
 
 
-def test_a_table_that_would_swell_is_shown_as_its_text():
+@pytest.fixture
+def own_allowance(monkeypatch):
+    """What a test uses up would otherwise be missing in the next."""
+    monkeypatch.setattr(markup, "_allowance", markup._Allowance())
+
+
+def test_a_table_that_would_swell_is_shown_as_its_text(own_allowance):
     table = "|<b>" * 500 + "\n" + "|-" * 500 + "\n" + "a\n" * 100
     assert render_markdown(table) == f'<pre tabindex="0">{html.escape(table)}</pre>'
 
 
-def test_code_on_which_the_lexer_backtracks_keeps_every_line():
+def test_code_on_which_the_lexer_backtracks_keeps_every_line(own_allowance):
     lines = ['\\"' * 480] * 30
     shown = [re.sub(r"</?span[^>]*>", "", line) for line in highlight_lines(lines, "a.js")]
     assert [html.unescape(line) for line in shown] == lines
