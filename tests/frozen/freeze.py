@@ -4,10 +4,12 @@ All of it is sample data, and its secrets protect nothing. Never remake a releas
 """
 
 import json
+import shutil
 import sqlite3
 import sys
 import tempfile
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 from tests.support.install import Candidate, Install
@@ -15,7 +17,21 @@ from tests.support.services import eventually
 
 CANDIDATE = "Maya Okafor"
 IN_THE_JOURNAL = "A sample prompt that no worker has stored."
-READINGS = ("submission/", "observations/", "comments/", "scorecards/")
+READINGS = (
+    *("submission/", "observations/", "comments/", "scorecards/", "snapshots/", "checks/"),
+    *("line-comments/", "interview/", "questions/"),
+)
+
+
+def unpacked(content):
+    """A digest of each file in a zip or tar."""
+    with tempfile.TemporaryDirectory() as scratch:
+        kind = "zip" if content.startswith(b"PK") else "tar"
+        archive, folder = Path(scratch, "archive"), Path(scratch, "files")
+        archive.write_bytes(content)
+        shutil.unpack_archive(archive, folder, kind)
+        files = (path for path in folder.rglob("*") if path.is_file())
+        return {str(f.relative_to(folder)): sha256(f.read_bytes()).hexdigest()[:16] for f in files}
 
 
 def row_counts(data_dir):
@@ -28,6 +44,10 @@ def row_counts(data_dir):
         }
 
 
+def listed(api, route):
+    return api.get(route).raise_for_status().json()["results"]
+
+
 def freeze(folder, install):
     serving = install.serve("--demo")
     link = install.printed(r"http\S+/c/\S+", 600)
@@ -38,7 +58,8 @@ def freeze(folder, install):
         lambda: [j for j in api.get("judgements/").json()["results"] if j["state"] == "done"], 300
     )[0]
     eventually(lambda: api.get(f"{own}observations/").json()["results"], 300)
-    install.create(f"{own}ask/", question="Did she doubt the greedy algorithm?")
+    eventually(lambda: all(run["finished_at"] for run in listed(api, f"{own}checks/")), 300)
+    install.create(f"{own}ask/", question="Did she check the batch numbers?")
     visitor = Candidate("", link).consent()
     install.client(visitor.key).post("me/assistant/", json={"message": "What is recorded?"})
     install.kill(serving)
@@ -51,7 +72,10 @@ def freeze(folder, install):
 
     install.serve("--only", "web")
     routes = [f"judgements/{judgement['id']}/", *(own + reading for reading in READINGS)]
+    snapshot = listed(api, f"{own}snapshots/")[-1]["id"]
+    archives = [f"{own}submission/archive/", f"{own}snapshots/{snapshot}/archive/"]
     expected = {
+        "archives": {route: unpacked(api.get(route).content) for route in archives},
         "token": api.headers["Authorization"].split()[1],
         "candidate_key": visitor.key,
         "candidate_path": link.removeprefix(install.url),
@@ -60,6 +84,8 @@ def freeze(folder, install):
     }
     folder.mkdir()
     (folder / "export.zip").write_bytes(api.get(expected["export"]).content)
+    task = api.get(f"assessments/{api.get(own).json()['assessment']}/task/archive/")
+    (folder / "task.zip").write_bytes(task.raise_for_status().content)
     schema = api.get("schema/").json()
     del schema["servers"]
     (folder / "openapi.json").write_text(json.dumps(schema, sort_keys=True) + "\n")

@@ -1,5 +1,6 @@
 """What each release stored still opens, whole."""
 
+import base64
 import io
 import json
 import zipfile
@@ -7,23 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.frozen.freeze import IN_THE_JOURNAL, row_counts
+from tests.frozen.comparing import losses
+from tests.frozen.freeze import IN_THE_JOURNAL, row_counts, unpacked
 from tests.support.install import Install
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 # These differ from one export to the next.
 OF_THE_MOMENT = ("exported_at", "access_log")
-
-
-def losses(old, new, place=""):
-    """Where `new` lacks or changes something in `old`. It may add fields."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            at for name in old for at in losses(old[name], new.get(name, ...), f"{place}.{name}")
-        ]
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return [at for pair in zip(old, new, strict=True) for at in losses(*pair, f"{place}[]")]
-    return [] if old == new else [place]
 
 
 def test_losses_are_noticed():
@@ -52,6 +43,11 @@ def test_a_data_folder_opens_whole_and_exports_all_that_it_did(release, tmp_path
         )
         assert api.get(install.url + expected["candidate_path"]).status_code == 200
         assert install.client(expected["candidate_key"]).get("me/").status_code == 200
+        for route, files in expected.get("archives", {}).items():
+            assert unpacked(api.get(route).content) == files != {}
+        for task in release.glob("task.zip"):
+            content = base64.b64encode(task.read_bytes()).decode()
+            assert api.post("assessments/again/task/", json={"content": content}).status_code == 201
 
         then = zipfile.ZipFile(release / "export.zip")
         now = zipfile.ZipFile(io.BytesIO(api.get(expected["export"]).content))
