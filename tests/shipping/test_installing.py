@@ -40,7 +40,7 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wheel(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, repository)
+    run(sys.executable, "-m", "build", "--installer", "uv", "--outdir", folder, repository)
     return next(folder.glob("*.whl"))
 
 
@@ -59,9 +59,10 @@ def test_the_wheel_holds_every_file_that_the_product_reads(wheel, repository):
 @pytest.mark.parametrize("python", PYTHONS, ids=os.path.basename)
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_does_the_main_job(python, source, wheel, repository, tmp_path, provider):
-    run(python, "-m", "venv", tmp_path / "venv")
+    # With uv, which is far quicker. The README's commands, below, use pip.
+    run(python, "-m", "venv", "--without-pip", tmp_path / "venv")
     target = wheel if source == "wheel" else f"git+file://{repository}"
-    run(tmp_path / "venv/bin/pip", "install", "--quiet", target)
+    run(sys.executable, "-m", "uv", "pip", "install", "--quiet", "-p", tmp_path / "venv", target)
     with Install(tmp_path / "elsewhere", "embedded", [tmp_path / "venv/bin/hermes"]) as install:
         do_the_main_job(install.start(), provider)
     shutil.rmtree(tmp_path / "venv")

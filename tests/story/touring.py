@@ -55,12 +55,13 @@ class Tour:
                 continue
             opened.add(url)
             tried[route] += 1
-            reply = page.request.get(url)
+            # A browser cannot go to a download, so a new route is first only fetched.
+            reply = page.goto(url) if route in checked else page.request.get(url)
             if not reply.ok:
                 self.faults.append(f"A link leads {who} to a {reply.status} at {url}")
             elif "text/html" in reply.headers["content-type"]:
-                page.goto(url)
                 if route not in checked:
+                    page.goto(url)
                     checked.add(route)
                     self.check(page, who + " " + re.sub(r"<\w+:(\w+)>", r"\1", route))
                 links = page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")

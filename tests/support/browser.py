@@ -83,12 +83,14 @@ def finish_transitions(page):
 
 
 def assert_accessible(page):
-    from axe_playwright_python.sync_playwright import Axe
+    from axe_playwright_python.base import AXE_SCRIPT
 
     finish_transitions(page)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
     # Preloading would inject imported stylesheets inline, which the content policy refuses.
     options = {"resultTypes": ["violations"], "preload": False}
-    violations = Axe().run(page, options=options).response["violations"]
+    violations = page.evaluate("async o => (await axe.run(o)).violations", options)
     serious = {
         found["id"]: [node["html"][:200] for node in found["nodes"][:3]]
         for found in violations
