@@ -11,6 +11,9 @@ from assessments.transcript.drafts import OUTSIDE_CHANGE
 from proxy.protocols.messages import Request
 
 _ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
+# Every request repeats the history. Only hashes are kept, so no text outlives its erasure here.
+_TEXT_KEYS_KEPT = 50_000
+_text_keys: dict[int, str] = {}
 
 PieceKind = Literal[
     "prompt",
@@ -108,7 +111,7 @@ class MessagePart:
         """Equal for the same piece however a tool respaces it when sending it again."""
         if self.kind == "call":
             return digest("call", self.name, json.dumps(self.arguments, sort_keys=True))
-        return digest(self.kind, _unspaced(self.text))
+        return _text_key(self.kind, self.text)
 
     @property
     def call_key(self) -> str:
@@ -155,8 +158,16 @@ def prompt_key(text: str) -> str:
     return MessagePart("prompt", text).content_key
 
 
+def _text_key(kind: str, text: str) -> str:
+    if (key := _text_keys.get(known_by := hash((kind, text)))) is None:
+        if len(_text_keys) >= _TEXT_KEYS_KEPT:
+            _text_keys.clear()
+        key = _text_keys[known_by] = digest(kind, _unspaced(text))
+    return key
+
+
 def _unspaced(text: str) -> str:
-    # Every request repeats the whole history, and bytes lose their spaces several times faster.
+    # Bytes lose their spaces several times faster.
     if text.isascii():
         return text.encode().translate(None, _ASCII_SPACES).decode()
     return "".join(text.split())

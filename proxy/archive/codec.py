@@ -27,12 +27,18 @@ class DamagedBody(Exception):
 def pack(row: Body, content: bytes, base: bytes | None) -> None:
     """Fill in the fields of `row` that follow from its content."""
     reach = (len(content) + len(base or b"")).bit_length()
-    # 0 leaves the table at its usual size, at which most of a very large base is forgotten.
+    # These are few, and each holds much that is new.
+    is_thorough = row.position % STRIDE == 0 and reach > 15
+    # 0 leaves a table at its usual size, at which most of a very large base is forgotten.
+    hash_log, chain_log = min(reach - 3, 24) if reach > 21 else 0, 0
+    if base and not is_thorough and 15 < reach < 21:
+        # Filling the tables is most of the work, and these find as much.
+        hash_log, chain_log = reach - 2, reach - 4
     parameters = zstandard.ZstdCompressionParameters(
-        # These are few, and each holds much that is new.
-        compression_level=9 if row.position % STRIDE == 0 and reach > 15 else 4,
+        compression_level=9 if is_thorough else 4,
         window_log=min(max(reach, 10), _MAX_WINDOW_LOG),
-        hash_log=min(reach - 3, 24) if reach > 21 else 0,
+        hash_log=hash_log,
+        chain_log=chain_log,
     )
     compressor = zstandard.ZstdCompressor(
         compression_params=parameters, dict_data=_dictionary(base)

@@ -1,5 +1,6 @@
 """From stored exchanges to stored turns: in any order, by any number of workers."""
 
+import sys
 import threading
 from datetime import timedelta
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from assessments.models.turn import Derivation, Turn
 from assessments.transcript import batches, derive, saving
 from assessments.transcript.derive import derive_turns, derive_waiting, rebuild_turns
-from proxy.archive import handover, persist
+from proxy.archive import handover, pacing, persist
 from proxy.archive.caches import Cache
 from proxy.archive.removal import erase_account, replace_passage
 from proxy.models import Body, Exchange
@@ -144,6 +145,91 @@ def test_a_session_that_stays_out_of_order_is_not_rebuilt_at_every_sweep(candida
     Derivation.objects.update(rebuild_after=timezone.now())
     derive_waiting()
     assert texts(candidate)[:3] == ["One", "First.", "Apart"]
+
+
+def test_a_request_waits_a_moment_for_the_reply_before_it(candidate):
+    first, second = halves(candidate, FIRST, 1), halves(candidate, SECOND, 2)
+    persist.store(candidate.pk, [first[0], *second])
+    derive_waiting()
+    assert texts(candidate) == ["One"]
+
+    persist.store(candidate.pk, [first[1]])
+    derive_waiting()
+    assert texts(candidate) == ["One", "First.", "Two", "Second."]
+    assert Derivation.objects.get().rebuild_after is None
+
+
+def test_a_reply_that_does_not_come_holds_nothing_up_for_long(candidate, monkeypatch):
+    persist.store(candidate.pk, [halves(candidate, FIRST, 1)[0], *halves(candidate, SECOND, 2)])
+    later = candidate.started_at + timedelta(seconds=3) + derive.MAX_WAIT
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    derive_waiting()
+    assert texts(candidate) == ["One", "First.", "Two", "Second."]
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    monkeypatch.setattr(pacing, "MAX_STEP_ROWS", 4)
+
+
+def before_second_step(monkeypatch, happening):
+    original = saving.paced
+
+    def interrupted(steps):
+        monkeypatch.setattr(saving, "paced", original)
+        yield steps[0]
+        happening()
+        yield from steps[1:]
+
+    monkeypatch.setattr(saving, "paced", interrupted)
+
+
+def test_a_sweep_finishes_a_rebuild_that_was_cut_short(candidate, monkeypatch, small_steps):
+    synthetic_session(candidate, 20)
+    before = rows(candidate)
+    candidate.turns.update(path="stale")
+    before_second_step(monkeypatch, sys.exit)
+    with pytest.raises(SystemExit):
+        rebuild_turns(candidate)
+    assert candidate.turns.exclude(path="stale").count() == 4
+
+    derive_waiting()
+    assert rows(candidate) == before
+    assert not Exchange.objects.filter(derived_version=0)
+
+
+def test_a_rebuild_does_not_bring_back_a_passage_removed_meanwhile(
+    candidate, monkeypatch, small_steps
+):
+    before = synthetic_session(candidate, 20)
+    assert "is done" in texts(candidate)[-1]
+
+    def remove():
+        replace_passage(candidate.pk, "is done")
+        rebuild_turns(candidate)
+
+    before_second_step(monkeypatch, remove)
+    rebuild_turns(candidate)
+    assert "is done" not in repr(rows(candidate))
+    assert [row["id"] for row in rows(candidate)] == [turn.id for turn in before]
+
+
+def test_a_rebuild_stops_at_an_erasure(candidate, monkeypatch, small_steps):
+    synthetic_session(candidate, 20)
+    before_second_step(monkeypatch, lambda: erase_account(candidate.pk))
+    rebuild_turns(candidate)
+    assert not Turn.objects.exists()
+
+
+def test_a_call_with_too_many_turns_for_one_step_is_saved_in_several(
+    candidate, monkeypatch, small_steps
+):
+    monkeypatch.setattr(saving, "MAX_APPENDED_ROWS", 5)
+    said = [f"Line {number}" for number in range(11)]
+    history = [(user, model)[number % 2](text) for number, text in enumerate(said)]
+    load_session(candidate, [wire(history, "Ok.")])
+    assert texts(candidate) == [*said, "Ok."]
+    assert Derivation.objects.get().revision > 2
 
 
 def forget_handover(monkeypatch):

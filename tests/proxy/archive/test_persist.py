@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from proxy.archive import persist
 from proxy.archive.bodies import read_body
+from proxy.archive.removal import erase_account, keep_out, replace_passage
 from proxy.connection import live
 from proxy.live import entries as journal_format
 from proxy.live.entries import Entry, interruption
@@ -163,3 +164,53 @@ def test_a_call_whose_ending_was_lost_is_closed_once_it_cannot_be_running(candid
 
     outcomes = dict(Exchange.objects.values_list("pk", "outcome"))
     assert outcomes == {lost.pk: "interrupted", running.pk: "pending", done.pk: "completed"}
+
+
+def before_saving(monkeypatch, happening):
+    """Has something happen once, after a worker has compressed a call and before it locks."""
+    original = persist._Changes
+
+    def prepare_then_wait(*given):
+        monkeypatch.setattr(persist, "_Changes", original)
+        changes = original(*given)
+        happening()
+        return changes
+
+    monkeypatch.setattr(persist, "_Changes", prepare_then_wait)
+
+
+def test_a_call_that_another_worker_stored_meanwhile_is_kept_once(candidate, monkeypatch):
+    made = entries(candidate, chat_request("Why? " * 400), chat_reply("Because."))
+    before_saving(monkeypatch, lambda: persist.store(candidate.pk, made))
+    persist.store(candidate.pk, made)
+    assert (Exchange.objects.count(), Body.objects.count()) == (1, 2)
+    assert not SetAsideEntry.objects.exists()
+
+
+def test_a_passage_removed_meanwhile_stays_out_of_the_call_being_stored(candidate, monkeypatch):
+    pasted = "See moonlit-harbour. " + "Why? " * 400
+    record_chat(candidate, pasted)
+    before_saving(monkeypatch, lambda: replace_passage(candidate.pk, "moonlit-harbour"))
+    later = record(candidate, chat_request(pasted, "Because.", "moonlit-harbour?"))
+    assert b"moonlit" not in read_body(later, "request")
+    assert "moonlit" not in later.preview
+
+
+def test_a_call_is_not_built_on_a_body_that_was_rewritten_meanwhile(candidate, monkeypatch):
+    shared = "".join(f"Line {number}. " for number in range(400))
+    first = record_chat(candidate, "See moonlit-harbour. " + shared)
+    keep_out(candidate.pk, "moonlit-harbour")
+    before_saving(monkeypatch, lambda: replace_passage(candidate.pk, "moonlit-harbour"))
+    request = chat_request(shared, "Because.", "Go on")
+    later = record(candidate, request)
+    assert later.bodies.get().base.exchange == first
+    assert json.loads(read_body(later, "request")) == request
+
+
+def test_an_account_erased_meanwhile_gains_nothing(candidate, monkeypatch):
+    record_chat(candidate, "Why? " * 400)
+    before_saving(monkeypatch, lambda: erase_account(candidate.pk))
+    persist.store(candidate.pk, entries(candidate, chat_request("Why? " * 401)))
+    assert not (
+        Exchange.objects.exists() or Body.objects.exists() or SetAsideEntry.objects.exists()
+    )
