@@ -15,6 +15,7 @@ from assessments.operations.heartbeats import QUEUES
 from assessments.tasks.registry import SWEEPS
 from hermes import cli
 from hermes.celery import app
+from hermes.memory import manage_memory
 from hermes.processes import exit_with_parent, start_children, supervised
 from hermes.schedule import OwnSweeps, run_schedule, sweeps_of
 
@@ -60,6 +61,7 @@ def _work(queue: str) -> None:
     # Tasks are JSON, so Celery's warning about running as root does not apply.
     warnings.simplefilter("ignore", SecurityWarning)
     _keep_connections()
+    manage_memory()
     # What start-up made is never garbage, so collections need not walk it.
     gc.freeze()
     app.Worker(
