@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 
@@ -29,6 +30,15 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from walking every imported module, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -26,3 +26,5 @@ if not SCALED:
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "hermes.sqlite3")}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client begins by listing every static file.
+SERVESTATIC_AUTOREFRESH = True
