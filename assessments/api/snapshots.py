@@ -16,9 +16,7 @@ from assessments import access, masking
 from assessments.api.downloads import DownloadView
 from assessments.api.permissions import IsStaff
 from assessments.api.submission import VERSION, requested_version
-from assessments.lib.downloads import download
-from assessments.lib.trees import Tree, zip_chunks
-from assessments.models.enrollment import Enrollment
+from assessments.code_view.archive import project_download
 from assessments.models.snapshots import Snapshot, SnapshotChange
 from assessments.snapshots import history
 from assessments.snapshots.projects import snapshot_project, submission_tree
@@ -96,8 +94,9 @@ class SnapshotArchiveView(DownloadView):
     def get(self, request: Request, id: UUID, snapshot_id: UUID) -> StreamingHttpResponse:
         enrollment = access.open_session(request, id)
         snapshot = get_object_or_404(enrollment.snapshots, pk=snapshot_id)
-        name = f"snapshot-{snapshot.pk.hex[:6]}"
-        return _archive(request, enrollment, snapshot_project(snapshot), name)
+        name = f"{id.hex[:6]}-snapshot-{snapshot.pk.hex[:6]}.zip"
+        tree = snapshot_project(snapshot)
+        return project_download(request, enrollment, tree, what="snapshot", name=name)
 
 
 class SubmissionArchiveView(DownloadView):
@@ -112,13 +111,6 @@ class SubmissionArchiveView(DownloadView):
     def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
         enrollment = access.open_session(request, id)
         submission = requested_version(request, enrollment)
-        name = f"submission-{submission.version}"
-        return _archive(request, enrollment, submission_tree(submission), name)
-
-
-def _archive(
-    request: Request, enrollment: Enrollment, tree: Tree, name: str
-) -> StreamingHttpResponse:
-    blind = masking.is_blind(access.staff_user(request), enrollment)
-    chunks = zip_chunks(tree, masking.masker(enrollment) if blind else None)
-    return download(request, chunks, f"{enrollment.id.hex[:6]}-{name}.zip", "application/zip")
+        name = f"{id.hex[:6]}-submission-{submission.version}.zip"
+        tree = submission_tree(submission)
+        return project_download(request, enrollment, tree, what="submission", name=name)

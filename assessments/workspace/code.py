@@ -7,13 +7,13 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from assessments import access, audit
+from assessments import access
 from assessments.checks.curve import curve
 from assessments.code_view import steps
+from assessments.code_view.archive import project_download
 from assessments.code_view.files import Comparison, show_project
 from assessments.diffs.display import readable
-from assessments.lib.downloads import download
-from assessments.lib.trees import Tree, zip_chunks
+from assessments.lib.trees import Tree
 from assessments.models.enrollment import Enrollment
 from assessments.snapshots.projects import snapshot_project, starting_tree, submission_tree
 from assessments.workspace import header, scoring
@@ -97,7 +97,5 @@ def submitted_archive(request: HttpRequest, enrollment_id: UUID) -> StreamingHtt
 
 
 def _archive(reader: Reader, tree: Tree, what: str, suffix: str) -> StreamingHttpResponse:
-    audit.record(access.actor_of(reader.request), "exported", reader.enrollment, what)
     name = f"{str(reader.enrollment).replace(' ', '-').lower()}-{suffix}.zip"
-    chunks = zip_chunks(tree, reader.mask if reader.blind else None)
-    return download(reader.request, chunks, name, "application/zip")
+    return project_download(reader.request, reader.enrollment, tree, what=what, name=name)

@@ -45,6 +45,7 @@ def test_the_staff_api_lists_changes_and_gives_each_project(watched, agent, revi
         "a.py": b"one\ntwo\n",
         "logo.png": b"\0\2",
     }
+    assert watched.audit_entries.get(action="exported", user=reviewer).detail == "snapshot"
     assert api_for(outsider).get(url).status_code == 404
 
 
