@@ -84,6 +84,10 @@ def visible_assessments(user: User) -> QuerySet[Assessment]:
     )
 
 
+def open_assessment(request: HttpRequest, slug: str) -> Assessment:
+    return get_object_or_404(visible_assessments(staff_user(request)), slug=slug)
+
+
 def visible_enrollments(user: User) -> QuerySet[Enrollment]:
     """Whose hiring record the user may see. Admins still manage those who withdrew."""
     if user.is_admin:

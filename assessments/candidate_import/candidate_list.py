@@ -21,7 +21,7 @@ from assessments.candidate_import.columns import (
 )
 from assessments.candidate_import.spreadsheets import Row
 from assessments.lib.errors import Refused
-from assessments.lib.formatting import counted
+from assessments.lib.formatting import counted, first_few
 from assessments.lib.text import decode
 
 MAX_CANDIDATES = 20_000
@@ -70,14 +70,7 @@ def read_file(data: bytes, *, encoding: str = "", sheet: str = "") -> CandidateL
     found = read_text(text)
     if not encoding.startswith(("utf", "ascii")):
         accented = [person.name for person in found.people if not person.name.isascii()]
-        more = (
-            f" and {len(accented) - MAX_NAMES_SHOWN:,} more" if accented[MAX_NAMES_SHOWN:] else ""
-        )
-        names = (
-            f" Check these names: {', '.join(accented[:MAX_NAMES_SHOWN])}{more}."
-            if accented
-            else ""
-        )
+        names = f" Check these names: {first_few(accented, MAX_NAMES_SHOWN)}." if accented else ""
         found.notes.append(
             f"The file is not Unicode, and was read as {encoding}.{names} If letters are wrong, "
             "give its encoding (--encoding in the command), or save it as CSV UTF-8."

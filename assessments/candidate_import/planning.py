@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from assessments.candidate_import.candidate_list import MAX_NAMES_SHOWN, Person
 from assessments.enrollment.enrol import address_hash, enrolled_addresses
+from assessments.lib.formatting import first_few
 from assessments.models.assessment import Assessment
 
 
@@ -45,6 +46,4 @@ def plan_import(assessment: Assessment, people: Sequence[Person]) -> Plan:
 
 
 def _listed(people: Sequence[Person]) -> str:
-    shown = ", ".join(f"{each.name} <{each.email}>" for each in people[:MAX_NAMES_SHOWN])
-    more = len(people) - MAX_NAMES_SHOWN
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few([f"{each.name} <{each.email}>" for each in people], MAX_NAMES_SHOWN)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from assessments.diffs.changes import FileChange, Hunk, Line
 from assessments.diffs.generated import is_generated
 from assessments.diffs.parser import DiffError, parse_diff, text_lines
+from assessments.lib.formatting import first_few
 from assessments.masking import withhold
 from assessments.models.enrollment import Enrollment
 
@@ -161,8 +162,7 @@ def _start_of(change: FileChange, room: int) -> FileChange:
 
 
 def _name_some(files: list[FileChange], limit: int = 5) -> str:
-    names = ", ".join(shorten(change.path) for change in files[:limit])
-    return names if len(files) <= limit else f"{names} and {len(files) - limit:,} more"
+    return first_few([shorten(change.path) for change in files], limit)
 
 
 def _blind(lines: list[str], people: Sequence[Enrollment]) -> list[str]:

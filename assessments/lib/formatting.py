@@ -1,4 +1,6 @@
-"""Amounts and times as people read them."""
+"""Amounts, times and lists as people read them."""
+
+from collections.abc import Sequence
 
 
 def dollars(micros: int | None) -> str:
@@ -24,6 +26,11 @@ def duration(seconds: float | None) -> str:
 def counted(count: int, noun: str) -> str:
     """For nouns whose plural ends in a plain s."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    shown, more = ", ".join(names[:limit]), len(names) - limit
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def days(count: int) -> str:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from assessments.enrollment.standing import work_ended_at
 from assessments.enrollment.terms import records_workspace
+from assessments.lib.formatting import first_few
 from assessments.lib.trees import Tree
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import ChangeOrigin, OwnTestRun, Snapshot
@@ -126,10 +127,7 @@ def events(enrollment: Enrollment) -> list[Event]:
     for snapshot in snapshots.prefetch_related("changes"):
         at, pk = snapshot.taken_at, snapshot.pk
         if paths := [c.path for c in snapshot.changes.all() if c.origin in OUTSIDE]:
-            more = len(paths) - _PATHS_NAMED
-            named = ", ".join(paths[:_PATHS_NAMED])
-            text = f"{named} and {more:,} more" if more > 0 else named
-            found.append(Event("outside", at, pk, text, snapshot))
+            found.append(Event("outside", at, pk, first_few(paths, _PATHS_NAMED), snapshot))
         if snapshot.commit:
             found.append(Event("commit", at, pk, snapshot.commit["message"], snapshot))
     found += [Event("test_run", run.ended_at, run.pk, run.command, test_run=run) for run in runs]

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from assessments.lib.formatting import counted
 from assessments.transcript.display import excerpt, show_removals
 from proxy.protocols.values import load, storable
 
@@ -86,7 +87,7 @@ class _Tree:
 
     def _about(self, value: dict[str, Any] | list[Any]) -> str:
         if isinstance(value, list):
-            return f"{len(value):,} item{'s' * (len(value) > 1)}"
+            return counted(len(value), "item")
         names = [value[field] for field in NAMING_FIELDS if isinstance(value.get(field), str)]
         return " · ".join(self._text(each, 80) for each in [*names, _first_words(value)] if each)
 

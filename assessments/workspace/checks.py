@@ -12,6 +12,7 @@ from assessments.checks import results
 from assessments.checks.changed_tests import changed_tests
 from assessments.code_view.file_tree import path_key
 from assessments.diffs.display import readable
+from assessments.lib.formatting import first_few
 from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
 from assessments.models.snapshots import Snapshot
@@ -74,6 +75,4 @@ def step_result_context(snapshot: Snapshot, mask: Mask) -> dict[str, Any]:
 
 
 def _named(tests: set[str]) -> str:
-    named = ", ".join(name.rpartition(".")[2] or name for name in sorted(tests)[:MAX_TESTS_NAMED])
-    more = len(tests) - MAX_TESTS_NAMED
-    return f"{named}, and {more} more" if more > 0 else named
+    return first_few([name.rpartition(".")[2] or name for name in sorted(tests)], MAX_TESTS_NAMED)

@@ -37,7 +37,7 @@ class Meeting:
 @access.staff_page
 def latest_run(request: HttpRequest, slug: str) -> HttpResponse:
     user = access.staff_user(request)
-    assessment = get_object_or_404(access.visible_assessments(user), slug=slug)
+    assessment = access.open_assessment(request, slug)
     if judgement := assessment.judgements.first():
         return redirect("judge-run", judgement.pk)
     if user.is_admin:

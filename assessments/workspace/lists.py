@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
@@ -124,8 +124,7 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _open(request: HttpRequest, slug: str) -> tuple[User, Assessment]:
-    user = access.staff_user(request)
-    return user, get_object_or_404(access.visible_assessments(user), slug=slug)
+    return access.staff_user(request), access.open_assessment(request, slug)
 
 
 def _heading(user: User, assessment: Assessment, tab: str) -> dict[str, Any]:

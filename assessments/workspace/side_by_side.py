@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
@@ -21,7 +21,7 @@ MIN_CANDIDATES, MAX_CANDIDATES = 2, 4
 @require_safe
 def side_by_side(request: HttpRequest, slug: str) -> HttpResponse:
     user = access.staff_user(request)
-    assessment = get_object_or_404(access.visible_assessments(user), slug=slug)
+    assessment = access.open_assessment(request, slug)
     ids = []
     for given in request.GET.getlist("candidate")[: MAX_CANDIDATES + 1]:
         with suppress(ValueError):
