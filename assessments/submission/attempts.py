@@ -30,28 +30,37 @@ _SLOT = struct.Struct("<24sd")
 class Attempt:
     """One candidate's sending of one diff."""
 
-    def __init__(self, enrollment_id: UUID, diff: bytes) -> None:
-        self._key = hashlib.sha256(enrollment_id.bytes + diff).digest()[:24]
+    def __init__(self, sender_id: UUID, diff: bytes) -> None:
+        self._key = hashlib.sha256(sender_id.bytes + diff).digest()[:24]
         self._cache_key = f"submission-attempt:{self._key.hex()}"
         self.is_remembered = False
 
-    def first_arrival(self, now: datetime) -> datetime:
-        """Note that it has arrived, and return when it first did."""
+    def noted_arrival(self, now: datetime) -> datetime:
+        """When it first arrived, as far as that was noted."""
         first = now
         if settings.SCALED:
             with suppress(RedisError):
                 first = min(first, cache.get(self._cache_key, first))
+        with suppress(OSError), _opened() as (_, slots):
+            index = self._index(slots)
+            if index is not None and slots[index][1] > (now - REMEMBERED_FOR).timestamp():
+                first = min(first, datetime.fromtimestamp(slots[index][1], UTC))
+        return first
+
+    def first_arrival(self, now: datetime) -> datetime:
+        """Note that it has arrived, and return when it first did."""
+        first = self.noted_arrival(now)
+        if settings.SCALED:
+            with suppress(RedisError):
                 cache.add(self._cache_key, first, REMEMBERED_FOR.total_seconds())
                 self.is_remembered = True
         expired = (now - REMEMBERED_FOR).timestamp()
         with suppress(OSError), _opened() as (file, slots):
-            index = self._index(slots)
-            if index is not None and slots[index][1] > expired:
-                first = min(first, datetime.fromtimestamp(slots[index][1], UTC))
-            elif index is None:
+            if (index := self._index(slots)) is None:
                 index = next((n for n, (_, at) in enumerate(slots) if at <= expired), None)
             if index is not None:
-                _write(file, index, self._key, first.timestamp())
+                if not expired < slots[index][1] <= first.timestamp():
+                    _write(file, index, self._key, first.timestamp())
                 self.is_remembered = True
         return first
 

@@ -71,11 +71,11 @@ def arrival_time(request: HttpRequest) -> datetime:
     return datetime.fromtimestamp(noted, UTC) if noted else timezone.now()
 
 
-def try_again(enrollment_id: UUID, diff: bytes, arrived_at: datetime, cause: Exception) -> TryAgain:
+def try_again(sender_id: UUID, diff: bytes, arrived_at: datetime, cause: Exception) -> TryAgain:
     """Keep the time of a submission that cannot be stored, and word the advice."""
-    attempt = Attempt(enrollment_id, diff)
+    attempt = Attempt(sender_id, diff)
     at = attempt.first_arrival(arrived_at)
-    logger.error("A submission of %s at %s could not be stored: %s", enrollment_id, at, cause)
+    logger.error("A submission of %s at %s could not be stored: %s", sender_id, at, cause)
     when = f"{at.astimezone(UTC):%H:%M:%S} UTC"
     again = "Hermes could not store your solution just now. Send the same work again in a minute"
     if attempt.is_remembered:

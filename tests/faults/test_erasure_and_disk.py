@@ -132,13 +132,21 @@ def test_a_submission_while_postgres_is_down_keeps_its_time(tmp_path, provider):
     with Install(tmp_path, "scaled") as install:
         install.serve("--only", "web")
         slug = install.add_assessment(install.add_upstream(provider.url))
-        theirs = install.client(install.enrol(slug).consent().start().key)
+        scripted, uploading = (install.enrol(slug).consent().start() for _ in range(2))
+
+        def send():
+            return (
+                install.client(scripted.key).post("me/submission/", json={"diff": DIFF}),
+                install.api.post(f"{uploading.link}submit/", files={"diff": DIFF.encode()}),
+            )
 
         install.postgres.stop()
-        refused = theirs.post("me/submission/", json={"diff": DIFF})
+        for refused in send():
+            assert (refused.status_code, "will count as received" in refused.text) == (503, True)
         refused_at = datetime.now(UTC)
-        assert (refused.status_code, "will count as received" in refused.text) == (503, True)
 
         install.postgres.start()
-        stored = theirs.post("me/submission/", json={"diff": DIFF}).json()
-        assert datetime.fromisoformat(stored["submitted_at"]) < refused_at
+        send()
+        for candidate in (scripted, uploading):
+            stored = install.api.get(f"enrollments/{candidate.id}/submission/").json()
+            assert datetime.fromisoformat(stored["submitted_at"]) < refused_at
