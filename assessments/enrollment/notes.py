@@ -1,5 +1,6 @@
 """A candidate's notes on their own work, which reviewers see beside it."""
 
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -17,7 +18,7 @@ from proxy.protocols.values import storable
 
 @transaction.atomic
 def write_note(
-    model: type[CandidateNote | SnapshotNote], enrollment_id: UUID, text: str, **about: UUID
+    model: type[CandidateNote | SnapshotNote], enrollment_id: UUID, text: str, **about: Any
 ) -> None:
     """Replaces any earlier note on the turn or step that `about` names. Blank text removes it."""
     text = storable(text).replace("\r\n", "\n").strip()

@@ -178,7 +178,8 @@ def add_rule(
     if integration.rules.filter(job=job, stage=stage).exists():
         raise Conflict("This stage already has a rule. Remove that one first.")
     seen = integration.events.filter(job=job, stage=stage).values("job_name", "stage_name").first()
-    rule = integration.rules.create(job=job, stage=stage, assessment=assessment, **(seen or {}))
+    names = dict(seen) if seen else {}
+    rule = integration.rules.create(job=job, stage=stage, assessment=assessment, **names)
     audit.record(actor, "stage_rule_added", detail=f"{integration}, {rule}: {assessment.slug}")
     return rule
 

@@ -59,8 +59,7 @@ def by_link(view: View) -> View:
                 return redirect(visit.url())
             return view(request, visit, **route)
         if receipt := receipt_for_link(token):
-            context = {"receipt": receipt}
-            return render(request, "portal/erased.html", context, status=404)
+            return render(request, "portal/erased.html", {"receipt": receipt}, status=404)
         context = {"organisation": Organisation.load()}
         return render(request, "portal/stale_link.html", context, status=404)
 

@@ -2,7 +2,7 @@ from argparse import SUPPRESS, Action, ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.management import get_commands, load_command_class
+from django.core.management import CommandParser, get_commands, load_command_class
 
 from assessments.management.base import HermesCommand
 from hermes.runner.command import runner_parser
@@ -51,8 +51,8 @@ def _parsers() -> dict[str, ArgumentParser]:
     for name, app in get_commands().items():
         if app in _OWN_APPS and name not in _DJANGOS:
             command = load_command_class(app, name)
-            parsers[name] = ArgumentParser(description=command.help)
-            command.add_arguments(parsers[name])
+            parsers[name] = parser = CommandParser(description=command.help)
+            command.add_arguments(parser)
     return parsers
 
 
