@@ -162,6 +162,8 @@ _ROUTES = {
         *_under(f"{_API}runner/jobs/<id>/", "project/ starter/ renew/ result/"),
         # Only a signature opens this.
         f"{_API}integrations/<id>/webhook/",
+        # Only in the demo's assessment.
+        "c/<token>/sample-diff/",
         # No other link or token does for a one-time link.
         "join/<token>/",
         # These only lead to the sign-in page or the front page.
