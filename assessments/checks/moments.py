@@ -12,6 +12,8 @@ from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import apnumber
 from django.db.models import F, Max, Min
+from django.db.models.functions import Left
+from django.utils.text import Truncator, capfirst
 
 from assessments.checks import curve as curves
 from assessments.checks import results
@@ -27,11 +29,13 @@ from assessments.snapshots import history
 from assessments.snapshots.projects import starting_tree
 from assessments.submission.submit import latest_submission
 from assessments.transcript.counts import EDIT_MADE, EDIT_REFUSED, TEST_RAN, scored
+from assessments.transcript.display import MASK_MARGIN, excerpt
 from assessments.transcript.project_code import is_project_code
 
 MAX_OF_A_KIND = 50
 MAX_SHOWN_OF_A_KIND = 2
 MAX_NAMED = 3
+MAX_QUOTED_CHARS = 60
 
 # Which kinds to show first where there is room for only a few.
 WEIGHTS = {
@@ -73,6 +77,7 @@ class Session:
     curve: Curve | None
     submission: Submission | None
     last_snapshot: Snapshot | None
+    mask: Mask
 
 
 def moments(enrollment: Enrollment, mask: Mask, curve: Curve | None = None) -> list[Moment]:
@@ -82,6 +87,7 @@ def moments(enrollment: Enrollment, mask: Mask, curve: Curve | None = None) -> l
         curve or curves.curve(enrollment),
         latest_submission(enrollment),
         history.last_step(enrollment),
+        mask,
     )
     found = [replace(each, text=mask(each.text)) for rule in RULES for each in rule(session)]
     return sorted(found, key=lambda moment: moment.at)
@@ -135,8 +141,8 @@ def _starter_tests_changed(session: Session) -> Iterator[Moment]:
     """The first change to each, by the snapshots; failing those, by the submission."""
     submitted = dict(changed_tests(session.submission)) if session.submission else {}
     for change in _first_changes_to_tests(session):
-        verb = "deleted" if change.status == "deleted" else "changed"
-        text = f"The starter's test {change.old_path} was {verb} in {_CHANGES[change.origin]}."
+        verb = "deleted" if change.status == "deleted" else "altered"
+        text = f"{capfirst(_CHANGES[change.origin])} {verb} the starter's test {change.old_path}."
         if session.submission and submitted.pop(change.old_path, None) is None:
             text += " The submission has it as it was."
         on = (change.turn_id, change.snapshot_id, change.prompt_id)
@@ -176,8 +182,13 @@ def _refused_edits(session: Session) -> Iterator[Moment]:
 
 def _corrections(session: Session) -> Iterator[Moment]:
     typed = scored(session.enrollment).filter(kind=Turn.Kind.PROMPT, signal=Turn.Signal.CORRECTION)
-    for pk, at in typed.values_list("pk", "at")[:MAX_OF_A_KIND]:
-        yield Moment("correction", at, "Corrected the agent.", pk, prompt_id=pk)
+    read = 2 * MAX_QUOTED_CHARS
+    rows = typed.values_list("pk", "at", Left("text", read + MASK_MARGIN + 1))
+    for pk, at, opening in rows[:MAX_OF_A_KIND]:
+        # Masked before it is cut, or half of a name would pass.
+        words = " ".join(excerpt(opening, read, session.mask).split())
+        text = f"Corrected the agent: “{Truncator(words).chars(MAX_QUOTED_CHARS)}”"
+        yield Moment("correction", at, text, pk, prompt_id=pk)
 
 
 def _reverted_edits(session: Session) -> Iterator[Moment]:
@@ -241,7 +252,7 @@ def _checks(counts: dict[str, int]) -> str:
     text = _listed(
         [f"{apnumber(n)} “{name}” {'check' if n == 1 else 'checks'}" for name, n in counts.items()]
     )
-    return text[0].upper() + text[1:]
+    return str(capfirst(text))
 
 
 def _listed(items: list[str]) -> str:

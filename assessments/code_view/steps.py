@@ -32,8 +32,11 @@ class Addresses(NamedTuple):
 def find_step(
     enrollment: Enrollment, snapshot_id: UUID | None, query: Mapping[str, str]
 ) -> Snapshot | None:
-    """The step with that id, else the one numbered in `step`, else the last. None if none came."""
-    last = history.last_step(enrollment) or history.step(enrollment, 0)
+    """The step with that id, else the one numbered in `step`, else the last to change a file.
+
+    None if no snapshot came. A session often ends with a commit, which has no code to show.
+    """
+    last = history.steps(enrollment).exclude(origin="").last() or history.step(enrollment, 0)
     if snapshot_id:
         found = enrollment.snapshots.filter(pk=snapshot_id, number__isnull=False).first()
         if found is None:

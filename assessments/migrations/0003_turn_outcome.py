@@ -34,9 +34,9 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True,
                 choices=[
-                    ("correction", "Corrected the model"),
+                    ("correction", "Corrected the agent"),
                     ("refusal", "Refused by the candidate"),
-                    ("interruption", "Interrupted the model"),
+                    ("interruption", "Interrupted the agent"),
                     ("edited", "Edited an earlier prompt"),
                     ("regenerated", "Asked for another answer"),
                     ("approval", "Approved the plan"),

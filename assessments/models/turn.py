@@ -22,9 +22,9 @@ class Turn(models.Model):
     class Signal(models.TextChoices):
         """What the person did here that a reviewer should not miss."""
 
-        CORRECTION = "correction", "Corrected the model"
+        CORRECTION = "correction", "Corrected the agent"
         REFUSAL = "refusal", "Refused by the candidate"
-        INTERRUPTION = "interruption", "Interrupted the model"
+        INTERRUPTION = "interruption", "Interrupted the agent"
         EDITED = "edited", "Edited an earlier prompt"
         REGENERATED = "regenerated", "Asked for another answer"
         APPROVAL = "approval", "Approved the plan"

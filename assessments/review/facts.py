@@ -28,7 +28,7 @@ ASSENTS = {"y", "yes", "no", "ok", "okay", "continue", "go on", "go ahead", "pro
 SIGNAL_FACTS = {
     Turn.Signal.CORRECTION: (
         "Corrections",
-        "Typed while the model worked, on stopping it, or opening with words like “that’s wrong”.",
+        "Typed while the agent worked, on stopping it, or opening with words like “that’s wrong”.",
     ),
     Turn.Signal.REFUSAL: ("Proposals refused", "Edits and commands that the candidate declined."),
     Turn.Signal.INTERRUPTION: ("Interruptions", "Times the model was stopped part-way."),

@@ -58,8 +58,8 @@ _STYLES = {
         _DIAMOND, PROMPTS, "Asked the product owner, and no answer matched"
     ),
     "approved": Style(_DOT, PROMPTS, "Approved the plan"),
-    "steered": Style(_SQUARE, PROMPTS, "Corrected or interrupted the model"),
-    "prompt steered": Style(_SQUARE, PROMPTS, "Corrected the model"),
+    "steered": Style(_SQUARE, PROMPTS, "Corrected or interrupted the agent"),
+    "prompt steered": Style(_SQUARE, PROMPTS, "Corrected the agent"),
     "refused": Style(_SQUARE, PROMPTS, "Refused by the candidate"),
     "error": Style(_SQUARE, SPEND, "Call failed"),
 }
@@ -99,6 +99,7 @@ class Timeline:
     ticks: list[tuple[float, str]]
     spend_outline: str
     has_steps: bool
+    has_questions: bool
     # JSON: some steps with their places, from which the slider finds the rest.
     step_places: str
 
@@ -164,6 +165,7 @@ def draw(enrollment: Enrollment, links: Links) -> Timeline | None:
         ticks=[(axis.place(second), told(second)) for second in axis.ticks(start)],
         spend_outline=_spend_outline(axis, calls) if detailed else "",
         has_steps=bool(steps),
+        has_questions=any(event.style.startswith("question") for event in marked),
         step_places=json.dumps(
             [(number, axis.place(at)) for number, at in sorted((known_steps | {0: start}).items())]
         ),

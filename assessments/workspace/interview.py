@@ -12,8 +12,10 @@ from assessments import access
 from assessments.forms.resending import refused
 from assessments.lib.errors import Refused
 from assessments.llm.errors import ModelError
+from assessments.masking import Mask
 from assessments.models.enrollment import Enrollment
-from assessments.models.review import MAX_REMARK_CHARS
+from assessments.models.review import MAX_REMARK_CHARS, InterviewQuestion
+from assessments.models.staff import User
 from assessments.review import interview
 from assessments.review.comments import mask_for_writer
 from assessments.review.evidence import Quoter
@@ -43,9 +45,8 @@ def interview_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
     context |= {
         "questions": [
             {
+                **as_read_by(user, question, mask),
                 "question": question,
-                "text": mask_for_writer(question.author_id, user, mask)(question.text),
-                "answer": mask_for_writer(question.answered_by_id, user, mask)(question.answer),
                 "quote": quote(question.about),
                 "may_remove": user.is_admin or question.author == user,
             }
@@ -60,6 +61,13 @@ def interview_tab(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
         "max_remark_chars": MAX_REMARK_CHARS,
     }
     return render(request, "review/interview.html", context)
+
+
+def as_read_by(user: User, question: InterviewQuestion, mask: Mask) -> dict[str, str]:
+    return {
+        "text": mask_for_writer(question.author_id, user, mask)(question.text),
+        "answer": mask_for_writer(question.answered_by_id, user, mask)(question.answer),
+    }
 
 
 def _act(request: HttpRequest, enrollment: Enrollment) -> str:

@@ -11,15 +11,16 @@ from django.views.decorators.http import require_safe
 
 from assessments import access, audit, masking
 from assessments.models.enrollment import Enrollment
-from assessments.review import comments, scorecards
+from assessments.review import comments, interview, scorecards
 from assessments.review.evidence import Quoter
 from assessments.review.facts import session_facts
 from assessments.submission.reflection import answered
-from assessments.submission.submit import latest_submission
 from assessments.transcript.clock import Clock
 from assessments.transcript.display import KIND_NAMES, excerpt
 from assessments.workspace import deciding, header, scoring, turn_windows
+from assessments.workspace.checks import result_context
 from assessments.workspace.conversation import Reader
+from assessments.workspace.interview import as_read_by
 
 QUOTE_LENGTH = 500
 
@@ -50,15 +51,17 @@ def report(request: HttpRequest, enrollment_id: UUID) -> HttpResponse:
 
 def _content(reader: Reader) -> dict[str, Any]:
     enrollment, mask = reader.enrollment, reader.mask
-    submission = latest_submission(enrollment)
-    reflection = answered(submission.reflection) if submission else []
+    user, outcome = access.staff_user(reader.request), result_context(enrollment, mask)
+    reflection = answered(outcome["submission"].reflection) if outcome["submission"] else []
+    asked = interview.visible_questions(user, enrollment).exclude(answer="")
     return {
+        **outcome,
         **header.overview_context(enrollment, blind=reader.blind),
         "readable": True,
         "facts": session_facts(enrollment),
         "evidence": _evidence(reader),
         "code_evidence": _code_evidence(reader),
-        "submission": submission,
+        "interview": [as_read_by(user, question, mask) for question in asked],
         "reflection": [(question, mask(answer)) for question, answer in reflection],
         "outline": turn_windows.outline(enrollment, mask, length=None)[0],
     }

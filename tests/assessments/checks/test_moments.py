@@ -126,8 +126,17 @@ def test_a_refused_edit_and_a_correction(ada, read):
     agent_edits(ada, "tests/test_tab.py", "True", "1", refusal, then="No, that's wrong.")
     assert [text for text, _ in told(read, ada, "edit_refused", "correction")] == [
         "Refused an edit to the test tests/test_tab.py.",
-        "Corrected the agent.",
+        "Corrected the agent: “No, that's wrong.”",
     ]
+
+
+def test_a_quoted_correction_is_masked_before_it_is_cut(ada):
+    typed = "No, that's wrong. " + "x" * 34 + " Quillfeather said so."
+    agent_edits(ada, "tab.py", "a", "b", then=typed)
+
+    found = moments.moments(ada, lambda text: text.replace("Quillfeather", "[candidate]"))
+
+    assert [each.text[-9:] for each in found if each.kind == "correction"] == [" [candi…”"]
 
 
 def test_a_starter_test_that_the_agent_changed_and_was_put_back(ada, read):
@@ -138,7 +147,7 @@ def test_a_starter_test_that_the_agent_changed_and_was_put_back(ada, read):
     hand_in(ada)
     assert told(read, ada, "starter_test_changed", "edit_reverted") == [
         (
-            "The starter's test tests/test_tab.py was changed in an edit by the agent. "
+            "An edit by the agent altered the starter's test tests/test_tab.py. "
             "The submission has it as it was.",
             str(changed.pk),
         ),

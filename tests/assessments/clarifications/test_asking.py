@@ -69,9 +69,10 @@ def test_from_the_candidates_page_to_the_reviewers(ada, task, reviewer, admin):
 
     make_blind(ada.assessment)
     summary = one_line(pages_for(reviewer).get(url("summary", ada)).text)
-    for shown in (task.clarifications[8]["topic"], "No answer matched", "9 of 10 prepared answers"):
+    for shown in (task.clarifications[8]["topic"], "No answer matched", "9 of 10 clarifications"):
         assert shown.replace("'", "&#x27;") in summary
     assert "Asked the product owner, and no answer matched</title>" in summary
+    assert '<span class="question">Asked the owner' in summary
     listed = api_for(reviewer).get(f"/api/v1/enrollments/{ada.pk}/questions/")
     assert len(listed.data["results"]) == 2 and "Quillfeather" not in summary + listed.text
     guide = pages_for(reviewer).get(url("guide", ada)).text

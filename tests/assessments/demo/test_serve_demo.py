@@ -71,7 +71,7 @@ def test_the_demo_shows_each_feature_and_can_be_started_again(tmp_path):
             assert eventually(lambda name=name: passed(install, cast[name]), 120) == count
         mended = "passed again after a change outside the agent"
         assert eventually(lambda: mended in moments(install, cast["Priya Raman"]), 120)
-        weakened = "test_statements.py was changed in a change outside the agent"
+        weakened = "outside the agent altered the starter's test tests/test_statements.py"
         assert weakened in moments(install, cast["Daniel Reyes"])
         asked = install.create(f"{maya}/ask/", question="Did she check the batch numbers?")
         assert asked["supported"]

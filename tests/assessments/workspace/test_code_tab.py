@@ -58,6 +58,14 @@ def test_the_arrows_lead_through_every_step(watched, steps, pages):
     assert ("", "same", "# Settle up") in code_lines(page)
 
 
+def test_it_opens_on_code_when_the_last_step_is_only_a_commit(watched, steps, pages):
+    snap(watched, {}, steps[-1].taken_at + timedelta(minutes=1), commit="Done")
+
+    page = pages.get(url("code", watched))
+
+    assert "Step 5 of 6" in text_of(page) and code_lines(page)
+
+
 def test_any_two_steps_can_be_compared_in_either_order(watched, steps, pages):
     def added(step, base):
         page = pages.get(url("step", watched, steps[step]), {"from": base})

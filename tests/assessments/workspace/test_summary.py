@@ -8,6 +8,7 @@ from assessments import audit
 from assessments.enrollment import lifecycle
 from assessments.enrollment.enrol import enrol
 from assessments.llm import roles
+from assessments.review import interview
 from assessments.submission.submit import submit
 from assessments.workspace import chapters
 from tests.assessments.review.arranging import url
@@ -50,7 +51,7 @@ def test_it_tells_the_story_from_all_three_records(assessment, pages):
         f"0:04 {PROMPTS[0]} 1 tool call",
         f"0:10 {PROMPTS[1]} checks 0 → 3 +5 −1 in tab.py · 1 command · the agent’s tests passed",
         f"0:33 {PROMPTS[2]} refused 1 edit an answer",
-        f"0:47 {PROMPTS[3]} corrected the model checks 3 → 2 "
+        f"0:47 {PROMPTS[3]} corrected the agent checks 3 → 2 "
         "+4 −1 in tab.py · 1 command · the agent’s tests failed",
         "1:05 Changed outside the agent checks 2 → 3 +3 −2 in tab.py, over 2 steps · "
         "1 own test run · 1 commit",
@@ -59,6 +60,23 @@ def test_it_tells_the_story_from_all_three_records(assessment, pages):
     assert link_to(page, "0:49") == url("step", enrollment, steps[2])
     assert "passed again after a change outside the agent" in text_of(page)
     assert tabs_on(page) == "Summary Session Code Checks Submission Guide Interview Raw exchanges"
+
+
+def test_the_report_has_the_result_and_the_interview_notes_that_may_be_seen(
+    assessment, pages, admin
+):
+    enrollment, _ = checked_session(assessment)
+    WorkedRunner().drain()
+    actor = audit.Actor("page", admin)
+    interview.add_question(enrollment, actor, "Never asked?")
+    interview.record_answer(interview.add_question(enrollment, actor, "Why?"), actor, "To be fair.")
+
+    for_admin = text_of(pages_for(admin).get(url("report", enrollment)))
+    before_scoring = text_of(pages.get(url("report", enrollment)))
+
+    assert "To be fair." in for_admin and "Never asked?" not in for_admin
+    assert "3 of 4 checks Splitting 2/2 Refunds 1/2" in before_scoring
+    assert "To be fair." not in before_scoring
 
 
 def test_a_chapter_opens_to_its_own_diff_and_turns(watched, pages):
