@@ -176,3 +176,10 @@ def test_the_application_follows_someone_who_is_started_afresh(ats, ada, enrollm
     assert Enrollment.objects.get(external_id=ada.id) == fresh
     _, correction, last = news(ats)
     assert ("invited afresh" in correction, last) == (True, "The candidate declined.")
+
+
+def test_whoever_erases_is_told_that_the_notes_stay(enrollment, admin, sweep):
+    lifecycle.decline(enrollment)
+    sweep()
+    for page in (f"/admin/privacy/{enrollment.pk}/erase/", portal_url(enrollment) + "erase/"):
+        assert "Erasure does not reach the notes" in pages_for(admin).get(page).text
