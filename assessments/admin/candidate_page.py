@@ -24,11 +24,13 @@ from assessments.models.enrollment import Enrollment, State
 from assessments.operations import alarms
 from assessments.operations.stuck import Stuck
 from assessments.privacy.erasure_dates import erasure_dates
-from proxy.accounts import recent_refusals
+from assessments.review import reminders
+from proxy.accounts import Refusal, recent_refusals
 
 PAGE = "admin:assessments_enrollment_change"
 
 _CAN_GO_ON = (State.INVITED, State.CONSENTED, State.STARTED, State.EXPIRED)
+_MAIL_TO_STAFF = ("notice", reminders.WAITING, reminders.REMINDER)
 
 
 class CandidateForm(ChangesOnly, forms.ModelForm[Enrollment]):
@@ -70,12 +72,20 @@ def candidate_page(request: HttpRequest, enrollment: Enrollment) -> HttpResponse
         "minutes_owed": outages.minutes_owed(enrollment),
         "needs_new_consent": needs_new_consent(enrollment),
         "erasure": erasure_dates(enrollment),
-        "refusals": recent_refusals(enrollment.account_id)[:3],
-        "mails": enrollment.mails.exclude(kind="notice")[:8],
+        "refusals": _latest_refusals(enrollment),
+        "mails": enrollment.mails.exclude(kind__in=_MAIL_TO_STAFF)[:8],
         "history": enrollment.audit_entries.select_related("user")[:12],
         "mail_enabled": settings.MAIL_ENABLED,
     }
     return render(request, "hiring/candidate.html", context)
+
+
+def _latest_refusals(enrollment: Enrollment) -> list[Refusal]:
+    """Each message once, since tools retry."""
+    distinct: dict[str, Refusal] = {}
+    for refusal in recent_refusals(enrollment.account_id):
+        distinct.setdefault(refusal.message, refusal)
+    return list(distinct.values())[:3]
 
 
 @access.admin_page

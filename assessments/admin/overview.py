@@ -27,7 +27,7 @@ class Group(NamedTuple):
     kind: Kind
     label: str
     rows: list[remedies.Row]
-    more: int
+    total: int
 
 
 class Step(NamedTuple):
@@ -102,7 +102,7 @@ def _first_steps(organisation: Organisation) -> list[Step]:
 
 def _group(stuck: Stuck, kind: Kind) -> Group:
     rows = remedies.rows_for(stuck.findings(kind, _ROWS_OF_A_KIND), back="overview")
-    return Group(kind, remedies.LABELS[kind][0], rows, stuck.count(kind) - len(rows))
+    return Group(kind, remedies.LABELS[kind][0], rows, stuck.count(kind))
 
 
 def _attention(candidates: progress.Candidates, refused: Any) -> dict[str, Any]:

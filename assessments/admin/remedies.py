@@ -45,16 +45,21 @@ def rows_for(findings: Iterable[Finding], back: str = "") -> list[Row]:
 def _remedy(finding: Finding, back: str) -> tuple[str, str]:
     each = finding.enrollment
     page = reverse("admin:assessments_enrollment_change", args=[each.pk])
-    action = f"{page}?{urlencode({'action': finding.remedy.value, 'back': back})}"
+
+    def action(name: str) -> str:
+        return f"{page}?{urlencode({'action': name, 'back': back})}"
+
     match finding.remedy:
         case Remedy.START_AFRESH:
             return "Start them afresh", page
         case Remedy.TOP_UP:
-            return "Top up", action
+            return "Top up", action("top_up")
         case Remedy.RESEND:
-            return "Renew and resend" if settings.MAIL_ENABLED else "Renew", action
+            return "Renew and resend" if settings.MAIL_ENABLED else "Renew", action("resend")
         case Remedy.ASSIGN:
-            return "Assign reviewers", action
+            return "Assign reviewers", action("assign")
+        case Remedy.ASSIGN_ANOTHER:
+            return "Assign another", action("assign")
         case Remedy.DECIDE:
             return "Decide", reverse("review-summary", args=[each.pk])
         case Remedy.LIMITS:

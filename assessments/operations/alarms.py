@@ -33,13 +33,18 @@ def budget_use(enrollment: Enrollment) -> BudgetUse | None:
     spent = spend(enrollment.account_id)
     micros, tokens = limit_of(enrollment, "budget_micros"), limit_of(enrollment, "budget_tokens")
     uses = []
-    if micros:
+    if micros is not None:
         text = f"{dollars(spent.micros)} of {dollars(micros)}"
-        uses.append(BudgetUse(enrollment, 100 * spent.micros // micros, text))
-    if tokens:
+        uses.append(BudgetUse(enrollment, _percent(spent.micros, micros), text))
+    if tokens is not None:
         text = f"{spent.tokens:,} of {tokens:,} tokens"
-        uses.append(BudgetUse(enrollment, 100 * spent.tokens // tokens, text))
+        uses.append(BudgetUse(enrollment, _percent(spent.tokens, tokens), text))
     return max(uses, key=lambda use: use.percent, default=None)
+
+
+def _percent(spent: int, budget: int) -> int:
+    """A budget of nothing is spent from the start."""
+    return 100 * spent // budget if budget else 100
 
 
 def low_budgets(enrollments: QuerySet[Enrollment]) -> list[BudgetUse]:

@@ -64,6 +64,7 @@ class Remedy(StrEnum):
     WRITE = "write"
     RESEND = "resend"
     ASSIGN = "assign"
+    ASSIGN_ANOTHER = "assign_another"
     DECIDE = "decide"
 
 
@@ -76,6 +77,7 @@ _REMEDY_FOR_REFUSAL = {
     "no_provider": Remedy.ASSESSMENT,
     "web_search_off": Remedy.ASSESSMENT,
     "provider_key_refused": Remedy.PROVIDERS,
+    "provider_out_of_credit": Remedy.PROVIDERS,
 }
 
 
@@ -138,7 +140,10 @@ class Stuck:
         return found
 
     def _ago(self, moment: datetime) -> str:
-        return f"{duration(max((self._now - moment).total_seconds(), 0))} ago"
+        return f"{self._time_since(moment)} ago"
+
+    def _time_since(self, moment: datetime) -> str:
+        return duration(max((self._now - moment).total_seconds(), 0))
 
     def _lapses(self, lapsing: Candidates) -> Iterator[Finding]:
         sent = Mail.objects.filter(kind=Mail.INVITATION, status=Mail.Status.SENT)
@@ -174,6 +179,7 @@ class Stuck:
                 remedy = Remedy.DECIDE
             elif awaited:
                 text += f"Waiting for {', '.join(awaited)}."
+                remedy = Remedy.ASSIGN_ANOTHER
             elif scored:
                 text += f"Has {len(scored)} of {required} scorecards, and no further reviewer."
             else:
@@ -228,7 +234,7 @@ class Stuck:
         else:
             at, did, told = refusals[0].at, "was refused", refusals[0].message
             remedy = _REMEDY_FOR_REFUSAL.get(refusals[0].reason, Remedy.WRITE)
-        since = f" since {self._ago(each.answered_at)}" if each.answered_at else " yet"
+        since = f" for {self._time_since(each.answered_at)}" if each.answered_at else " yet"
         text = f"No call has been answered{since}. The latest {did} {self._ago(at)}: “{told}”"
         return Finding(Kind.REFUSED, each, text, remedy)
 

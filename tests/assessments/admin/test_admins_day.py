@@ -53,6 +53,8 @@ def test_from_an_empty_install_to_a_working_candidate(page, install, provider, m
     page.get_by_label("Brief", exact=True).fill("Build a **token bucket**.")
     page.get_by_label("Time limit in minutes").fill("180")
     page.get_by_label("Budget in dollars", exact=True).fill("20")
+    box, about = page.locator("#id_blind_review"), page.locator("#id_blind_review_helptext")
+    assert abs(box.bounding_box()["x"] - about.bounding_box()["x"]) < 30
     press(page, "Save")
     press(page, "Preview", "link")
     assert "$20" in page.inner_text("main")

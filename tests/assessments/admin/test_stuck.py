@@ -93,7 +93,7 @@ def test_a_refused_side_call_is_not_being_stuck(candidate):
     refuse(candidate, WRONG_MODEL, 2)
     assert said_of(candidate) == ""
     refuse(candidate, WRONG_MODEL)
-    assert "No call has been answered since 9 min ago" in said_of(candidate)
+    assert "No call has been answered for 9 min" in said_of(candidate)
     record_chat(candidate, "Again")
     assert said_of(candidate) == ""
 
@@ -105,6 +105,13 @@ def test_a_spent_budget_is_topped_up_from_the_overview(pages, candidate):
     back = Form(follow(pages.get("/admin/"), "Top up"), "micros").send(micros=10, confirmed="")
     assert "Budget topped up by $10 for 1 candidate. (Ada Quillfeather)" in back.text
     assert (back.context["stuck"], back.context["working_count"]) == ([], 1)
+
+
+def test_a_budget_of_nothing_is_spent_too(pages, candidate):
+    adjustments.edit(candidate, {"budget_micros": 0}, audit.SYSTEM)
+    refuse(candidate, SPENT, 3)
+    assert "[top_up]" in said_of(candidate)
+    assert len(pages.get(f"{LIST}{candidate.pk}/change/").context["refusals"]) == 1
 
 
 def test_a_providers_errors_are_not_laid_on_the_candidate(candidate):
@@ -158,6 +165,7 @@ def test_reviews_are_listed_by_their_wait(pages, assessment, candidate, other_ca
         r"Bruno.*Submitted 9 days ago. No reviewer.*Ada.*4 days ago. Waiting for Sample Outsider",
         one_line(pages.get("/admin/").text),
     )
+    assert "Sample Outsider" in follow(pages.get("/admin/"), "Assign another").text
     candidate.scorecards.create(reviewer=outsider, submitted_at=timezone.now())
     assert "Has 1 scorecard, and no decision. [decide]" in said_of(candidate)
 

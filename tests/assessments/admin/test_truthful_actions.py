@@ -177,6 +177,7 @@ def test_a_reviewer_assigned_to_old_work_is_told(pages, candidate, outsider):
     act(pages, "assign", candidate, reviewers=outsider.pk)
     mail_reviewers()
     assert Mail.objects.filter(recipient=outsider.email).count() == 1
+    assert outsider.email not in [m.recipient for m in page_of(pages, candidate).context["mails"]]
 
 
 def test_activity_is_in_the_pages_words(pages, candidate):

@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from assessments import audit
 from assessments.enrollment.adjustments import edit
 from assessments.models.enrollment import Enrollment
+from hermes import cli
 
 ROWS = "First name;Last name;E-mail\nAda;Sample;ada@example.com\nBo;Sample;BO@example.com\n"
 
@@ -52,3 +53,13 @@ def test_a_corrected_address_does_not_come_back_as_a_new_person(run):
     assert "corrected since: Bo Sample <bo@example.com>" in printed
     assert "same name is enrolled: Ada Sample <ada.sample@example.com>" in printed
     assert "Would enrol 1 in limiter; 1 already" in printed
+
+
+def test_a_terminal_that_knows_only_ascii_is_no_reason_to_stop(assessment, tmp_path, monkeypatch):
+    (file := tmp_path / "list.csv").write_bytes(ROWS.encode())
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    monkeypatch.setattr("sys.argv", ["hermes", "import_candidates", file, "--assessment=limiter"])
+    monkeypatch.setattr(cli, "run", lambda arguments: call_command(*arguments))
+    cli.main()
+    assert b"Enrolled 2 in limiter" in terminal.buffer.getvalue()
