@@ -1,5 +1,6 @@
 """Celery's filesystem broker, made safe to read while it is written."""
 
+import os
 import time
 import uuid
 from pathlib import Path
@@ -22,3 +23,12 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # An idle worker does little else than poll, and a stock poll costs several of these.
+        folder, began = self.client.transport_options["data_folder_in"], time.monotonic()
+        while timeout and not os.listdir(folder):
+            if time.monotonic() - began >= timeout:
+                raise TimeoutError
+            time.sleep(self.polling_interval or 0)
+        super().drain_events(connection, timeout and min(timeout, self.polling_interval or timeout))

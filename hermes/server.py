@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hermes.processes import Child, become, supervised
 
@@ -33,27 +33,34 @@ def run_server(app: str, host: str, port: int, workers: int, children: Sequence[
     # Imported here, so that the processes forked from `serve` do not hold it.
     import uvicorn
 
-    from proxy.gateway.serving import Protocol
+    from proxy.gateway.serving import Protocol, Server
 
     # uvicorn raises the signal again once it has drained; this lets the caller clean up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with supervised(children):
-        uvicorn.run(
-            f"hermes.asgi:{app}",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            http=Protocol,
-            lifespan="on",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            backlog=4096,
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=DRAIN_SECONDS,
-        )
+    options: dict[str, Any] = {
+        "app": f"hermes.asgi:{app}",
+        "factory": True,
+        "host": host,
+        "port": port,
+        "workers": workers,
+        "http": Protocol,
+        "lifespan": "on",
+        "ws": "none",
+        "log_config": None,
+        "access_log": False,
+        "server_header": False,
+        "backlog": 4096,
+        "timeout_keep_alive": KEEP_ALIVE_SECONDS,
+        "timeout_graceful_shutdown": DRAIN_SECONDS,
+    }
+    with supervised(children), suppress(KeyboardInterrupt):
+        if workers > 1:
+            uvicorn.run(**options)
+            return
+        server = Server(uvicorn.Config(**options))
+        server.run()
+        if not server.started:
+            sys.exit(1)
 
 
 def allow_many_connections() -> None:

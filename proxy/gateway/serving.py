@@ -1,18 +1,26 @@
-"""uvicorn's HTTP protocol, with a shorter way to send a stream's events.
-
-Under ASGI each event wakes a task, which costs more than reading it and passing it on. Under any
-other server, the gateway does without this.
-"""
+"""Two economies in uvicorn. Under any other server, the gateway does without them."""
 
 import asyncio
 from typing import cast
 
+import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from proxy.gateway.asgi import SEND_NOW, Scope, SendNow
 
 
+class Server(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, which is most of what an idle gateway costs."""
+        tenths = 0
+        while not await self.on_tick(tenths):
+            await asyncio.sleep(0.5)
+            tenths += 5
+
+
 class Protocol(HttpToolsProtocol):
+    """Offers `SEND_NOW`. Under ASGI each event wakes a task, which costs more than sending it."""
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._send_now = _chunk_sender(transport)

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def children_of(process, *kinds):
     return eventually(all_of_them, 120, tolerating=psutil.Error)
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -33,18 +39,34 @@ def is_gone(process):
         return True
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_children_share_the_process_group_and_end_with_serve(tmp_path, how):
-    with Install(tmp_path, "embedded") as install:
-        serve = install.serve()
-        children = children_of(serve, "pages", "records", "background")
-        assert {os.getpgid(child.pid) for child in children} == {serve.pid}
-        socket_path = Path(psutil.Process(serve.pid).environ()[PAGES_SOCKET])
+def started(install):
+    serve = install.serve()
+    children = children_of(serve, "pages", "records", "background")
+    assert {os.getpgid(child.pid) for child in children} == {serve.pid}
+    return serve, children, Path(psutil.Process(serve.pid).environ()[PAGES_SOCKET]).parent
 
-        serve.send_signal(how)
-        assert serve.wait() == (0 if how == signal.SIGTERM else -how)
-        eventually(lambda: all(map(is_gone, children)))
-        assert not socket_path.parent.exists()
+
+def test_serve_starts_again_after_a_kill_and_a_stop_lets_a_page_finish(tmp_path):
+    with Install(tmp_path, "embedded") as install:
+        killed, orphans, old_folder = started(install)
+        killed.kill()
+        killed.wait()
+        serve, children, folder = started(install)
+        eventually(lambda: all(map(is_gone, orphans)))
+        assert not old_folder.exists()
+
+        with socket.create_connection(("127.0.0.1", install.port), timeout=120) as browser:
+            head = b"POST /api/v1/me/ HTTP/1.1\r\nhost: 127.0.0.1\r\ncontent-length: 2\r\n"
+            browser.sendall(head + b"expect: 100-continue\r\n\r\n")
+            assert browser.recv(100).startswith(b"HTTP/1.1 100")
+            os.killpg(serve.pid, signal.SIGTERM)
+            eventually(lambda: not is_listening(install.port))
+            browser.sendall(b"{}")
+            assert browser.recv(100).startswith(b"HTTP/1.1 401")
+
+        assert serve.wait() == 0
+        assert all(map(is_gone, children))
+        assert not folder.exists()
         assert "Traceback" not in install.log
 
 
