@@ -94,16 +94,16 @@ def proportional_mb(pids):
 
 
 @cache
-def _source_code():
+def source_code():
     files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     return "".join(file.read_text(errors="replace") for file in files)
 
 
 @cache
 def _message(number, length):
-    start = number * length % (len(_source_code()) - length)
+    start = number * length % (len(source_code()) - length)
     role = "assistant" if number % 2 else "user"
-    return json.dumps({"role": role, "content": _source_code()[start : start + length]})
+    return json.dumps({"role": role, "content": source_code()[start : start + length]})
 
 
 def _request(work, headers, turn):
