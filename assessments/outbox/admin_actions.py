@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils.text import camel_case_to_spaces
 
 from assessments import audit
 from assessments.lib.errors import Conflict, Refused
@@ -27,8 +28,7 @@ def check_target(webhook: Webhook, url: str, format_: str) -> None:
     if url.endswith(_HIDDEN_PATH):
         raise Refused("This is only the start of an address. Give all of it.")
     webhooks.check_url(url)
-    if format_ == Webhook.Format.SLACK:
-        slack.check_url(url)
+    slack.check_url(url, is_slack_format=format_ == Webhook.Format.SLACK)
 
 
 @transaction.atomic
@@ -90,5 +90,6 @@ def dismiss(rows: QuerySet[Row], actor: audit.Actor) -> int:
 
 def _noted(rows: QuerySet[Row], count: int, verb: str, actor: audit.Actor) -> int:
     if count:
-        audit.record(actor, f"{rows.model._meta.model_name}_{verb}", detail=f"{count} in all")
+        noun = camel_case_to_spaces(rows.model.__name__).replace(" ", "_")
+        audit.record(actor, f"{noun}_{verb}", detail=f"{count} in all")
     return count

@@ -33,9 +33,14 @@ _WEBHOOK_IS_GONE = {
 }
 
 
-def check_url(url: str) -> None:
+def check_url(url: str, *, is_slack_format: bool) -> None:
+    """Refuses an address at Slack that does not take the chosen format."""
     parts = urlsplit(url)
-    if parts.hostname == "hooks.slack.com" and parts.path.startswith(("/triggers/", "/workflows/")):
+    if parts.hostname != "hooks.slack.com":
+        return
+    if not is_slack_format and parts.path.startswith("/services/"):
+        raise Refused("This is an incoming webhook of Slack's. Choose the format Slack.")
+    if is_slack_format and parts.path.startswith(("/triggers/", "/workflows/")):
         raise Refused(
             "This is a Workflow Builder address. Give an incoming webhook's, which starts with "
             "https://hooks.slack.com/services/."

@@ -38,7 +38,7 @@ def test_from_connecting_to_a_note_and_a_message(tmp_path, page):
         eventually(lambda: shows("no email address") and shows("Ada Sample"), 60)
         (enrolled,) = install.api.get(f"enrollments/?external_id={ada.id}").json()["results"]
         link = install.create(f"enrollments/{enrolled['id']}/link/")["portal_url"]
-        Candidate(enrolled["id"], link).submit_form("decline")
+        Candidate(enrolled["id"], link).submit_form("decline", ask_first="")
         eventually(lambda: shows("Written") and len(slack.messages) == 2, 60)
         assert "declined" in ats.notes_on(ada)[0]
         assert "declined" in slack.messages[1]["text"]
@@ -50,7 +50,10 @@ def test_from_connecting_to_a_note_and_a_message(tmp_path, page):
         tour.check(page, "address")
         press(page, "Enrol and invite")
         assert "Stuck (0)" in page.inner_text("main")
-        press(page, "Disconnect")
+        press(page, "Ada Sample", "link")
+        tour.check(page, "linked candidate")
+        back = page.get_by_role("link", name="Their application").get_attribute("href")
+        assert back.endswith(f"application_id={ada.id}")
         assert not tour.faults, "\n".join(tour.faults)
         assert "Traceback" not in install.log
 

@@ -3,10 +3,12 @@
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.core import serializers
 from django.db import connection, transaction
+from django.utils import timezone
 
 from assessments import audit
 from assessments.enrollment import adjustments, lifecycle
@@ -14,6 +16,7 @@ from assessments.enrollment.enrol import enrol
 from assessments.models.enrollment import Enrollment
 from assessments.models.integrations import ApplicationEvent, Integration, StageRule
 from assessments.models.outbox import Mail
+from assessments.outbox.expiry import EVENTS_KEPT_DAYS, delete_old_rows
 from tests.assessments.privacy.searching import traces
 from tests.support.cast import api_for, consent, pages_for
 from tests.support.stand_ins import PHONE, Ashby, Greenhouse
@@ -106,6 +109,15 @@ def test_nothing_personal_is_kept_of_an_event(ats, ada):
     ats.move(ada)
     assert "Interview" in logged()
     assert not [word for word in ("Quillfeather", "ada@", PHONE) if word in logged()]
+
+
+@only(Ashby)
+def test_an_event_that_enrolled_nobody_is_deleted_in_time(ats, ada):
+    ats.move(ada)
+    ats.move(ats.apply("Gus Sample", "gus@example.com"), ats.INTERVIEW)
+    ApplicationEvent.objects.update(created_at=timezone.now() - timedelta(EVENTS_KEPT_DAYS))
+    delete_old_rows()
+    assert ApplicationEvent.objects.get().external_id == ada.id
 
 
 @only(Greenhouse)

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from assessments.enrollment import lifecycle
 from assessments.models.audit import AuditEntry
 from assessments.models.enrollment import Enrollment
-from assessments.models.integrations import ApplicationEvent, Integration
+from assessments.models.integrations import ApplicationEvent, Integration, StageRule
 from tests.assessments.integrations.test_enrolling import invitations, only
 from tests.support.cast import pages_for
 from tests.support.stand_ins import Ashby, Greenhouse
@@ -110,6 +110,34 @@ def test_an_admin_can_type_an_address_that_cannot_be_looked_up(ats, pages, sweep
     for address in ("noor@example.com", "twice@example.com"):
         pages.post(form, {"name": "Noor Sample", "email": address})
     assert invitations() == ["noor@example.com"]
+
+
+@only(Ashby)
+def test_the_pages_buttons_act_and_are_audited(ats, ada, pages, sweep):
+    def press(button, **fields):
+        return pages.post(f"{page_of(ats)}{button}/", fields, follow=True).text
+
+    ats.move(ada)
+    ats.move(ats.apply("Noor Sample", ""))
+    lifecycle.decline(Enrollment.objects.get())
+    ats.faults = [(503, "Busy")] * 2
+    sweep()
+    assert "Ashby answered 503: Busy" in pages.get(page_of(ats)).text
+    waiting = ApplicationEvent.objects.get(outcome="waiting")
+    assert "will not try that one again" in press("dismiss", id=waiting.pk)
+    assert "Queued again: 1." in press("retry", all="on")
+    sweep()
+    assert len(ats.notes) == 1
+    assert "The rule is removed" in press("remove-rule", id=StageRule.objects.get().pk)
+    assert "Disconnected" in press("delete")
+    assert Enrollment.objects.get().external_id == ada.id
+    last = AuditEntry.objects.filter(channel="page").values_list("action", flat=True)[:4]
+    assert list(last) == [
+        "integration_deleted",
+        "stage_rule_deleted",
+        "application_note_retried",
+        "application_event_dismissed",
+    ]
 
 
 @only(Greenhouse)

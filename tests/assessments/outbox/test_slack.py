@@ -6,7 +6,9 @@ import pytest
 from django.utils import timezone
 
 from assessments.enrollment import lifecycle
+from assessments.lib.errors import Refused
 from assessments.models.outbox import Delivery, Mail, Webhook
+from assessments.outbox.slack import check_url
 from assessments.outbox.webhooks import send_due_deliveries
 from tests.support.cast import api_for, pages_for, started
 from tests.support.stand_ins import Slack
@@ -52,6 +54,14 @@ def test_the_url_is_kept_secret_and_survives_a_save(slack, api, admin):
     api.post(f"{slack.route}ping/")
     send_due_deliveries()
     assert "a test from Hermes" in slack.messages[0]["text"]
+
+
+@pytest.mark.parametrize(("path", "takes_slack"), [("services", True), ("triggers", False)])
+def test_an_address_at_slack_needs_its_own_format(path, takes_slack):
+    url = f"https://hooks.slack.com/{path}/sample"
+    check_url(url, is_slack_format=takes_slack)
+    with pytest.raises(Refused):
+        check_url(url, is_slack_format=not takes_slack)
 
 
 def test_a_rate_limit_holds_later_messages_too(slack, api):
