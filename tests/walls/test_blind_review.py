@@ -26,4 +26,4 @@ def test_no_route_shows_who_it_is(assessment, admin, reviewer, provider):
     assessment.blind_review = True
     assessment.save()
     assert "lantern" in caller.call(session, "GET").text
-    assert not showing(caller, *TELLS)
+    assert not showing(caller, *TELLS, world.candidate.external_id)

@@ -25,6 +25,7 @@ ADA = ("Quillfeather", "ada@example.com", "zebra-lantern")
 NOT_IN_THE_INVENTORY = {
     "emptied by erasure": {"Enrollment", "Account", "LogEntry", "Judgement"},
     "ids and counts, which outlive erasure": {"AuditEntry", "ErasureReceipt"},
+    "a hash tied to nobody, so that a replayed webhook invites no one": {"ApplicationDigest"},
     "sealed with a key that only the sender's browser has": {"SentForm"},
     "about staff": {
         "User",
@@ -52,6 +53,8 @@ NOT_IN_THE_INVENTORY = {
         "PromptVersion",
         "Organisation",
         "Webhook",
+        "Integration",
+        "StageRule",
         "Upstream",
         "PriceOverride",
         "Uptime",
