@@ -27,7 +27,7 @@ class Transport(filesystem.Transport):
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         # An idle worker does little else than poll, and a stock poll costs several of these.
         folder, began = self.client.transport_options["data_folder_in"], time.monotonic()
-        while timeout and not os.listdir(folder):
+        while timeout and not os.listdir(folder):  # noqa: PTH208
             if time.monotonic() - began >= timeout:
                 raise TimeoutError
             time.sleep(self.polling_interval or 0)
