@@ -20,7 +20,7 @@ from proxy.models import Body, Exchange
 def make_due(template_id):
     """Give everyone who is only invited a copy of that session, long ago."""
     then = timezone.now() - timedelta(days=500)
-    due = Enrollment.objects.filter(consented_at=None)
+    due = Enrollment.objects.filter(state="invited")
     ids = list(due.values_list("pk", flat=True))
     due.update(state="expired", invited_at=then, invitation_expires_at=then, consented_at=then)
     exchanges, bodies = (list(m.objects.filter(account=template_id)) for m in (Exchange, Body))
