@@ -2,7 +2,6 @@
 
 from django.conf import settings
 from django.template.loader import render_to_string
-from django.urls import reverse
 
 from assessments.models.enrollment import Enrollment, State
 from assessments.models.organisation import Organisation
@@ -48,6 +47,5 @@ def write_letter(
 
 
 def admin_url(enrollment: Enrollment) -> str:
-    return settings.PUBLIC_URL + reverse(
-        "admin:assessments_enrollment_change", args=[enrollment.pk]
-    )
+    # A worker's first `reverse` imports every page, here with the database's lock held.
+    return f"{settings.PUBLIC_URL}/admin/assessments/enrollment/{enrollment.pk}/change/"
