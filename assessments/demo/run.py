@@ -26,7 +26,8 @@ from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
 from assessments.team import members
 
-_CHECKING_SECONDS = 20
+# On a slow machine the links matter more: the page says which checks are still to run.
+_CHECKING_SECONDS = 5
 
 
 def start_demo(base_url: str) -> list[str]:
