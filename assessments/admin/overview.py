@@ -82,7 +82,7 @@ def _first_steps(organisation: Organisation) -> list[Step]:
         Step(
             Assessment.objects.exists(),
             "Write an assessment",
-            "A brief, a time limit and a budget for each candidate.",
+            "Start from a ready-made task with hidden tests, or from a brief of your own.",
             "assessment-new",
         ),
         Step(

@@ -81,8 +81,6 @@ def _product_owner(assessment: Assessment) -> Iterator[Item]:
     version = versions.latest(assessment)
     if version and version.clarifications:
         has_model = configuration.target_for(configuration.settings_of(assessment))
-        searched = (
-            "With no model for the help assistant, search answers, and misses many questions."
-        )
+        searched = "The help assistant has no model, so many questions will find no answer."
         url = reverse("assistant-settings", args=[assessment.slug])
         yield Item("Product owner", "" if has_model else searched, url)
