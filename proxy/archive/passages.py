@@ -21,11 +21,13 @@ _ESCAPE = r"\\{1,8}"
 _SPACE = rf"(?:\s|{_ESCAPE}(?:[nrt]|u00[aA]0))"
 # Markdown that a page does not show, so that text copied from one lacks it.
 _MARKUP = r"(?:\\{0,8}[`*]|[_~\[]|\]\([^\s)]{0,300}\))"
+# Limited, or a passage that begins with `_` would read a row of them to its end from each one.
+_MARKUPS = rf"(?:(?:\\{{0,8}}[`*]){{1,400}}+|{_MARKUP}){{0,16}}+"
 _EMPHASIS = r"(?:\\{0,8}[`*])*+"
 # Tools rewrap text, and show files with line numbers or a diff's signs.
 _FILLER = rf"{_SPACE}|{_MARKUP}|[+>|#-]"
-_GAP = rf"{_MARKUP}*+{_SPACE}(?:{_FILLER}){{0,400}}?"
-_LINE_GAP = rf"{_MARKUP}*+{_SPACE}(?:{_FILLER}|\d{{1,6}}+[.)]?|[→:]|{_ESCAPE}u2192){{0,400}}?"
+_GAP = rf"{_MARKUPS}{_SPACE}(?:{_FILLER}){{0,400}}?"
+_LINE_GAP = rf"{_MARKUPS}{_SPACE}(?:{_FILLER}|\d{{1,6}}+[.)]?|[→:]|{_ESCAPE}u2192){{0,400}}?"
 
 
 def passage_finder(passage: str) -> Finder:
@@ -75,7 +77,7 @@ def _word(word: str) -> str:
             continue
         if pattern and character not in "`*_~[]":
             after_letter = pattern[-1].isalnum() and character.isalnum()
-            pattern += _EMPHASIS if after_letter else f"{_MARKUP}*+"
+            pattern += _EMPHASIS if after_letter else _MARKUPS
         pattern += (_EMPHASIS if character.isalnum() else "").join([_character(character)] * count)
     return pattern
 

@@ -1,5 +1,6 @@
 """CPU time against the length of repeated and unclosed text. Linear is 8 times; quadratic, 64."""
 
+import gc
 import random
 import time
 
@@ -14,6 +15,7 @@ MAX_GROWTH = 24
 # These are quadratic by themselves, and never meet such text. Each is named by how it begins.
 GUARDED = {
     r"\(.*?\)": "a heading of 80 characters at most",
+    r"(?:[\w:/.-]*[:/])?tests?": "a word of 100 characters at most",
     "(<[^>]*>)": "HTML that Hermes escaped",
     "<[^>]*>|&": "HTML that Hermes escaped",
     "<(h[1-6])>": "HTML that Hermes escaped",
@@ -21,6 +23,14 @@ GUARDED = {
     "accept|user-agent": "only `fullmatch`",
     "user-agent|originator": "only `fullmatch`",
 }
+
+
+@pytest.fixture(autouse=True)
+def without_collections():
+    """One pass over all of Django's objects would outweigh the work that is measured."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def seconds(function, text, rounds=1):
@@ -63,7 +73,8 @@ def test_every_regular_expression_is_linear():
                 slow.append((module, source[:60], opening, piece))
                 break
     print(f"\n{len(patterns)} patterns, {tried:,} texts")
-    assert len(patterns) > 300 and not slow
+    assert len(patterns) > 300
+    assert not slow, "\n".join(map(repr, slow))
 
 
 @pytest.mark.parametrize("name", READERS)

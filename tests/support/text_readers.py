@@ -103,7 +103,7 @@ READERS = {
     "citations": (split_account, ["a.py:1", "Solution 1, ", "a/"]),
     "streams": (
         lambda text: read_reply("chat", text.encode()),
-        ["data: ", "{", '{"choices":[{}]}'],
+        ["data: ", "{", 'data: {"choices":[{"index":1<N>,"delta":{"content":"a"}}]}\n\n'],
     ),
     "JUnit": (
         lambda text: read_reports([f"<testsuite>{text}".encode()]),
