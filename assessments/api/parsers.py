@@ -6,8 +6,7 @@ from django.conf import settings
 from rest_framework.exceptions import APIException, ParseError
 from rest_framework.parsers import JSONParser
 
-from proxy.protocols.strict_json import has_too_many_values
-from proxy.protocols.values import is_storable
+from proxy.protocols.values import has_too_many_values, is_storable
 
 MAX_NESTING = 32
 MAX_VALUES = 200_000

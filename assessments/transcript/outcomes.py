@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from proxy.protocols.values import is_too_dense
+
 # Verdicts stand at a result's start, and an exit status at either end.
 OPENING_CHARS = 400
 MAX_ERROR_CHARS = 6000
@@ -166,6 +168,8 @@ def _verdict_line(text: str) -> str:
 def _json_outputs(text: str) -> list[Output]:
     body = text.partition("Output:\n")[2] if text.startswith("Script ") else text
     body = body.strip()
+    if not body.startswith(("{", "[")) or is_too_dense(body):
+        return []
     reports: list[Any] = []
     decoder = json.JSONDecoder()
     index = 0

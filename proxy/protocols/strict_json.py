@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from proxy.protocols.errors import Rejected, quoted
-from proxy.protocols.values import Json
+from proxy.protocols.values import Json, has_too_many_values
 
 MAX_DEPTH = 200
 # Decoded, a value can take forty times its bytes. This keeps that under about 100 MB.
@@ -19,7 +19,7 @@ _ESCAPED_COLON = re.compile(rb"003[aA](?<=\\u003[aA])")
 
 
 def decode_request(body: bytes) -> Json:
-    if len(body) > MAX_VALUES and has_too_many_values(body):
+    if len(body) > MAX_VALUES and has_too_many_values(body, MAX_VALUES):
         message = f"The request holds more than {MAX_VALUES:,} JSON values. Send less at once."
         raise Rejected(413, "too_large", message)
     try:
@@ -82,18 +82,3 @@ def _check_depth(request: Json) -> None:
 
 def _too_deep() -> Rejected:
     return Rejected(400, "too_deep", f"The body is nested more than {MAX_DEPTH} levels deep.")
-
-
-def has_too_many_values(body: bytes, limit: int = MAX_VALUES) -> bool:
-    """The body must be UTF-8."""
-    if _separators(body) <= limit:
-        return False
-    # Punctuation inside strings costs nothing, so count again without it.
-    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    if unescaped.count(b'"') > 2 * limit:
-        return True
-    return _separators(b"".join(unescaped.split(b'"')[::2])) > limit
-
-
-def _separators(text: bytes) -> int:
-    return text.count(b",") + text.count(b"[") + text.count(b"{")

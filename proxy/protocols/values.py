@@ -12,12 +12,16 @@ Json = dict[str, Any]
 # More than any real call uses, and small enough that sums and prices fit a 64-bit column.
 MAX_COUNT = 1_000_000_000
 MAX_ARGUMENT_DEPTH = 64
+# Of JSON inside a string, which the limit on a request's values does not count.
+MAX_INNER_VALUES = 100_000
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def load(data: bytes | str) -> Any:
-    """The value, or None if it is not JSON."""
+    """The value, or None if it is not JSON, or is a string that holds too many values."""
+    if isinstance(data, str) and is_too_dense(data):
+        return None
     try:
         return msgspec.json.decode(data)
     except RecursionError:
@@ -30,6 +34,27 @@ def load(data: bytes | str) -> Any:
         return json.loads(text, parse_constant=str, parse_float=_finite)
     except (ValueError, RecursionError):
         return None
+
+
+def is_too_dense(text: str) -> bool:
+    """Whether this string would cost too much to read as JSON."""
+    limit = MAX_INNER_VALUES
+    return len(text) > limit and has_too_many_values(text.encode(errors="replace"), limit)
+
+
+def has_too_many_values(body: bytes, limit: int) -> bool:
+    """The body must be UTF-8."""
+    if _separators(body) <= limit:
+        return False
+    # Punctuation inside strings costs nothing, so count again without it.
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 2 * limit:
+        return True
+    return _separators(b"".join(unescaped.split(b'"')[::2])) > limit
+
+
+def _separators(text: bytes) -> int:
+    return text.count(b",") + text.count(b"[") + text.count(b"{")
 
 
 def _finite(digits: str) -> float | str:
