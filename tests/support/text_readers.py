@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import count
 
+from assessments.api.exchanges import _mask_strings
 from assessments.candidate_import.candidate_list import read_text
 from assessments.coding_tools.parser import DIFFS, WHOLE_FILES
 from assessments.coding_tools.registry import KNOWN, UNKNOWN
@@ -80,6 +81,7 @@ READERS = {
     "masking": (MASK, NAMES),
     "mentions": (mention_finder([MARIA], ["Maria Garcia Lopez"]), NAMES),
     "raw request": (lambda text: bodies.readable(_stream(text)[6:], MASK), [*NAMES, '{\\"a\\":']),
+    "raw request in the API": (lambda text: _mask_strings(f'"{text}', MASK), NAMES),
     "secrets": (find_secrets, [*SECRETS, "-----BEGIN PRIVATE KEY-----"]),
     "secrets in a stream": (lambda t: rewrite(_stream(t), find_secrets, in_pieces=True), SECRETS),
     "passages": (lambda text: [find(text) for find in PASSAGES], ["_", "_my ", "*", "[a] ", "]("]),

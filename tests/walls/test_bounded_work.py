@@ -35,3 +35,9 @@ def test_three_times_the_text_takes_about_three_times_the_work(name):
         read(text_of(400))
         short, long = lines_run(read, text_of(400)), lines_run(read, text_of(1200))
         assert long < 5 * short + 2000, made_of
+
+
+def test_mentions_inside_a_namesakes_longer_name_are_left_alone():
+    find, _ = READERS["mentions"]
+    text = "Maria Garcia Lopez met Maria Garcia. " * 3
+    assert [span.start for span in find(text)] == [23, 60, 97]
