@@ -54,6 +54,8 @@ def test_from_connecting_to_a_note_and_a_message(tmp_path, page):
         tour.check(page, "linked candidate")
         back = page.get_by_role("link", name="Their application").get_attribute("href")
         assert back.endswith(f"application_id={ada.id}")
+        page.goto(f"{install.url}/admin/review/{enrolled['id']}/summary/")
+        tour.check(page, "linked workspace")
         assert not tour.faults, "\n".join(tour.faults)
         assert "Traceback" not in install.log
 
