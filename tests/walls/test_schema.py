@@ -96,5 +96,5 @@ def use_real_rows(case, world):
 def point_at_the_mock(body, url):
     """Hermes looks up or calls these addresses, so none may be a generated one."""
     if isinstance(body, dict):
-        addresses = ("url", "base_url", "starter_url")
+        addresses = ("url", "base_url", "starter_url", "api_base_url", "auth_base_url")
         body |= {name: url for name in addresses if isinstance(body.get(name), str)}
