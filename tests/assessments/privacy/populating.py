@@ -75,8 +75,9 @@ def populate(enrollment, admin, words):
 
 
 def _add_application(enrollment):
-    """Each later change of state leaves a note."""
-    integration, _ = Integration.objects.get_or_create(kind="ashby")
+    """Each later change of state leaves a note, which is never sent."""
+    paused = {"paused_until": timezone.now() + timedelta(days=10_000)}
+    integration, _ = Integration.objects.get_or_create(kind="ashby", defaults=paused)
     named = {"integration": integration, "external_id": f"application-{uuid.uuid4()}"}
     enrollment.external_id = named["external_id"]
     enrollment.external_url = f"https://tracking.invalid/{enrollment.external_id}"
