@@ -129,3 +129,12 @@ def test_a_reload_after_consent_does_not_post_again(invitee, page):
     page.wait_for_load_state()
     assert page.reload().request.method == "GET"
     assert page.locator(".key").count() == 0
+
+
+def test_an_erasure_leads_to_a_receipt_that_can_be_opened_again(invitee, page):
+    page.goto(f"{invitee.consent().link}erase/")
+    press(page, "button", "Erase my data")
+    press(page, "link", "The receipt\u2019s own page")
+    page.wait_for_url("**/c/receipts/**")
+    page.get_by_text("The erasure was complete on").wait_for()
+    check(page, "receipt")
