@@ -5,7 +5,6 @@ Whatever happens, the call is settled once, and before the client has the end of
 
 import asyncio
 import logging
-import re
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,7 +33,9 @@ logger = logging.getLogger(__name__)
 # Asks a proxy in front to pass each event on at once.
 _UNBUFFERED = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 _BROKE_OFF = "The model provider's reply broke off before its end."
-_FRAMED_EVENTS = re.compile(rb"([0-9a-fA-F]{1,8})\r\n(.*\n\r?\n)\r\n", re.DOTALL)
+# How an HTTP chunk of a few whole events begins and ends. Any other is left to the parser.
+_CHUNK_SIZES = {form % size: size for size in range(1, 2048) for form in (b"%x", b"%X")}
+_CHUNK_ENDS = (b"\n\n\r\n", b"\n\r\n\r\n")
 
 
 @dataclass(slots=True)
@@ -73,16 +74,16 @@ def _reworded(call: Call, fault: Fault) -> Rejected | None:
 
 def _shortcut(watcher: Watcher, body: bytearray, limit: int, send_now: SendNow) -> Shortcut:
     """All that `Relay` does with most events, in few calls and without waking its task."""
-    unframe, worth_decoding = _FRAMED_EVENTS.fullmatch, WORTH_DECODING[watcher.protocol].search
-    keep = body.extend
+    worth_decoding, keep = WORTH_DECODING[watcher.protocol].search, body.extend
 
     def pass_on(framed: bytes) -> bool:
-        if not (found := unframe(framed)):
+        size, _, rest = framed.partition(b"\r\n")
+        events = rest[:-2]
+        if _CHUNK_SIZES.get(size) != len(events) or not rest.endswith(_CHUNK_ENDS):
             return False
-        size, events = found.groups()
-        if int(size, 16) != len(events) or len(body) + len(events) > limit:
+        if len(body) + len(events) > limit or worth_decoding(events) or events.find(DONE) >= 0:
             return False
-        if worth_decoding(events) or DONE in events or not send_now(framed):
+        if not send_now(framed):
             return False
         keep(events)
         return True
