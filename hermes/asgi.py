@@ -9,6 +9,7 @@ from typing import cast
 from django.conf import settings
 
 from hermes.forwarding import PAGES_SOCKET, Forwarder
+from hermes.queueing import queue_snapshots
 from proxy.gateway.asgi import PLAIN, App, Receive, Scope, Send, respond
 from proxy.gateway.config import Config
 
@@ -17,7 +18,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hermes.settings")
 
 def whole() -> App:
     """Both halves in one process, for another ASGI server. A slow page delays calls there."""
-    return _gateway(beside=_django())
+    return _gateway(beside=django_app())
 
 
 def front() -> App:
@@ -33,7 +34,7 @@ def gateway_only() -> App:
 
 
 def web_only() -> App:
-    django = _django()
+    django = django_app()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -63,10 +64,10 @@ def _gateway(beside: App | None) -> App:
     return Host(config, beside)
 
 
-def _django() -> App:
+def django_app() -> App:
     from django.core.asgi import get_asgi_application
 
-    return cast(App, get_asgi_application())
+    return queue_snapshots(cast(App, get_asgi_application()))
 
 
 def _database_answers() -> bool:

@@ -7,15 +7,13 @@ import signal
 import socket
 import tempfile
 from pathlib import Path
-from typing import cast
 
 import uvloop
-from django.core.asgi import get_asgi_application
 
 from assessments.lib.errors import Refused
+from hermes.asgi import django_app
 from hermes.forwarding import PAGES_SOCKET, answer
 from hermes.processes import exit_with_parent
-from proxy.gateway.asgi import App
 
 
 def listen() -> int:
@@ -49,4 +47,4 @@ async def _answer(listener: socket.socket) -> None:
         loop.call_soon_threadsafe(stopping.set)
 
     exit_with_parent("pages", stop)
-    await answer(cast(App, get_asgi_application()), listener, stopping)
+    await answer(django_app(), listener, stopping)
