@@ -54,6 +54,7 @@ def test_candidates_at_work(candidates, tmp_path):
         target = Target(install.port, [install.serve().pid], keys)
         watchers = [Watcher(install.port, headers) for headers in keys]
         uvloop.run(start_all(watchers))
+        wait_until_attributed(install)
 
         began, before = time.monotonic(), cpu_by_process(target)
         watching = threads.submit(uvloop.run, watch_all(watchers))
@@ -77,8 +78,7 @@ def test_candidates_at_work(candidates, tmp_path):
 
 
 async def start_all(watchers):
-    for watcher in watchers:
-        await watcher.start()
+    await asyncio.gather(*(watcher.start() for watcher in watchers))
 
 
 async def watch_all(watchers):
@@ -99,11 +99,11 @@ def wait_until_attributed(install):
     with closing(sqlite3.connect(install.data_dir / "hermes.sqlite3")) as database:
 
         def count(condition):
-            query = f"SELECT count(*) FROM assessments_snapshot WHERE NOT is_start AND {condition}"
+            query = f"SELECT count(*) FROM assessments_snapshot WHERE {condition}"
             return database.execute(query).fetchone()[0]
 
-        eventually(lambda: not count("origin = ''"), 600)
-        return count("1")
+        eventually(lambda: not count("number IS NULL"), 600)
+        return count("NOT is_start")
 
 
 def spread(seconds):
