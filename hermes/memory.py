@@ -11,7 +11,7 @@ import time
 
 TRIM_SECONDS = 10
 # With less CPU time than this since the last trim, no garbage is worth looking for.
-_BUSY_SECONDS = 0.2
+_BUSY_SECONDS = 1
 
 # The numbers are those of `mallopt` in malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8

@@ -8,6 +8,7 @@ words typed a second time do.
 
 from collections import defaultdict, deque
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 
 from assessments.coding_tools.parser import ToolParser
@@ -26,12 +27,15 @@ CHANGED_ON_DISK = "Changed on disk, perhaps by the agent's command"
 FROM_MODEL = ("answer", "call")
 CHAINED = (*FROM_MODEL, "prompt", "local_command", "summary")
 
+# Each request walks its history's chain again. This holds hashes only.
+_link = lru_cache(maxsize=2**14)(digest)
+
 
 def advance(chain: str, piece: MessagePart) -> str:
     """Results stay out of the chain, because tools blank old ones to save tokens."""
     if piece.kind not in CHAINED:
         return chain
-    return digest(chain, piece.call_key if piece.kind == "call" else piece.content_key)
+    return _link(chain, piece.call_key if piece.kind == "call" else piece.content_key)
 
 
 def link_results(pieces: list[MessagePart]) -> None:

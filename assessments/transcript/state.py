@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, MutableMapping
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -45,6 +46,11 @@ class Index(MutableMapping[str, int]):
 
     def __len__(self) -> int:
         return len(self.digests)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        # The inherited one raises and catches an error for each miss, and most are misses.
+        index, found = self._find(key)
+        return self.numbers[index] if found else default
 
     def add(self, key: str, number: int) -> bool:
         """True if the key is new. An old one keeps its number."""

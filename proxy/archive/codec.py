@@ -79,8 +79,11 @@ def _dictionary(base: bytes | None) -> zstandard.ZstdCompressionDict | None:
 
 def sketch(content: bytes) -> bytes:
     """The lowest ranks among the JSON strings inside. A rank is a hash, lowered by length."""
-    pieces = (piece for piece in content.split(b'",') if len(piece) >= _MIN_SAMPLED)
-    ranks = {zlib.crc32(piece) * _MIN_SAMPLED // len(piece) for piece in pieces}
+    ranks = {
+        zlib.crc32(piece) * _MIN_SAMPLED // length
+        for piece in content.split(b'",')
+        if (length := len(piece)) >= _MIN_SAMPLED
+    }
     lowest = heapq.nsmallest(_SKETCH_RANKS, ranks)
     return struct.pack(f">{len(lowest)}I", *lowest)
 

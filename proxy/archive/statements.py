@@ -1,17 +1,28 @@
 """SQL that runs for every call, built once. Django takes far longer to build it than to run it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, ParamSpec
 from uuid import UUID, uuid4
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model, QuerySet, UUIDField
+from django.db.models import (
+    BooleanField,
+    CharField,
+    Field,
+    IntegerField,
+    Model,
+    QuerySet,
+    TextField,
+    UUIDField,
+)
 
 Given = ParamSpec("Given")
 Row = tuple[Any, ...]
 
 _ID: Any = UUIDField()
+# The type that each kind of field passes to the database as it is.
+_PLAIN = {CharField: str, TextField: str, IntegerField: int, BooleanField: bool}
 
 
 def prepared(build: Callable[Given, QuerySet[Any, Any]]) -> Callable[Given, list[Row]]:
@@ -89,8 +100,7 @@ def update(model: type[Model], values: Mapping[str, object], **equal: object) ->
     terms = [f'"{field.column}" = %s' for field in fields]
     changes, conditions = ", ".join(terms[: len(values)]), " AND ".join(terms[len(values) :])
     parameters = [
-        field.get_db_prep_save(value, connection)
-        for field, (_, value) in zip(fields, named, strict=True)
+        _saved(field, value, connection) for field, (_, value) in zip(fields, named, strict=True)
     ]
     with connection.cursor() as cursor:
         cursor.execute(f'UPDATE "{meta.db_table}" SET {changes} WHERE {conditions}', parameters)
@@ -103,4 +113,16 @@ def _insertion(table: str, fields: Sequence[Field[Any, Any]]) -> str:
 
 
 def _values(row: Model, fields: Iterable[Field[Any, Any]], connection: Any) -> list[Any]:
-    return [field.get_db_prep_save(field.pre_save(row, True), connection) for field in fields]
+    return [_saved(field, field.pre_save(row, True), connection) for field in fields]
+
+
+def _saved(field: Field[Any, Any], value: object, connection: Any) -> Any:
+    kind: type = type(field)
+    if value is None or type(value) is _plain_type(kind):
+        return value
+    return field.get_db_prep_save(value, connection)
+
+
+@cache
+def _plain_type(kind: type) -> type | None:
+    return next((plain for each, plain in _PLAIN.items() if issubclass(kind, each)), None)
