@@ -17,7 +17,7 @@ from proxy.protocols.values import storable
 
 
 class Command(HermesCommand):
-    help = "Enrol the people in a CSV or XLSX file: all of them, or nobody."
+    help = "Enrol the people in a CSV or XLSX file. One bad row refuses it all."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="the list, or - for standard input")
