@@ -1,11 +1,12 @@
 import json
 from collections.abc import Mapping
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
 from django.conf import settings
 from rest_framework.exceptions import APIException, ParseError
 from rest_framework.parsers import JSONParser
 
+from proxy.protocols.strict_json import refuse_constant
 from proxy.protocols.values import has_too_many_values, is_storable
 
 MAX_NESTING = 32
@@ -38,7 +39,7 @@ class StorableJSONParser(JSONParser):
             if has_too_many_values(body, MAX_VALUES):
                 raise TooLarge(f"The request has more than {MAX_VALUES:,} values.")
             text = body.decode("utf-8-sig", "surrogatepass")
-            data = json.loads(text, parse_constant=_refuse_constant)
+            data = json.loads(text, parse_constant=refuse_constant)
         except RecursionError:
             raise ParseError("The JSON is nested too deeply.") from None
         except ValueError as error:
@@ -47,10 +48,6 @@ class StorableJSONParser(JSONParser):
             raise ParseError("The request must be a JSON object.")
         _check(data, "the request", MAX_NESTING, self.raw_fields)
         return data
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
 
 
 def _check(value: object, place: str, depth_left: int, raw: frozenset[str]) -> None:

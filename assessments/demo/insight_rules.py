@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from assessments.demo.tags import Tag, named, opening
+from assessments.insights.reply_schemas import MAX_PREMISES
 from assessments.search.retrieval import Index, Passage
 from proxy.protocols.values import Json
 
 _MAX_CITED = 3
-_MAX_PREMISES = 6
 _ABOUT_TESTS = re.compile(r"[^.?!\n]{0,100}\btests?\b.*")
 
 
@@ -91,7 +91,7 @@ def reflect(tags: list[Tag]) -> Json:
         for habit in (habit for habit in _HABITS if text.startswith(habit.observed)):
             shown.setdefault(habit, []).append(int(number))
     said = {
-        habit: {"based_on": numbers[:_MAX_PREMISES], "text": habit.summary}
+        habit: {"based_on": numbers[:MAX_PREMISES], "text": habit.summary}
         for habit, numbers in shown.items()
     }
     earlier = [
@@ -99,7 +99,7 @@ def reflect(tags: list[Tag]) -> Json:
         for tag in named(tags, "sentence")
     ]
     deduction = "The candidate followed the agent's work as it went, and not only its results."
-    stepped_in = (shown.get(_REFUSED, []) + shown.get(_CORRECTED, []))[:_MAX_PREMISES]
+    stepped_in = (shown.get(_REFUSED, []) + shown.get(_CORRECTED, []))[:MAX_PREMISES]
     return {
         "narrative": earlier + list(said.values()),
         "deductions": [{"based_on": stepped_in, "text": deduction}] if stepped_in else [],

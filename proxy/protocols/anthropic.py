@@ -4,7 +4,13 @@ from typing import Any
 
 from proxy.protocols.chat import ROLES
 from proxy.protocols.messages import Message, Part, Request, Usage
-from proxy.protocols.replies import GrowingPart, ReplyReader, reported_micros, result_text
+from proxy.protocols.replies import (
+    GrowingPart,
+    ReplyReader,
+    content_parts,
+    reported_micros,
+    result_text,
+)
 from proxy.protocols.values import Json, as_count, as_dict, as_text, dicts, load, tool_arguments
 
 DELTA_FIELDS = ("text", "thinking", "partial_json", "content")
@@ -33,9 +39,7 @@ def _session_id(user_id: str) -> str:
 
 
 def _content(content: Any, *, in_result: bool = False) -> tuple[Part, ...]:
-    if isinstance(content, str):
-        return (Part("text", content),) if content else ()
-    return tuple(_block(block, in_result=in_result) for block in dicts(content))
+    return content_parts(content, lambda block: _block(block, in_result=in_result))
 
 
 def _block(block: Json, *, in_result: bool = False) -> Part:

@@ -1,9 +1,14 @@
 """OpenAI chat completions, and the dialects of compatible providers."""
 
-from typing import Any
-
 from proxy.protocols.messages import Message, Part, Request, Role, Usage
-from proxy.protocols.replies import GrowingPart, ReplyReader, grow, reported_micros, result_text
+from proxy.protocols.replies import (
+    GrowingPart,
+    ReplyReader,
+    content_parts,
+    grow,
+    reported_micros,
+    result_text,
+)
 from proxy.protocols.values import Json, as_count, as_dict, as_text, dicts, tool_arguments
 
 ROLES: dict[str, Role] = {
@@ -37,7 +42,7 @@ def session_id(request: Json) -> str:
 
 def _message(message: Json) -> Message:
     role = ROLES.get(as_text(message.get("role")), "user")
-    parts = _content(message.get("content"))
+    parts = content_parts(message.get("content"), _block)
     if role == "tool":
         result = Part(
             "tool_result",
@@ -51,12 +56,6 @@ def _message(message: Json) -> Message:
     if reasoning := _reasoning(message):
         parts = (Part("reasoning", reasoning), *parts)
     return Message(role, parts + tuple(_call(call) for call in _calls(message)))
-
-
-def _content(content: Any) -> tuple[Part, ...]:
-    if isinstance(content, str):
-        return (Part("text", content),) if content else ()
-    return tuple(_block(block) for block in dicts(content))
 
 
 def _block(block: Json) -> Part:
@@ -166,7 +165,7 @@ class Reader(ReplyReader):
 
     def _take_delta(self, delta: Json) -> None:
         grow(self._content, "reasoning", _reasoning(delta))
-        for part in _content(delta.get("content")):
+        for part in content_parts(delta.get("content"), _block):
             if part.kind in ("text", "reasoning"):
                 grow(self._content, part.kind, part.text)
         if refusal := as_text(delta.get("refusal")):

@@ -1,6 +1,7 @@
 """What the four reply readers share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -132,6 +133,13 @@ def grow(parts: list[GrowingPart], kind: PartKind, piece: str) -> None:
     if not parts or parts[-1].kind != kind:
         parts.append(GrowingPart(kind))
     parts[-1].pieces.append(piece)
+
+
+def content_parts(content: Any, read_block: Callable[[Json], Part]) -> tuple[Part, ...]:
+    """A message's content is one string, or a list of blocks."""
+    if isinstance(content, str):
+        return (Part("text", content),) if content else ()
+    return tuple(map(read_block, dicts(content)))
 
 
 def result_text(parts: tuple[Part, ...]) -> str:

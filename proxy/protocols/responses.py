@@ -1,11 +1,10 @@
 """OpenAI Responses."""
 
 from dataclasses import replace
-from typing import Any
 
 from proxy.protocols.chat import ROLES, session_id
 from proxy.protocols.messages import Message, Part, PartKind, Request, Role, Usage
-from proxy.protocols.replies import ReplyReader, reported_micros, result_text
+from proxy.protocols.replies import ReplyReader, content_parts, reported_micros, result_text
 from proxy.protocols.values import (
     Json,
     as_count,
@@ -71,7 +70,7 @@ def item_parts(item: Json) -> tuple[Part, ...]:
     kind = as_text(item.get("type")) or ("message" if "role" in item else "item_reference")
     call_id, name = as_text(item.get("call_id")), as_text(item.get("name"))
     if kind == "message":
-        return _content(item.get("content"))
+        return content_parts(item.get("content"), _block)
     if kind == "reasoning":
         blocks = dicts(item.get("summary")) + dicts(item.get("content"))
         text = "\n\n".join(as_text(block.get("text")) for block in blocks)
@@ -86,15 +85,10 @@ def item_parts(item: Json) -> tuple[Part, ...]:
         name, arguments = kind.removesuffix("_call"), tool_arguments(item.get(CLIENT_CALLS[kind]))
         return (Part("tool_call", call_id=call_id, name=name, arguments=arguments),)
     if kind.endswith("_output"):
-        text, failed = result_text(_content(item.get("output"))), item.get("status") == "failed"
+        text = result_text(content_parts(item.get("output"), _block))
+        failed = item.get("status") == "failed"
         return (Part("tool_result", text, call_id=call_id, is_error=failed),)
     return (Part("other", name=kind),)
-
-
-def _content(content: Any) -> tuple[Part, ...]:
-    if isinstance(content, str):
-        return (Part("text", content),) if content else ()
-    return tuple(_block(block) for block in dicts(content))
 
 
 def _block(block: Json) -> Part:

@@ -48,7 +48,7 @@ def _decode(body: bytes) -> Any:
     return json.loads(
         body.decode("utf-8", "surrogatepass"),
         object_pairs_hook=_without_repeats,
-        parse_constant=_refuse_constant,
+        parse_constant=refuse_constant,
     )
 
 
@@ -67,7 +67,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return members
 
 
-def _refuse_constant(name: str) -> NoReturn:
+def refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
