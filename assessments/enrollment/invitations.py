@@ -1,5 +1,6 @@
 """Mail that carries a candidate's link: the invitation, and one reminder."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
@@ -52,13 +53,16 @@ def send_link(enrollment: Enrollment) -> None:
 def invite_again(enrollments: Sequence[Enrollment], actor: audit.Actor) -> None:
     """A full invitation period and a new mail, for candidates who are still `invited`."""
     now = timezone.now()
+    by_expiry = defaultdict(list)
     for each in enrollments:
-        each.invitation_expires_at = now + timedelta(days=each.assessment.invitation_days)
+        if (expiry := each.renewed_expiry(now)) != each.invitation_expires_at:
+            each.invitation_expires_at = expiry
+            by_expiry[expiry].append(each.pk)
     letters = compose_invitations(enrollments)
-    invited = Enrollment.objects.filter(state=State.INVITED, pk__in=[e.pk for e in enrollments])
+    invited = Enrollment.objects.filter(state=State.INVITED)
     with transaction.atomic():
-        for assessment, expiry in {(e.assessment_id, e.invitation_expires_at) for e in enrollments}:
-            invited.filter(assessment=assessment).update(invitation_expires_at=expiry)
+        for expiry, ids in by_expiry.items():
+            invited.filter(pk__in=ids).update(invitation_expires_at=expiry)
         AuditEntry.objects.bulk_create(
             AuditEntry(
                 user=actor.user,

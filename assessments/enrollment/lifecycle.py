@@ -219,7 +219,7 @@ def renew_invitation(enrollment: Enrollment, actor: audit.Actor) -> None:
         [State(enrollment.state)],
         State.CONSENTED if enrollment.consented_at else State.INVITED,
         actor,
-        invitation_expires_at=timezone.now() + timedelta(enrollment.assessment.invitation_days),
+        invitation_expires_at=enrollment.renewed_expiry(timezone.now()),
         expired_at=None,
         declined_at=None,
     )

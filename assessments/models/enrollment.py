@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.db.models.functions import Lower
@@ -131,6 +132,11 @@ class Enrollment(models.Model):
     def __str__(self) -> str:
         # Never the name: the admin's history keeps this text after erasure.
         return f"Candidate {self.id.hex[:6].upper()}"
+
+    def renewed_expiry(self, now: datetime) -> datetime:
+        """A full invitation period, but never less than they were promised."""
+        period = timedelta(days=self.assessment.invitation_days)
+        return max(self.invitation_expires_at, now + period)
 
     def lock_and_reload(self) -> None:
         """Inside a transaction: others who do the same wait until it ends."""

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from assessments import access, audit
-from assessments.enrollment import adjustments, keys, lifecycle, links
+from assessments.enrollment import adjustments, bulk, keys, lifecycle, links
 from assessments.models.enrollment import Enrollment
 from assessments.models.outbox import Mail
 from assessments.review.reminders import mail_reviewers
@@ -189,3 +189,16 @@ def test_activity_is_in_the_pages_words(pages, candidate):
     ):
         assert "budget in dollars, requests per minute" in shown
         assert "1 minutes" not in shown
+
+
+@pytest.mark.parametrize("has_consented", [False, True])
+def test_resending_never_shortens_an_invitation(assessment, invited, has_consented, settings):
+    settings.MAIL_ENABLED = True
+    if has_consented:
+        consent(invited)
+    promised = invited.invitation_expires_at
+    assessment.invitation_days = 1
+    assessment.save()
+    bulk.resend(Enrollment.objects.all(), audit.SYSTEM)
+    assert Enrollment.objects.get().invitation_expires_at == promised
+    assert f"start by {promised.day} {promised:%B}" in invited.mails.first().text
