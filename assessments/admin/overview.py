@@ -54,7 +54,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     stuck = Stuck(candidates)
     groups = {kind: _group(stuck, kind) for kind in Kind}
     refused = stuck.candidates(Kind.REFUSED).values("pk")
-    working = progress.working_now(candidates).exclude(pk__in=refused)
+    unconnected = stuck.candidates(Kind.NOT_CONNECTED).values("pk")
+    working = progress.working_now(candidates).exclude(pk__in=refused).exclude(pk__in=unconnected)
     context |= _attention(candidates, refused) | {
         "reviews": groups.pop(Kind.REVIEW),
         "stuck": [group for group in groups.values() if group.rows],

@@ -34,6 +34,8 @@ from proxy.models import Exchange
 
 # The script reports twice a minute while it runs.
 MAX_SCRIPT_SILENCE = timedelta(minutes=5)
+# People set their tool up after accepting, and read the brief after Start.
+TIME_TO_CONNECT = timedelta(minutes=10)
 # Tools make side calls that fail while the main ones work, so one or two prove nothing.
 MIN_FAILURES = 3
 
@@ -245,9 +247,10 @@ class Stuck:
         # A refusal that no longer stands still shows that their tool has reached the gateway.
         if each.called_at or recent_refusals(each.account_id):
             return None
+        if self._now - (since := each.started_at or each.consented_at) < TIME_TO_CONNECT:
+            return None
         did = "Pressed Start" if each.started_at else "Accepted the notice"
-        text = f"{did} {self._ago(each.started_at or each.consented_at)}, and no call from their "
-        text += "tool has arrived."
+        text = f"{did} {self._ago(since)}, and no call from their tool has arrived."
         if each.snapshot_at:
             text += " Snapshots have, so they may be working without AI, or bypassing Hermes."
         return Finding(Kind.NOT_CONNECTED, each, text, Remedy.WRITE)

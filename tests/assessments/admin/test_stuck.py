@@ -75,6 +75,17 @@ def test_not_connected_until_their_own_tool_calls_and_never_if_unrecorded(assess
     assert said_of(unrecorded) == ""
 
 
+def test_there_is_time_to_read_the_brief_and_then_they_are_not_working(pages, candidate):
+    def overview():
+        seen = pages.get("/admin/").context
+        return [group.label for group in seen["stuck"]], seen["working_count"]
+
+    change(candidate, consented_at=ago(hours=3))
+    assert overview() == ([], 1)
+    change(candidate, started_at=ago(minutes=11))
+    assert overview() == (["Not connected"], 0)
+
+
 def test_someone_whose_calls_are_all_refused_is_not_working(pages, candidate):
     refuse(candidate, WRONG_MODEL)
     overview = pages.get("/admin/")
@@ -194,6 +205,7 @@ def test_query_counts_stay_flat_with_every_kind(pages, assessment, reviewer):
             idle, refused, unwatched, done, disputed = (
                 started(assessment, "Sample", f"s{number}-{n}@example.com") for n in range(5)
             )
+            change(idle, started_at=ago(hours=1))
             refuse(refused, WRONG_MODEL)
             record_chat(refused, "Hello", status=500, outcome="provider_error")
             record_chat(unwatched, "Hello", at=ago(minutes=-10))
