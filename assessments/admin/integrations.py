@@ -217,7 +217,7 @@ def enter_address(request: HttpRequest, pk: UUID) -> HttpResponse:
     if form.is_valid():
         try:
             admin_actions.enrol_by_hand(
-                event, Person(**form.cleaned_data), access.actor_of(request)
+                event, Person(**form.cleaned_data, is_typed=True), access.actor_of(request)
             )
         except Refused as refusal:
             form.add_error(None, str(refusal))

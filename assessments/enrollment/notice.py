@@ -152,9 +152,11 @@ def _receivers(terms: Terms) -> str:
     if systems := terms.get("tracking_systems"):
         lines.append(
             f"- **Our applicant-tracking system** ({', '.join(systems)}) tells us where your "
-            "application stands, and we keep its id. We write a note on it when you submit, "
-            "decline, withdraw or run out of time, and when the review is done. A note holds no "
-            "score and none of your work, and it stays there after your data here is erased."
+            "application stands. We keep its ids, its link, the job and each change of stage or "
+            "status. We write a note on it when you submit, decline, withdraw or run out of time, "
+            "if one of those is undone, and when the review is done. A note holds no score and "
+            "none of your work, and it stays there after your data here is erased. A hash of the "
+            "application's id stays here, so that you are not invited again by mistake."
         )
     transfers = _plain(terms["transfers"]) or "A provider may process it in another country."
     return "\n".join(lines) + f"\n\n{transfers}"

@@ -69,7 +69,7 @@ def settle(event: ApplicationEvent, person: Person) -> None:
         if latest is event and event.candidate_id:
             # Merging two candidates changes it.
             link.candidate_id = event.candidate_id
-        event.outcome = _follow(link, latest.standing) or event.outcome
+        event.outcome = _follow(link, latest.standing, latest.stage, person) or event.outcome
     followed = event.outcome
     if event.kind == Kind.MOVE and event.standing == Standing.ACTIVE:
         carry_out(event, person, latest.standing)
@@ -135,7 +135,7 @@ def _apply_rule(move: ApplicationEvent, person: Person, standing: str) -> str:
         rules.update(job_name=move.job_name, stage_name=move.stage_name)
     assessment = rule.assessment
     if enrollment := _enrolled(assessment, move, person):
-        return _link_existing(move, enrollment, standing)
+        return _link_existing(move, enrollment, standing, person)
     if ApplicationDigest.objects.filter(digest=_digest(move), assessment=assessment).exists():
         return Outcome.ERASED
     if standing != Standing.ACTIVE:
@@ -144,6 +144,11 @@ def _apply_rule(move: ApplicationEvent, person: Person, standing: str) -> str:
         raise Refused(f"{integration} has no email address for this candidate.")
     if not person.may_email:
         raise Refused(f"{integration} marks this candidate as not to be emailed.")
+    if not person.is_typed and _corrected_from(assessment, person).exists():
+        raise Refused(
+            "This email address was enrolled under another name, and then corrected. Enter the "
+            "candidate's address: the corrected one, if they are the same person."
+        )
     name = storable(person.name.strip() or person.email.strip())[:MAX_NAME_CHARS]
     try:
         enrollment = enrol(assessment, name=name, email=person.email, actor=audit.SYSTEM)
@@ -151,7 +156,7 @@ def _apply_rule(move: ApplicationEvent, person: Person, standing: str) -> str:
         # An import got there first.
         if not (enrollment := _enrolled(assessment, move, person)):
             raise
-        return _link_existing(move, enrollment, standing)
+        return _link_existing(move, enrollment, standing, person)
     except Refused:
         # Its message quotes the address, which is not ours to keep yet.
         raise Refused("This candidate's email address is not valid.") from None
@@ -167,12 +172,22 @@ def _enrolled(assessment: Assessment, move: ApplicationEvent, person: Person) ->
         # The integration was deleted and made again.
         ways.append(Q(external_id=move.external_id, external_url=move.external_url))
     if address := storable(person.email).strip():
-        ways += [Q(email__iexact=address), Q(former_addresses__icontains=address_hash(address))]
+        # A mistyped address may be another applicant's own, so the name has to agree as well.
+        name = " ".join(storable(person.name).split())
+        corrected = _corrected_from(assessment, person).filter(name__iexact=name)
+        ways += [Q(email__iexact=address), Q(pk__in=corrected.values("pk"))]
     held = assessment.enrollments.exclude(state=State.ERASED).select_for_update()
     return next(filter(None, (held.filter(way).first() for way in ways)), None)
 
 
-def _link_existing(move: ApplicationEvent, enrollment: Enrollment, standing: str) -> str:
+def _corrected_from(assessment: Assessment, person: Person) -> QuerySet[Enrollment]:
+    former = address_hash(storable(person.email).strip())
+    return assessment.enrollments.filter(former_addresses__icontains=former)
+
+
+def _link_existing(
+    move: ApplicationEvent, enrollment: Enrollment, standing: str, person: Person
+) -> str:
     if enrollment.restricted_at:
         _remember(move, enrollment)
         return Outcome.ERASED
@@ -181,8 +196,8 @@ def _link_existing(move: ApplicationEvent, enrollment: Enrollment, standing: str
     if links.filter(integration=move.integration, external_id=move.external_id).exists():
         return Outcome.REPEATED
     link = _link(move, enrollment)
-    if standing != Standing.ACTIVE:
-        return _follow(link, standing) or Outcome.LINKED
+    if standing != Standing.ACTIVE or not person.may_email:
+        return _follow(link, standing, move.stage, person) or Outcome.LINKED
     if _resume(enrollment):
         return Outcome.RESUMED
     return Outcome.INVITED if _invite_if_needed(enrollment) else Outcome.LINKED
@@ -210,8 +225,8 @@ def _locked_links(event: ApplicationEvent) -> list[Application]:
     return list(links.select_related("enrollment", "integration"))
 
 
-def _follow(link: Application, standing: str) -> str:
-    """Only a change acts, so a repeat never undoes what an admin has done since."""
+def _follow(link: Application, standing: str, stage: str, person: Person) -> str:
+    """Stops once and resumes only its own stop, so a repeat never undoes what an admin did."""
     was_closed, enrollment, outcome = link.is_closed, link.enrollment, ""
     if standing == Standing.CLOSED and not was_closed:
         link.is_closed, outcome = True, Outcome.KEPT
@@ -221,11 +236,23 @@ def _follow(link: Application, standing: str) -> str:
             audit.record(audit.SYSTEM, "application_closed", enrollment, str(link.integration))
             lifecycle.set_revoked(enrollment, True, audit.SYSTEM)
             link.stopped_at, outcome = enrollment.revoked_at, Outcome.STOPPED
-    elif standing == Standing.ACTIVE and was_closed:
+    elif standing == Standing.ACTIVE:
         link.is_closed = False
-        outcome = Outcome.RESUMED if _resume(enrollment) else Outcome.KEPT
+        if enrollment.revoked_at and _may_resume(link, stage, person) and _resume(enrollment):
+            outcome = Outcome.RESUMED
+        elif was_closed:
+            outcome = Outcome.KEPT
     link.save()
     return outcome
+
+
+def _may_resume(link: Application, stage: str, person: Person) -> bool:
+    """An invitation that has lapsed needs a new mail, which only a rule's stage asks for."""
+    enrollment = link.enrollment
+    if timezone.now() < enrollment.invitation_expires_at:
+        return True
+    rules = link.integration.rules.filter(stage=stage, assessment=enrollment.assessment_id)
+    return person.may_email and rules.exists()
 
 
 def _resume(enrollment: Enrollment) -> bool:

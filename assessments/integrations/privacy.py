@@ -5,12 +5,26 @@ from typing import Any
 from assessments.models.enrollment import Enrollment
 from assessments.models.integrations import ApplicationNote
 
+_EVENT = (
+    "created_at",
+    "changed_at",
+    "action",
+    "external_id",
+    "external_url",
+    "candidate_id",
+    "job",
+    "job_name",
+    "stage",
+    "stage_name",
+    "standing",
+    "outcome",
+    "last_error",
+)
+
 
 def export_applications(enrollment: Enrollment) -> dict[str, list[Any]]:
     notes = ApplicationNote.objects.filter(application__enrollment=enrollment)
-    events = enrollment.application_events.values(
-        "created_at", "action", "external_id", "job_name", "stage_name", "standing", "outcome"
-    )
+    events = enrollment.application_events.values(*_EVENT)
     return {
         "applications": [
             {"system": str(a.integration), "id": a.external_id, "candidate_id": a.candidate_id}

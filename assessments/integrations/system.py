@@ -22,6 +22,8 @@ class Person:
     name: str = ""
     email: str = ""
     may_email: bool = True
+    # By an admin, who has seen why the event waits.
+    is_typed: bool = False
 
 
 @dataclass(frozen=True)

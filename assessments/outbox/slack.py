@@ -52,7 +52,9 @@ def message(enrollment: Enrollment | None) -> dict[str, Any]:
     if enrollment is None:
         return _linked("This is a test from Hermes.", reverse("admin:index"))
     news = _NEWS[enrollment.state]
-    if enrollment.state == State.EXPIRED and not enrollment.started_at:
+    if enrollment.state == State.EXPIRED and enrollment.revoked_at:
+        news = "{title} has closed for {who}, whose access was revoked."
+    elif enrollment.state == State.EXPIRED and not enrollment.started_at:
         news = "The invitation of {who} to {title} has expired."
     is_readable = enrollment.state in (State.SUBMITTED, State.REVIEWED)
     page = "review-summary" if is_readable else "admin:assessments_enrollment_change"

@@ -13,6 +13,7 @@ from django.utils import timezone
 from assessments import audit
 from assessments.enrollment import adjustments, lifecycle
 from assessments.enrollment.enrol import enrol
+from assessments.integrations.privacy import export_applications
 from assessments.models.enrollment import Enrollment
 from assessments.models.integrations import ApplicationEvent, Integration, StageRule
 from assessments.models.outbox import Mail
@@ -271,3 +272,51 @@ def test_an_address_that_an_admin_corrected_is_not_invited_again(ats, ada, asses
     adjustments.edit(listed, {"email": "corrected@example.com"}, audit.SYSTEM)
     ats.move(ada)
     assert Enrollment.objects.get().external_id == ada.id
+
+
+@only(Ashby)
+def test_the_owner_of_a_mistyped_address_is_not_taken_for_someone_else(
+    ats, ada, assessment, admin, sweep
+):
+    other = enrol(assessment, name="Gus Sample", email=ada.email, actor=audit.SYSTEM)
+    adjustments.edit(other, {"email": "gus@example.com"}, audit.SYSTEM)
+    ats.move(ada)
+    sweep()
+    event = ApplicationEvent.objects.get()
+    assert (event.enrollment, "under another name" in event.last_error) == (None, True)
+    form = f"/admin/settings/integration-events/{event.pk}/"
+    pages_for(admin).post(form, {"name": ada.name, "email": ada.email})
+    assert Enrollment.objects.get(external_id=ada.id).email == ada.email
+
+
+def test_a_lapsed_invitation_is_renewed_only_at_the_rules_stage(ats, ada):
+    ats.move(ada)
+    ats.move(ada, ats.INTERVIEW)
+    ats.reject(ada)
+    Enrollment.objects.update(invitation_expires_at=timezone.now())
+    lifecycle.expire_overdue()
+    ats.reopen(ada)
+    assert len(invitations()) == 1
+    for _ in range(2):
+        ats.move(ada)
+    assert len(invitations()) == 2
+    assert Enrollment.objects.values_list("state", "revoked_at").get() == ("invited", None)
+
+
+@only(Greenhouse)
+def test_someone_not_to_be_emailed_is_linked_without_a_mail(ats, ada, assessment):
+    enrol(assessment, name=ada.name, email=ada.email, actor=audit.SYSTEM, invite=False)
+    ada.stage = ats.TAKE_HOME
+    event = ats.event(ada, "move")
+    event["payload"]["application"]["candidate"]["can_email"] = False
+    ats.deliver(ats.signed(event))
+    assert (Enrollment.objects.get().external_id, invitations()) == (str(ada.id), [])
+
+
+@only(Greenhouse)
+def test_the_export_has_what_is_kept_of_each_event(ats, ada):
+    ats.move(ada)
+    (exported,) = export_applications(Enrollment.objects.get())["application_events"]
+    bookkeeping = {"id", "integration_id", "enrollment_id", "digest", "kind"}
+    bookkeeping |= {"status", "attempts", "due_at", "sent_at"}
+    assert ApplicationEvent.objects.values().get().keys() - exported.keys() == bookkeeping

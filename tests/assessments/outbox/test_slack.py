@@ -8,7 +8,7 @@ from django.utils import timezone
 from assessments.enrollment import lifecycle
 from assessments.lib.errors import Refused
 from assessments.models.outbox import Delivery, Mail, Webhook
-from assessments.outbox.slack import check_url
+from assessments.outbox.slack import check_url, message
 from assessments.outbox.webhooks import send_due_deliveries
 from tests.support.cast import api_for, pages_for, started
 from tests.support.stand_ins import Slack
@@ -101,3 +101,8 @@ def test_nothing_is_said_to_be_queued_for_a_webhook_that_is_off(slack, api, cand
     api.post(f"{slack.route}ping/")
     send_due_deliveries()
     assert ["a test" in message["text"] for message in slack.messages] == [True]
+
+
+def test_someone_whose_access_was_revoked_is_not_said_to_have_run_out_of_time(candidate):
+    candidate.state, candidate.revoked_at = "expired", timezone.now()
+    assert "access was revoked" in message(candidate)["text"]
