@@ -24,8 +24,9 @@ class Channel(filesystem.Channel):
 class Transport(filesystem.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         # An idle worker does little else than poll, and a stock poll costs several of these.
+        assert self.client and self.client.transport_options
         folder, began = self.client.transport_options["data_folder_in"], time.monotonic()
         while timeout and not os.listdir(folder):  # noqa: PTH208
             if time.monotonic() - began >= timeout:
