@@ -29,13 +29,14 @@ MAX_APPENDED_CHARS = 3 * MAX_STEP_BYTES
 
 def lock_session(enrollment_id: UUID) -> bool:
     """Hold off erasure until the transaction ends. False if it has already happened."""
-    return lock_account(enrollment_id) and bool(_not_erased(enrollment_id))
+    # The enrollment first, as all who take both do. Inserting a turn would take it last.
+    return bool(_not_erased(enrollment_id)) and lock_account(enrollment_id)
 
 
 @prepared
 def _not_erased(enrollment_id: UUID) -> QuerySet[Any, Any]:
     found = Enrollment.objects.filter(pk=enrollment_id, content_erased_at=None)
-    return found.order_by().values_list("pk")
+    return found.select_for_update(no_key=True).order_by().values_list("pk")
 
 
 class TooLarge(Exception):
