@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 PAGES_SOCKET = "_HERMES_PAGES_SOCKET"
 # How long a request waits for a process that is restarting or stalled.
 WAIT_SECONDS = 120
+# Passing a piece on takes less. Such moments must not add up, or crumbs would buy a sender time.
+_STALL_SECONDS = 0.1
 
 _UNAVAILABLE = b"Hermes could not answer just now. Try again in a moment.\n"
 _DISCONNECT = {"type": "http.disconnect"}
@@ -85,7 +87,8 @@ async def _upload(receive: Receive, link: _Link, waited: float) -> None:
     while (message := await receive())["type"] == "http.request":
         began = time.monotonic()
         await link.write({**message, "arrived_at": time.time() - waited})
-        waited += time.monotonic() - began
+        if (took := time.monotonic() - began) > _STALL_SECONDS:
+            waited = min(waited + took, WAIT_SECONDS)
     await link.write(_DISCONNECT)
 
 

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -117,3 +118,20 @@ def test_a_failure_is_never_taken_for_a_whole_reply(site):
 def test_pages_that_never_start_are_waited_for_only_so_long(site, monkeypatch):
     monkeypatch.setattr(forwarding, "WAIT_SECONDS", 0.05)
     assert "Try again" in site.http.get("/").text
+
+
+def test_a_body_sent_in_crumbs_is_not_dated_before_its_last_one(monkeypatch):
+    """Passing each crumb on takes a moment, which must not add up to time for more work."""
+    clock, crumbs, dates = [0.0], [{"type": "http.request"}] * 1000, []
+
+    async def receive():
+        return crumbs.pop() if crumbs else {"type": "http.disconnect"}
+
+    async def write(message):
+        clock[0] += 0.01
+        dates.append(message.get("arrived_at"))
+
+    ticking = SimpleNamespace(monotonic=lambda: clock[0], time=lambda: clock[0])
+    monkeypatch.setattr(forwarding, "time", ticking)
+    asyncio.run(forwarding._upload(receive, SimpleNamespace(write=write), 0))
+    assert dates[-2] == pytest.approx(9.99)
