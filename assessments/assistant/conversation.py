@@ -78,6 +78,8 @@ def why_no_model(enrollment: Enrollment, target: Target | None) -> Fallback | No
 
 
 def recent_messages(enrollment: Enrollment) -> list[AssistantMessage]:
+    if enrollment.content_erased_at or enrollment.removing_passage:
+        return []
     kept = enrollment.assistant_messages.filter(~Q(reply="") | Q(guard=Guard.PERSONAL_INFO))
     return list(kept.reverse()[:SHOWN_MESSAGES])[::-1]
 

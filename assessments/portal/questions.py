@@ -14,10 +14,11 @@ from assessments.portal.auth import Visit, by_link
 
 def questions_context(enrollment: Enrollment) -> dict[str, Any]:
     """For `clarifications/_ask.html`."""
+    withheld = enrollment.content_erased_at or enrollment.removing_passage
     return {
         "has_clarifications": asking.may_ask(enrollment)
         and asking.clarifications_for(enrollment) != [],
-        "task_questions": enrollment.task_questions.all(),
+        "task_questions": [] if withheld else enrollment.task_questions.all(),
         "no_answer": asking.NO_ANSWER,
         "max_question_chars": asking.MAX_QUESTION_CHARS,
     }

@@ -26,5 +26,6 @@ def tidy_archive() -> bool:
     touched = persist.retry_set_aside() | persist.close_lost_calls()
     refresh_summaries(touched)
     reviewed = Enrollment.objects.filter(state=State.REVIEWED, submissions__isnull=False)
-    removal.forget_removed_passages(reviewed.values("account"))
+    # A removal that is under way still filters by its passage.
+    removal.forget_removed_passages(reviewed.filter(removing_passage=False).values("account"))
     return bool(touched)
