@@ -116,7 +116,7 @@ RECORD = (
     Holding(Delivery, "enrollment", "webhook_deliveries", "webhook deliveries"),
     Holding(ApplicationNote, "application__enrollment", "application_notes", "application notes"),
     Holding(ApplicationEvent, "enrollment", "application_events"),
-    Holding(Application, "enrollment", "applications"),
+    Holding(Application, "enrollment", "applications", "linked applications"),
     Holding(Enrollment.reviewers.through, "enrollment", ""),
     Holding(Account.upstreams.through, "account", ""),
 )

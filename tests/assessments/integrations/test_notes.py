@@ -182,4 +182,6 @@ def test_whoever_erases_is_told_that_the_notes_stay(enrollment, admin, sweep):
     lifecycle.decline(enrollment)
     sweep()
     for page in (f"/admin/privacy/{enrollment.pk}/erase/", portal_url(enrollment) + "erase/"):
-        assert "Erasure does not reach the notes" in pages_for(admin).get(page).text
+        text = pages_for(admin).get(page).text
+        assert "Erasure does not reach the notes" in text
+        assert "A hash of each application's id stays" in text
