@@ -21,7 +21,8 @@ from assessments.models.assessment import Assessment
 from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Mail
-from assessments.operations.stuck import Kind, Stuck
+from assessments.operations.findings import Kind
+from assessments.operations.stuck import Stuck
 from assessments.outbox import attempts
 from assessments.privacy.erasure_dates import erasure_dates
 from assessments.providers.prices import cost_is_assumed

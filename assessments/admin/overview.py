@@ -15,7 +15,8 @@ from assessments.models.enrollment import Enrollment
 from assessments.models.organisation import Organisation
 from assessments.models.outbox import Delivery, Mail
 from assessments.operations import alarms, progress
-from assessments.operations.stuck import Kind, Stuck
+from assessments.operations.findings import Kind
+from assessments.operations.stuck import Stuck
 from assessments.outbox import attempts
 from proxy.models import Upstream
 

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from django.conf import settings
 from django.urls import reverse
 
-from assessments.operations.stuck import Finding, Kind, Remedy
+from assessments.operations.findings import Finding, Kind, Remedy
 
 # Each kind's label and tone.
 LABELS = {
