@@ -22,6 +22,7 @@ from assessments.lib.errors import Refused
 from assessments.models.assessment import Assessment
 from assessments.models.checks import CheckPlan
 from assessments.models.enrollment import Enrollment, State
+from assessments.models.insights import Analysis
 from assessments.models.judge import Judgement
 from assessments.models.llm import ModelRole
 from assessments.team import members
@@ -78,7 +79,9 @@ def _ask_for_opinions(assessment: Assessment) -> None:
     """The worker does the rest. A real model is never paid without an admin asking."""
     if ModelRole.objects.filter(upstream__is_demo=False).exists():
         return
-    for enrollment in assessment.enrollments.filter(summary__isnull=False, analysis=None):
+    # After a restart, the worker may have called the demo provider at its earlier port.
+    done = Analysis.objects.filter(requested_at=None, error="").values("pk")
+    for enrollment in assessment.enrollments.filter(summary__isnull=False).exclude(pk__in=done):
         with suppress(Refused):
             analysis.request_analysis(enrollment)
     analysis.wake_waiting()
