@@ -91,7 +91,7 @@ def new_link(request: HttpRequest, pk: UUID) -> HttpResponse:
 def reset_second_factor(request: HttpRequest, pk: UUID) -> HttpResponse:
     member = get_object_or_404(User, pk=pk)
     management.reset_second_factor(member, access.actor_of(request))
-    messages.success(request, f"{member} is signed out, and now signs in without a second factor.")
+    messages.success(request, f"{member} is signed out, and their two-step sign-in is off.")
     return redirect("staff-list")
 
 

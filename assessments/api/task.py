@@ -83,7 +83,7 @@ class TaskView(APIView):
 
 class TaskArchiveView(DownloadView):
     @extend_schema(
-        summary="Download a task folder, with its hidden checks and solution.",
+        summary="Download a task folder, with its hidden tests and solution.",
         parameters=[TaskNumberSerializer],
         responses={(200, "application/zip"): OpenApiTypes.BINARY},
     )

@@ -73,15 +73,15 @@ def reset_second_factor(member: User, actor: audit.Actor) -> None:
     """For a lost device, which may be signed in: every session ends, and the password stays."""
     deleted, _ = Authenticator.objects.filter(user=member).delete()
     if not deleted:
-        raise Conflict(f"{member} has no second factor.")
+        raise Conflict(f"{member} does not use two-step sign-in.")
     _end_sessions(member)
     audit.record(actor, "second_factor_reset", detail=member.email)
     text = (
-        f"{actor.user or 'An admin'} has removed the second factor from your Hermes account, and "
-        "signed you out everywhere. Sign in with your password, and set up a new one under Your "
+        f"{actor.user or 'An admin'} has turned off two-step sign-in for your Hermes account, and "
+        "signed you out everywhere. Sign in with your password, and set it up again under Your "
         "account.\n\nIf you did not ask for this, tell an admin at once.\n"
     )
-    mail.to_address(member.email, "second_factor", "Your second factor was reset", text)
+    mail.to_address(member.email, "second_factor", "Your two-step sign-in was reset", text)
 
 
 def _end_sessions(member: User) -> None:

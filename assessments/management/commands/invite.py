@@ -24,6 +24,6 @@ class Command(HermesCommand):
         user = ensure_member(email, role, audit.SYSTEM)
         if options["reset_second_factor"]:
             reset_second_factor(user, audit.SYSTEM)
-            self.stdout.write(f"{user.email} is signed out, and has no second factor now.")
+            self.stdout.write(f"{user.email} is signed out, and their two-step sign-in is off.")
         audit.record(audit.SYSTEM, "staff_link_issued", detail=user.email)
         self.stdout.write(f"One-time link for {user.email} ({user.role}): {issue_link(user)}")
