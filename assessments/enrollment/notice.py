@@ -169,7 +169,7 @@ def _judging(terms: Terms) -> str:
     return (
         "People decide. To help them, **a model also analyses your work**: it summarises your "
         "session, answers reviewers' questions about it, and may rank your solution against other "
-        f"candidates'. For this your work is sent, with your name and address removed, to "
+        f"candidates'. For this your work is sent, with your name and email address removed, to "
         f"{provider}. What the model writes is advice, and it never rejects anyone."
     )
 
@@ -189,8 +189,8 @@ def _periods(terms: Terms) -> str:
     text = (
         f"The recording, your submission and anything derived from them are erased "
         f"**{days(terms['retention_days'])}** after the decision, or after your last activity if "
-        f"nobody decides. The hiring record (your name, address, this consent, scores and the "
-        f"decision) is erased after **{days(terms['record_retention_days'])}**."
+        f"nobody decides. The hiring record (your name, email address, this consent, scores and "
+        f"the decision) is erased after **{days(terms['record_retention_days'])}**."
     )
     if minimum := terms["minimum_retention_days"]:
         text += (
