@@ -67,7 +67,9 @@ def _gateway(beside: App | None) -> App:
 def django_app() -> App:
     from django.core.asgi import get_asgi_application
 
-    return queue_snapshots(cast(App, get_asgi_application()))
+    from hermes.body_limit import limit_bodies
+
+    return limit_bodies(queue_snapshots(cast(App, get_asgi_application())))
 
 
 def _database_answers() -> bool:

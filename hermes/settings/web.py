@@ -34,6 +34,7 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "hermes.middleware.refuse_nul",
+    "hermes.body_limit.refuse_cut_bodies",
     "assessments.forms.once.act_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
