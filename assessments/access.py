@@ -28,7 +28,10 @@ CONTENT_IS_HELD = ~Q(state__in=[State.WITHDRAWN, State.ERASED]) & Q(
 )
 CONTENT_IS_OPEN = CONTENT_IS_HELD & Q(removing_passage=False)
 
-BEING_REWRITTEN = "A passage is being removed at the candidate's request. Try again in a minute."
+BEING_REWRITTEN = (
+    "A passage is being removed at the candidate's request. That usually takes under a minute."
+    " If it lasts, the worker has stopped, or its log gives the cause."
+)
 
 
 class Withheld(Conflict, PermissionDenied):
