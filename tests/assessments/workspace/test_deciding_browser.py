@@ -2,7 +2,8 @@
 
 import pytest
 
-from assessments.enrollment.links import portal_url
+from assessments import audit
+from assessments.enrollment.links import portal_url, replace_link
 from assessments.submission.submit import submit
 from tests.assessments.review.arranging import colleague, score, url
 from tests.assessments.review.test_similarity import ORIGINAL, adding, disguised
@@ -119,4 +120,28 @@ def test_the_cohort_side_by_side_and_shared_code(page, live_server, ada, reviewe
     page.go_back()
     press(page, "Shares code", "link")
     assert page.get_by_text("my_maxc").first.is_visible()
+    look_at(page)
+
+
+def test_a_refused_scorecard_and_evidence_on_a_page_of_its_own(page, live_server, ada):
+    page.goto(live_server.url + url("summary", ada))
+    page.locator("#scorecard").evaluate("form => { form.noValidate = true }")
+    page.locator("#scorecard button[value=submit]").dispatch_event("click")
+    page.get_by_role("heading", name="Your scorecard was not submitted").wait_for()
+    look_at(page)
+
+    page.goto(live_server.url + url("summary", ada))
+    link = page.get_by_role("link", name="Cite or ask", include_hidden=True).first
+    page.goto(link.evaluate("link => link.href"))
+    assert page.get_by_role("button", name="Ask about this").is_visible()
+    look_at(page)
+
+
+def test_a_replaced_link_asks_who_used_the_old_one(page, live_server, ada):
+    replace_link(ada, audit.SYSTEM)
+    page.goto(f"{live_server.url}/c/{portal_url(ada).partition('/c/')[2]}")
+    assert page.get_by_role("heading", name="Was this you?").is_visible()
+    look_at(page)
+    press(page, "No, that was someone else")
+    assert page.get_by_role("heading", name="The hiring team will start you afresh").is_visible()
     look_at(page)
