@@ -106,4 +106,6 @@ def _field(name: str, shape: Node, required: bool) -> Field:
     # Choices are described by a generated list, which says no more than their values.
     about = shape.get("description", "").partition("* `")[0].strip()
     notes = [about, "One of: " + ", ".join(f"`{c}`" for c in choices if c) if choices else ""]
-    return Field(name, kind + " or null" * shape.get("nullable", False), required, " ".join(notes))
+    if shape.get("nullable"):
+        kind += " or null"
+    return Field(name, kind, required, " ".join(notes))

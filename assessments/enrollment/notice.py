@@ -52,11 +52,12 @@ def _summary(terms: Terms) -> str:
         recorded += "; and snapshots of your project's files as they change"
     if terms.get("cursor_hooks"):
         recorded += "; and what Cursor's AI does in the project, if you set it up"
-    helps = [
-        *["Hidden tests are run on your code."] * bool(terms.get("checks")),
-        *["A model also analyses your work, as advice only."] * terms["model_analysis"],
-    ]
-    unrecorded = "take it unrecorded at no disadvantage, " * terms["allow_unrecorded"]
+    helps = []
+    if terms.get("checks"):
+        helps.append("Hidden tests are run on your code.")
+    if terms["model_analysis"]:
+        helps.append("A model also analyses your work, as advice only.")
+    unrecorded = "take it unrecorded at no disadvantage, " if terms["allow_unrecorded"] else ""
     who = f"{_plain(terms['organisation'])} records" if terms["organisation"] else "We record"
     provider = _names(terms["providers"]) or "the model provider"
     facts = [
@@ -129,7 +130,9 @@ def _who(assessment: Assessment, terms: Terms) -> str:
 
 
 def _receivers(terms: Terms) -> str:
-    either_route = ", even if you take the assessment unrecorded" * terms["allow_unrecorded"]
+    either_route = (
+        ", even if you take the assessment unrecorded" if terms["allow_unrecorded"] else ""
+    )
     helper = _names(terms["assistant_providers"])
     lines = [
         "- **Our hiring admins, and the reviewers assigned to you,** can read the recording. "
@@ -153,8 +156,9 @@ def _receivers(terms: Terms) -> str:
         lines.append(
             f"- **Our applicant-tracking system** ({', '.join(systems)}) tells us where your "
             "application stands. We keep its ids, its link, the job and each change of stage or "
-            "status. We write a note on it when you submit, decline, withdraw or run out of time, "
-            "if one of those is undone, and when the review is done. A note holds no score and "
+            "status. We write a note on it when you submit, decline, withdraw, run out of time or "
+            "let the invitation expire; if one of those is undone or you are invited afresh; and "
+            "when the review is done. A note holds no score and "
             "none of your work, and it stays there after your data here is erased. A hash of the "
             "application's id stays here, so that you are not invited again by mistake."
         )

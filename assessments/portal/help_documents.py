@@ -119,7 +119,9 @@ def _tool(tool: CodingTool, access: Access) -> str:
         "\n".join(["```sh", *commands, "```"]),
         "\n".join(f"{number}. {step}" for number, step in enumerate(setup.steps, 1)),
         setup.snippet and f"```json\n{setup.snippet}```",
-        f"Name a model with `--model`; it takes the place of `{MODEL}`." * guide.needs_model,
+        f"Name a model with `--model`; it takes the place of `{MODEL}`."
+        if guide.needs_model
+        else "",
         tool.caveat,
     ]
     return "\n\n".join(filter(None, parts))

@@ -109,7 +109,9 @@ class Quoter:
             texts = {line.new_number: line.text for line in change.lines if line.new_number}
             if lines.first <= lines.last and lines.first in texts and lines.last in texts:
                 shown = [text for n, text in texts.items() if lines.first <= n <= lines.last]
-                text = "\n".join(shown[:MAX_QUOTED_LINES] + ["…"] * bool(shown[MAX_QUOTED_LINES:]))
+                if len(shown) > MAX_QUOTED_LINES:
+                    shown[MAX_QUOTED_LINES:] = ["…"]
+                text = "\n".join(shown)
                 return self._quote(reference, f"{change.path}, {lines.label}", text)
         return None
 

@@ -26,7 +26,7 @@ OUTSIDE = (ChangeOrigin.OUTSIDE, ChangeOrigin.MIXED)
 ORIGIN_WORDS = {
     "agent": "Changed through the agent",
     "outside": "Changed outside the agent",
-    "mixed": "Changed through the agent and outside it",
+    "mixed": "Changed partly through the agent",
 }
 
 
