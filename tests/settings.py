@@ -20,11 +20,11 @@ if os.getenv("HERMES_TEST_SIZE") == "scaled":
     os.environ.update(SCALED_SECRETS, DATABASE_URL=_postgres.url(), REDIS_URL=_redis.url)
 
 from hermes.settings import *  # noqa: E402, F403
-from hermes.settings import DATA_DIR, DATABASES, SCALED  # noqa: E402
+from hermes.settings import DATA_DIR, DATABASES, MIDDLEWARE, SCALED  # noqa: E402
 
 if not SCALED:
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "hermes.sqlite3")}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# Otherwise each test client begins by listing every static file.
-SERVESTATIC_AUTOREFRESH = True
+# It lists every static file for each test client. Tests that start a real server still cover it.
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")
