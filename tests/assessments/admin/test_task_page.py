@@ -142,7 +142,8 @@ def test_a_candidate_gets_their_own_versions_brief_and_starter_and_nothing_hidde
 def test_an_admin_uploads_a_task_and_reads_its_trial(page, live_server, admin):
     sign_in_as(page, live_server, admin)
     page.goto(live_server.url + reverse("admin:assessments_assessment_changelist"))
-    press(page, "Upload a task", "link")
+    press(page, "New assessment", "link")
+    press(page, "Upload a task folder", "link")
     page.get_by_label("Short name").fill("limiter")
     file = {"name": "task.zip", "mimeType": "application/zip", "buffer": zip_of(TASK)}
     page.get_by_label("Task folder").set_input_files(file)
