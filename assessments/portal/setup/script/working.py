@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from assessments.portal.setup.script.clock import uptime
 from assessments.portal.setup.script.files import HOME, ME, Stop, locked, read_json, saved
@@ -44,7 +44,7 @@ def run_command(extra: list[str], here: Path) -> int:
     words[0] = find_program(words[0], here)
     watcher = Watcher()
     watcher.start()
-    code = wait_for(subprocess.Popen(words, cwd=here, env={**os.environ, **env}))
+    code = wait_for(start_program(words, cwd=here, env={**os.environ, **env}))
     finish(watcher)
     return code
 
@@ -83,7 +83,7 @@ def test_command(words: list[str], here: Path) -> int:
     # The result belongs to the files as they were when the run began.
     watcher.stop_looking()
     since = uptime()
-    process = subprocess.Popen(
+    process = start_program(
         command, shell=line, cwd=here, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     copying = threading.Thread(target=copy_output, args=(process.stdout, output), daemon=True)
@@ -149,11 +149,24 @@ def find_program(name: str, here: Path) -> str:
     return program
 
 
-def wait_for(process: subprocess.Popen[bytes]) -> int:
-    """Its exit code, as a shell would give it. Signals are the program's to handle."""
+def start_program(command: str | list[str], **options: Any) -> subprocess.Popen[bytes]:
+    """Signals are the program's to handle, even one that comes while it starts."""
+    early: list[int] = []
+    # One that is ignored, as under nohup, is inherited only if it stays ignored.
+    endings = [ending for ending in ENDINGS if signal.getsignal(ending) != signal.SIG_IGN]
     signal.signal(signal.SIGINT, lambda *_: None)
-    for ending in ENDINGS:
+    for ending in endings:
+        signal.signal(ending, lambda number, _: early.append(number))
+    process = subprocess.Popen(command, **options)
+    for ending in endings:
         signal.signal(ending, lambda number, _: process.send_signal(number))
+    for number in early:
+        process.send_signal(number)
+    return process
+
+
+def wait_for(process: subprocess.Popen[bytes]) -> int:
+    """Its exit code, as a shell would give it."""
     code = process.wait()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     return code if code >= 0 else 128 - code
