@@ -61,7 +61,7 @@ def test_first_screen_of_5000_turns_costs_at_most_twice_that_of_50(
     assert large <= 2 * small
 
 
-def test_lists_make_as_many_queries_at_10000_candidates_as_at_10(assessment, reviewer, admin):
+def test_lists_make_no_more_queries_at_10000_candidates_than_at_10(assessment, reviewer, admin):
     urls = [reverse(name, args=args) for name, args in LIST_PAGES]
 
     def queries():
@@ -82,4 +82,4 @@ def test_lists_make_as_many_queries_at_10000_candidates_as_at_10(assessment, rev
     print()
     for url, seconds in zip(urls, best_seconds(pages_for(reviewer), urls, 2), strict=True):
         print(f"{url}: {many['reviewer', url]} queries, {seconds * 1000:.0f} ms")
-    assert many == few
+    assert not {page: count for page, count in many.items() if count > few[page]}

@@ -55,12 +55,12 @@ class Work:
     def texts(self, paths):
         return {path: "".join(self.files[path]).encode() for path in paths}
 
-    def do(self, count):
+    def do(self, count, most_removed=5):
         for step in range(count):
             path, seconds = self.random.choice(list(self.files)), 10 + step * 3000 / count
             before, lines = Tree.of(self.texts([path])), self.files[path]
             at = self.random.randrange(len(lines))
-            gone = slice(at, at + self.random.randint(1, 5))
+            gone = slice(at, at + self.random.randint(1, most_removed))
             old = "".join(lines[gone])
             new = [next(self.fresh) for _ in range(self.random.randint(0, 11))]
             lines[gone] = new = [*new, f"    total += step({step})\n"]
@@ -121,7 +121,8 @@ def test_attribution_and_reading(assessment):
 
     figures = {}
     for count in (20, 200, 2000):
-        work = Work(assessment, f"size{count}", with_agent=True).do(count)
+        # As many lines go as come, since a step's cost follows the length of its file.
+        work = Work(assessment, f"size{count}", with_agent=True).do(count, most_removed=12)
         enrollment = work.enrollment
         whole = cpu(lambda e=enrollment: attribution.refresh(e.pk)) / count
         numbers = range(count - 19, count + 1)
