@@ -68,17 +68,22 @@ def tool_findings(candidates: QuerySet[Enrollment], now: datetime) -> list[Findi
         .order_by(F("deadline").asc(nulls_last=True), "consented_at")
     )
     failures = _failures_since_the_last_answer(able)
-    found = (
-        _refused(each, now, failures[each.account_id])
-        or _not_connected(each, now)
+    return list(filter(None, (_finding(each, now, failures[each.account_id]) for each in rows)))
+
+
+def _finding(each: Any, now: datetime, failed: Sequence[Exchange]) -> Finding | None:
+    recent = recent_refusals(each.account_id)
+    return (
+        _refused(each, now, recent, failed)
+        or _not_connected(each, now, recent)
         or _no_snapshots(each, now)
-        for each in rows
     )
-    return list(filter(None, found))
 
 
-def _refused(each: Any, now: datetime, failed: Sequence[Exchange]) -> Finding | None:
-    refusals = [refusal for refusal in recent_refusals(each.account_id) if _stands(refusal, each)]
+def _refused(
+    each: Any, now: datetime, recent: Sequence[Refusal], failed: Sequence[Exchange]
+) -> Finding | None:
+    refusals = [refusal for refusal in recent if _stands(refusal, each)]
     count = len(refusals) + len(failed)
     is_spent = any(refusal.reason == "budget" for refusal in refusals)
     if not count or (count < MIN_FAILURES and each.answered_at and not is_spent):
@@ -94,12 +99,12 @@ def _refused(each: Any, now: datetime, failed: Sequence[Exchange]) -> Finding | 
     return Finding(Kind.REFUSED, each, text, remedy)
 
 
-def _not_connected(each: Any, now: datetime) -> Finding | None:
+def _not_connected(each: Any, now: datetime, recent: Sequence[Refusal]) -> Finding | None:
     if each.holder:
         text = "Their link was replaced. They have yet to open the new one and take a new key."
         return Finding(Kind.NOT_CONNECTED, each, text, Remedy.WRITE)
     # A refusal that no longer stands still shows that their tool has reached the gateway.
-    if each.called_at or recent_refusals(each.account_id):
+    if each.called_at or recent:
         return None
     if now - (since := each.started_at or each.consented_at) < TIME_TO_CONNECT:
         return None
