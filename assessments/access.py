@@ -38,6 +38,11 @@ class Withheld(Conflict, PermissionDenied):
     """Content that is about to go is shown to nobody. Any view may let this through."""
 
 
+def is_erased_or_being_rewritten(enrollment: Enrollment) -> bool:
+    """For a page that stays open meanwhile, and leaves the content out."""
+    return bool(enrollment.content_erased_at or enrollment.removing_passage)
+
+
 def refuse_if_withheld(enrollment: Enrollment) -> None:
     if enrollment.content_erased_at:
         if enrollment.erasure_receipts.filter(deleted_at=None, finished_at=None).exists():

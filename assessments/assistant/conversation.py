@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from assessments.access import CONTENT_IS_OPEN
+from assessments.access import CONTENT_IS_OPEN, is_erased_or_being_rewritten
 from assessments.assistant import configuration
 from assessments.assistant.answering import Answer, from_model, from_search
 from assessments.assistant.library import HelpDocument
@@ -78,7 +78,7 @@ def why_no_model(enrollment: Enrollment, target: Target | None) -> Fallback | No
 
 
 def recent_messages(enrollment: Enrollment) -> list[AssistantMessage]:
-    if enrollment.content_erased_at or enrollment.removing_passage:
+    if is_erased_or_being_rewritten(enrollment):
         return []
     kept = enrollment.assistant_messages.filter(~Q(reply="") | Q(guard=Guard.PERSONAL_INFO))
     return list(kept.reverse()[:SHOWN_MESSAGES])[::-1]

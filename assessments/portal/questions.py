@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from assessments.access import is_erased_or_being_rewritten
 from assessments.clarifications import asking
 from assessments.forms.resending import refused
 from assessments.lib.errors import Refused
@@ -14,7 +15,7 @@ from assessments.portal.auth import Visit, by_link
 
 def questions_context(enrollment: Enrollment) -> dict[str, Any]:
     """For `clarifications/_ask.html`."""
-    withheld = enrollment.content_erased_at or enrollment.removing_passage
+    withheld = is_erased_or_being_rewritten(enrollment)
     return {
         "has_clarifications": asking.may_ask(enrollment)
         and asking.clarifications_for(enrollment) != [],
