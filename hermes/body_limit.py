@@ -1,15 +1,14 @@
 """Keeps an endless upload off the disk. Django spools a whole body before any view sees it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponseBase
 
+from hermes.middleware import View
 from proxy.gateway.asgi import App, Receive, Scope, Send, header
-
-View = Callable[[HttpRequest], HttpResponseBase]
 
 _CUT_SHORT = "hermes.body_cut_short"
 
